@@ -1,0 +1,55 @@
+import { PawlError } from "../core/errors.ts";
+import type { Config, LaneSettings } from "./schema.ts";
+
+/** A lane with what it inherits filled in. With no model or no endpoint, the rest is discovered on this machine. */
+export interface Lane extends Omit<LaneSettings, "api_key_env" | "fallback"> {
+  name: string;
+  fallback: Lane[];
+}
+
+type Lanes = Config["lanes"];
+
+const BUILT_IN = ["author", "plan", "reviewer", "fast", "verify", "embed"];
+
+export function resolveLane(lanes: Lanes, name: string): Lane {
+  const settings = inherited(lanes, name);
+  const fallback = (settings.fallback ?? []).filter((other) => other !== name);
+  return {
+    ...settings,
+    name,
+    fallback: fallback.map((other) => ({ ...inherited(lanes, other), name: other, fallback: [] })),
+  };
+}
+
+/** For lanes that do nothing until the user gives them a model: `fast`, `verify` and `embed`. */
+export function optionalLane(lanes: Lanes, name: string): Lane | undefined {
+  return lanes[name]?.model ? resolveLane(lanes, name) : undefined;
+}
+
+function inherited(lanes: Lanes, name: string): Omit<LaneSettings, "api_key_env"> {
+  if (!Object.hasOwn(lanes, name) && !BUILT_IN.includes(name)) {
+    throw new PawlError(`There is no lane named "${name}".`, `Add [lanes.${name}] to your config.`);
+  }
+  const own = withKey(name, lanes[name] ?? {});
+  const { provider, base_url, api_key, slots, ...ofModel } = withKey("author", lanes.author ?? {});
+  const sameEndpoint =
+    (own.base_url ?? base_url)?.replace(/\/+$/, "") === base_url?.replace(/\/+$/, "") &&
+    (own.provider ?? provider) === provider;
+  const sameModel = (own.model ?? ofModel.model) === ofModel.model;
+  // A key stays with its endpoint, and a window, family or price with its model.
+  return {
+    model: ofModel.model,
+    ...(sameModel && { family: ofModel.family }),
+    ...(sameEndpoint && { provider, base_url, api_key, slots }),
+    ...(sameEndpoint && sameModel && ofModel),
+    ...own,
+  };
+}
+
+function withKey(name: string, { api_key_env, ...settings }: LaneSettings): Omit<LaneSettings, "api_key_env"> {
+  if (!api_key_env || settings.api_key !== undefined) return settings;
+  const api_key = process.env[api_key_env];
+  if (!api_key)
+    throw new PawlError(`The key of lane ${name} should be in ${api_key_env}, which is not set.`, "Export it.");
+  return { ...settings, api_key };
+}

@@ -1,0 +1,57 @@
+import * as z from "zod";
+
+const count = z.int().positive();
+const words = z.array(z.string().min(1));
+
+export const laneSchema = z
+  .strictObject({
+    provider: z.enum(["openai", "ollama", "embedded"]).describe("Found from the server when unset."),
+    model: z.string().min(1),
+    base_url: z.url({ protocol: /^https?$/ }),
+    api_key: z.string(),
+    api_key_env: z.string().describe("The variable that holds the key."),
+    family: z.string().describe("Read from the model's name when unset."),
+    window: z.int().min(1024).describe("The context window in tokens. Asked of the server when unset."),
+    slots: count.describe("How many requests may run at once. Asked of the server when unset."),
+    edits: z.enum(["tools", "text"]).describe("How the model makes edits. Found out and remembered when unset."),
+    price: z
+      .strictObject({ input: z.number().nonnegative(), output: z.number().nonnegative() })
+      .describe("US dollars for a million tokens."),
+    fallback: words.describe("Lanes to try in order when this one is down."),
+    escalate: z.string().describe("A stronger lane that takes over when this one is stuck."),
+  })
+  .partial();
+
+export const budgetsSchema = z.strictObject({
+  rounds: count.default(8).describe("Times that the gates may judge an attempt."),
+  turns: count.default(120).describe("Model requests."),
+  tokens: count.default(2_000_000),
+  cost: z.number().positive().default(5).describe("US dollars, where a price is known."),
+  seconds: z.number().positive().max(2_000_000).default(3600),
+  diff_lines: count.default(2000).describe("Lines added and removed."),
+});
+
+export const sandboxSchema = z.strictObject({
+  backend: z.enum(["auto", "bubblewrap", "unshare", "seatbelt", "none"]).default("auto"),
+  network: z.boolean().default(false),
+  read: words.default([]).describe("More paths that commands may read."),
+  write: words.default([]).describe("More paths that commands may write."),
+  env: words.default([]).describe("More variables that commands are given."),
+});
+
+export const configSchema = z.strictObject({
+  test: z.string().min(1).optional().describe("The test command. Detected when unset."),
+  lint: z.union([z.string(), words]).optional().describe("Lint and type check commands. Detected when unset."),
+  scope: words.default([]).describe("Folders or globs to which a change must keep."),
+  known_failing: words.default([]).describe("Tests or test files that are no target unless named."),
+  private_terms: words.default([]).describe("Words that no change may add."),
+  attempts: count.max(64).default(1).describe("Tries from the same first request, chosen by the gates."),
+  budgets: budgetsSchema.prefault({}),
+  sandbox: sandboxSchema.prefault({}),
+  lanes: z.record(z.string().regex(/^[a-z][a-z0-9_-]*$/), laneSchema).default({}),
+});
+
+export type Config = z.output<typeof configSchema>;
+export type Budgets = Config["budgets"];
+export type SandboxSettings = Config["sandbox"];
+export type LaneSettings = z.output<typeof laneSchema>;

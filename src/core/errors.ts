@@ -1,0 +1,30 @@
+/** A fault of usage, configuration or environment. It reaches the user as its cause and its fix, with no stack. */
+export class PawlError extends Error {
+  constructor(
+    message: string,
+    readonly fix?: string,
+  ) {
+    super(message);
+  }
+}
+
+/** The reason with which a run's signal aborts, and so what anything that obeys the signal throws. */
+export class Halt extends Error {
+  constructor(
+    readonly kind: "budget" | "interrupt",
+    message: string,
+  ) {
+    super(message);
+  }
+}
+
+/** Any thrown value as words for a person. */
+export function explain(error: unknown): string {
+  if (error instanceof PawlError && error.fix) return `${error.message} ${error.fix}`;
+  return error instanceof Error ? error.message : String(error);
+}
+
+/** The `code` of a system error, such as ENOENT. */
+export function errorCode(error: unknown): string | undefined {
+  return (error as NodeJS.ErrnoException | undefined)?.code;
+}

@@ -1,0 +1,38 @@
+export interface TestResult {
+  /** Unique in its suite, and the same from run to run even if lines move. */
+  id: string;
+  /** What a person calls it, enclosing groups included. */
+  name: string;
+  /** Relative to the repository's root, where it can be known. */
+  file?: string;
+  status: "pass" | "fail" | "skip";
+  /** Set when this stands for a whole file or package that did not load or compile. */
+  unloaded?: true;
+  /** For a failure: the assertion or error, in a few lines. */
+  message?: string;
+  /** For a failure: its places in the repository's own files, innermost first. */
+  trace?: Place[];
+}
+
+export interface Place {
+  path: string;
+  line: number;
+}
+
+export interface SuiteRun {
+  tests: TestResult[];
+  /** False when the runner gave no report, so that the whole command stands as one test. */
+  perTest: boolean;
+  exitCode: number;
+  timedOut: boolean;
+  /** The head and tail of what the command printed. */
+  output: string;
+  milliseconds: number;
+}
+
+/** One complaint of a linter or type checker. */
+export interface Diagnostic {
+  path?: string;
+  line?: number;
+  message: string;
+}

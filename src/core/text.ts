@@ -1,0 +1,49 @@
+import { stripVTControlCharacters } from "node:util";
+
+/** Code averages a little over three characters a token, so this errs towards too many. */
+export const CHARS_PER_TOKEN = 3;
+
+export function estimateTokens(text: string): number {
+  return Math.ceil(text.length / CHARS_PER_TOKEN);
+}
+
+/** The head and tail of `text`, about `limit` characters in all, with the size of the gap between them. */
+export function clip(text: string, limit: number): string {
+  if (text.length <= limit) return text;
+  const half = Math.floor(limit / 2);
+  const ends = `${text.slice(0, half)}\n[… ${text.length - 2 * half} characters …]\n${text.slice(text.length - half)}`;
+  // A cut through a surrogate pair is invalid in JSON, and some servers refuse it.
+  return ends.replace(/\p{Surrogate}/gu, "");
+}
+
+/** Text that cannot steer a terminal. Newlines and tabs stay. */
+export function printable(text: string): string {
+  return stripVTControlCharacters(text).replace(/(?![\n\t])[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu, "");
+}
+
+/** `text` in a Markdown fence that nothing in it can close. */
+export function fence(text: string, language = ""): string {
+  const longest = (text.match(/`{3,}/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
+  const ticks = "`".repeat(longest + 1);
+  return `${ticks}${language}\n${text.replace(/\n$/, "")}\n${ticks}`;
+}
+
+/** One word for a POSIX shell. */
+export function shellQuote(word: string): string {
+  return /^[\w./:@%+,-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
+}
+
+export function plural(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+/** "a, b, c and 4 more". */
+export function listed(items: readonly string[], most = 5): string {
+  const shown = items.slice(0, most).join(", ");
+  return items.length > most ? `${shown} and ${items.length - most} more` : shown;
+}
+
+/** Joins the parts that are there with blank lines. */
+export function paragraphs(...parts: (string | false | undefined)[]): string {
+  return parts.filter(Boolean).join("\n\n");
+}

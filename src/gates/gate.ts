@@ -1,0 +1,47 @@
+import type { Lane } from "../config/lanes.ts";
+import type { Config } from "../config/schema.ts";
+import type { Model, ModelIdentity } from "../core/chat.ts";
+import type { Emit } from "../core/events.ts";
+import type { SuiteRun, TestResult } from "../core/tests.ts";
+import type { FileChange, TreeId, Trees } from "../core/trees.ts";
+import type { GateVerdict, Verdict } from "../core/verdicts.ts";
+import type { Rig } from "./rig.ts";
+
+/** What is settled before any edit, and is the same for every attempt of a run. */
+export interface Terms {
+  /** Empty for "fix the tests". */
+  task: string;
+  config: Config;
+  trees: Trees;
+  start: TreeId;
+  /** Undefined when the project has no test command. */
+  baseline: SuiteRun | undefined;
+  /** The failing tests that must pass. */
+  targets: TestResult[];
+  /** Globs of the tests that the author may change. */
+  editTests: string[];
+  rig: Rig;
+  /** The lane's model, with its requests logged and counted against the run's budgets. */
+  model(lane: Lane): Model;
+  signal: AbortSignal;
+  emit: Emit;
+}
+
+/** A tree that the author hands in. */
+export interface Attempt {
+  tree: TreeId;
+  /** From the start to `tree`; never empty. */
+  changes: FileChange[];
+  /** The author's closing words. */
+  summary: string;
+  /** Each text that the author read or wrote. */
+  sources: string[];
+  /** The models that really wrote it. */
+  authors: ModelIdentity[];
+}
+
+export interface Gate {
+  name: string;
+  /** Undefined when the gate does not apply. One that throws could not run, and its verdict is `unknown`. */
+  judge(attempt: Attempt, terms: Terms, earlier: readonly GateVerdict[]): Promise<Verdict | undefined>;
+}

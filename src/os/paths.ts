@@ -1,0 +1,35 @@
+import fs from "node:fs";
+import path from "node:path";
+
+const MOST_LINKS = 40;
+
+/** Whether `target` is `folder` or lies below it, by name alone. */
+export function isWithin(folder: string, target: string): boolean {
+  const relative = path.relative(folder, target);
+  return relative !== ".." && !relative.startsWith("../") && !path.isAbsolute(relative);
+}
+
+/** Where `target` leads once every link is followed, whether or not it exists yet. */
+export function realLocation(target: string, linksLeft = MOST_LINKS): string {
+  const parent = path.dirname(target);
+  if (parent === target) return target;
+  const location = path.join(realLocation(parent, linksLeft), path.basename(target));
+  const link = readLink(location);
+  if (link === undefined) return location;
+  if (linksLeft === 0) throw new Error(`${target} is a loop of symbolic links.`);
+  return realLocation(path.resolve(path.dirname(location), link), linksLeft - 1);
+}
+
+/** The real location of `target` in `folder`, or undefined if it leads out by `..` or by a link. */
+export function resolveWithin(folder: string, target: string): string | undefined {
+  const location = realLocation(path.resolve(folder, target));
+  return isWithin(realLocation(path.resolve(folder)), location) ? location : undefined;
+}
+
+function readLink(file: string): string | undefined {
+  try {
+    return fs.readlinkSync(file);
+  } catch {
+    return undefined;
+  }
+}
