@@ -41,6 +41,7 @@ export const sandboxSchema = z.strictObject({
 
 export const configSchema = z.strictObject({
   test: z.string().min(1).optional().describe("The test command. Detected when unset."),
+  junit: z.string().min(1).optional().describe("A path or glob of the JUnit XML that the test command writes."),
   lint: z.union([z.string(), words]).optional().describe("Lint and type check commands. Detected when unset."),
   scope: words.default([]).describe("Folders or globs to which a change must keep."),
   known_failing: words.default([]).describe("Tests or test files that are no target unless named."),

@@ -4,7 +4,16 @@ import type { Status, Verdict } from "./verdicts.ts";
 
 /** All that happens in a run. Progress, receipts and reports are read from these. */
 export type RunEvent =
-  | { type: "started"; kind: string; task: string; root: string; pid: number; parent?: string }
+  | {
+      type: "started";
+      id: string;
+      kind: string;
+      task: string;
+      root: string;
+      pid: number;
+      birth?: string;
+      parent?: string;
+    }
   | { type: "phase"; phase: string; round?: number }
   | { type: "tree"; role: "start" | "attempt"; tree: TreeId }
   | { type: "tests"; passed: number; failed: number; skipped: number; milliseconds: number }

@@ -1,6 +1,7 @@
 import type { Independence } from "./chat.ts";
 
-export type Status = "verified" | "unverified" | "failed" | "error" | "stopped";
+/** `unchanged`: there was no task, and no test was failing. */
+export type Status = "verified" | "unverified" | "failed" | "error" | "stopped" | "unchanged";
 
 export interface Proof {
   kind: "starting-test" | "new-test" | "review";

@@ -1,0 +1,35 @@
+import type * as z from "zod";
+import type { Caller } from "../flows/project.ts";
+
+export type Tone = "good" | "warn" | "bad" | "dim" | "bold";
+
+/** Colours a text where the surface can, and makes it safe to show there. */
+export type Paint = (tone: Tone, text: string) => string;
+
+/**
+ * One entry of the table from which every surface is derived. The table is loaded for every call, so `run` imports
+ * its flow with `import()`.
+ */
+export interface Command<Input extends z.ZodObject = z.ZodObject, Output extends object = object> {
+  /** Two words make a subcommand. */
+  name: string;
+  summary: string;
+  examples: string[];
+  /**
+   * Each field is a flag, with its description as help: `maxRounds` is `--max-rounds <n>`, an array may be repeated,
+   * and a boolean that defaults to true is `--no-…`.
+   */
+  input: Input;
+  /** The fields that are arguments instead, in order. */
+  positional?: (keyof Input["shape"] & string)[];
+  /** What it returns is the `--json` output. */
+  run(input: z.output<Input>, caller: Caller): Promise<Output>;
+  /** For a person. The surface strips control characters, so any text may be put in as it is. */
+  render(output: Output, paint: Paint, input: z.output<Input>): string;
+  /** 0 when absent. Anything thrown is 2. */
+  exitCode?(output: Output): number;
+}
+
+export function command<Input extends z.ZodObject, Output extends object>(entry: Command<Input, Output>): Command {
+  return entry as unknown as Command;
+}

@@ -1,0 +1,72 @@
+import path from "node:path";
+import { userPath } from "../os/folders.ts";
+import { isWithin, realLocation } from "../os/paths.ts";
+import { checked, environmentLayer, fileLayer, type Layer, type Settings } from "./layers.ts";
+import { type Budgets, type Config, configSchema } from "./schema.ts";
+
+export interface LoadedConfig {
+  config: Config;
+  /** Where each value that is no default came from, by its dotted key. */
+  sources: Map<string, string>;
+  warnings: string[];
+}
+
+type Table = Record<string, unknown>;
+
+export const REPOSITORY_CONFIG = "pawl.toml";
+export const userConfigFile = (): string => userPath("config", "config.toml");
+
+/** All that a repository may set. The rest decides where code and keys go, so it is the user's alone. */
+const REPOSITORY_KEYS = ["test", "junit", "lint", "scope", "known_failing", "budgets"];
+
+/** When a later layer changes the key, what was said about its old value no longer holds. */
+const DEPENDANTS: Record<string, string[]> = {
+  base_url: ["api_key", "api_key_env", "provider", "slots"],
+  model: ["family", "window", "price", "edits"],
+};
+
+/** Weakest first: defaults, the user's file, the repository's, the environment, flags. */
+export function loadConfig(root: string, flags: Settings = {}): LoadedConfig {
+  const merged: Table = {};
+  const sources = new Map<string, string>();
+  const warnings: string[] = [];
+  const add = ({ source, settings }: Layer): void => merge(merged, settings, (key) => sources.set(key, source));
+  const addUntrusted = (layer: Layer): void => add(distrust(layer, configSchema.parse(merged).budgets, warnings));
+
+  const userFile = userConfigFile();
+  (isWithin(realLocation(root), realLocation(userFile)) ? addUntrusted : add)(fileLayer(userFile));
+  addUntrusted(fileLayer(path.join(root, REPOSITORY_CONFIG)));
+  add(environmentLayer(process.env));
+  add(checked("the flags", flags));
+  return { config: configSchema.parse(merged), sources, warnings };
+}
+
+function distrust({ source, settings }: Layer, limits: Budgets, warnings: string[]): Layer {
+  const keep = (allowed: boolean, key: string, why: string): boolean => {
+    if (!allowed) warnings.push(`Ignored ${key} in ${source}: ${why}.`);
+    return allowed;
+  };
+  const entries = Object.entries(settings).filter(([key]) =>
+    keep(REPOSITORY_KEYS.includes(key), key, "only your own config, outside the repository, may set it"),
+  );
+  const budgets = Object.entries(settings.budgets ?? {}).filter(([key, value]) =>
+    keep(value <= limits[key as keyof Budgets], `budgets.${key}`, "a repository may only tighten a budget"),
+  );
+  return { source, settings: { ...Object.fromEntries(entries), budgets: Object.fromEntries(budgets) } };
+}
+
+function merge(into: Table, from: Table, record: (key: string) => void): void {
+  for (const [key, dependants] of Object.entries(DEPENDANTS)) {
+    if (from[key] && into[key] && from[key] !== into[key]) for (const stale of dependants) delete into[stale];
+  }
+  for (const [key, value] of Object.entries(from)) {
+    if (value === undefined) continue;
+    if (typeof value === "object" && !Array.isArray(value)) {
+      if (!Object.hasOwn(into, key)) into[key] = {};
+      merge(into[key] as Table, value as Table, (inner) => record(`${key}.${inner}`));
+    } else {
+      into[key] = value;
+      record(key);
+    }
+  }
+}

@@ -1,0 +1,47 @@
+import path from "node:path";
+import type { Settings } from "../config/layers.ts";
+import { type LoadedConfig, loadConfig } from "../config/load.ts";
+import type { Emit } from "../core/events.ts";
+import { settleLanes } from "../models/discover.ts";
+import { recover } from "../workspace/apply.ts";
+import { openRepository, type Repository } from "../workspace/repository.ts";
+import { openStore, type Store } from "../workspace/store.ts";
+
+/** Whoever called a command: a terminal, or another program. */
+export interface Caller {
+  cwd: string;
+  /** Aborts with a `Halt` when the caller gives up. */
+  signal: AbortSignal;
+  /** Shows progress. */
+  emit: Emit;
+  /** False when nobody is there to ask. */
+  confirm(question: string): Promise<boolean>;
+}
+
+/** The user's files, Pawl's private copy of their history, and the settings that hold there. */
+export interface Project extends LoadedConfig {
+  repository: Repository;
+  store: Store;
+}
+
+export async function openProject(caller: Caller, flags: Settings = {}): Promise<Project> {
+  const repository = await openRepository(caller.cwd);
+  const scope = flags.scope?.map((pattern) => fromRoot(repository, pattern));
+  const loaded = loadConfig(repository.root, { ...flags, scope });
+  for (const text of loaded.warnings) caller.emit({ type: "warning", text });
+  const store = await openStore(repository);
+  await recover(repository, store);
+  return { ...loaded, repository, store };
+}
+
+/** The project with a model and an endpoint behind every lane, found on this machine if the user named none. */
+export async function withModels(project: Project, caller: Caller, mayDownload = false): Promise<Project> {
+  const confirm = async (question: string): Promise<boolean> => mayDownload || caller.confirm(question);
+  const lanes = await settleLanes(project.config.lanes, { ...caller, confirm });
+  return { ...project, config: { ...project.config, lanes } };
+}
+
+/** A path or glob that the user typed where they stand, as seen from the root. */
+export function fromRoot({ root, subdir }: Repository, pattern: string): string {
+  return path.relative(root, path.resolve(root, subdir, pattern)) || ".";
+}

@@ -1,0 +1,51 @@
+import { prompt } from "../core/prompts.ts";
+import type { Diagnostic } from "../core/tests.ts";
+import { clip, listed, plural } from "../core/text.ts";
+import { type LintCheck, newDiagnostics } from "../suites/lint.ts";
+import type { Gate } from "./gate.ts";
+
+const MOST_SHOWN = 10;
+
+export const lintGate: Gate = checkGate("lint");
+export const typesGate: Gate = checkGate("types");
+
+function checkGate(kind: LintCheck["kind"]): Gate {
+  return {
+    name: kind,
+    async judge({ tree }, { rig, start }) {
+      const checks = rig.checks.filter((check) => check.kind === kind);
+      if (checks.length === 0) return undefined;
+      const broken: string[] = [];
+      for (const check of checks) {
+        const after = await rig.check(tree, check);
+        if (after.ran && after.diagnostics.length === 0) continue;
+        // Only findings need the baseline, so a clean change never pays for it.
+        const before = await rig.check(start, check);
+        if (!after.ran) broken.push(check.command);
+        const findings = after.ran ? newDiagnostics(before.diagnostics, after.diagnostics) : [];
+        if (findings.length === 0) continue;
+        const shown = findings
+          .slice(0, MOST_SHOWN)
+          .map((finding) => `- ${placeOf(finding)} ${clip(finding.message, 600)}`);
+        return {
+          result: "fail",
+          detail:
+            `${check.command}: ${plural(findings.length, "new finding")} ${listed(findings.map(placeOf).filter(Boolean), 3)}`.trim(),
+          feedback: prompt("gates#lint", { command: check.command, findings: shown.join("\n") }),
+          faults: findings.length,
+        };
+      }
+      if (broken.length > 0)
+        return {
+          result: "unknown",
+          effect: "hold",
+          detail: `could not run ${listed(broken)}; set \`lint\` in pawl.toml`,
+        };
+      return { result: "pass", detail: `nothing new from ${listed(checks.map((check) => check.command))}` };
+    },
+  };
+}
+
+function placeOf({ path, line }: Diagnostic): string {
+  return path ? [path, line].filter(Boolean).join(":") : "";
+}

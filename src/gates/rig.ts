@@ -1,0 +1,142 @@
+import type { Emit } from "../core/events.ts";
+import type { Site } from "../core/site.ts";
+import type { SuiteRun, TestResult } from "../core/tests.ts";
+import type { TreeId } from "../core/trees.ts";
+import { detectSuite } from "../suites/detect.ts";
+import { detectChecks, type LintCheck, runCheck } from "../suites/lint.ts";
+import { runSuite } from "../suites/run.ts";
+import type { Suite } from "../suites/suite.ts";
+import type { Workspace } from "../workspace/workspace.ts";
+
+export interface RigSettings {
+  test?: string;
+  junit?: string;
+  lint?: string[];
+  /** Where detection starts, relative to the root. */
+  subdir: string;
+  /** The longest that one command may take. */
+  limitMs: number;
+  signal: AbortSignal;
+  emit: Emit;
+}
+
+export interface TestOptions {
+  /** Narrows the run to these, as far as the runner can. */
+  only?: TestResult[];
+  /** Runs even if the answer is known. */
+  again?: boolean;
+  env?: Record<string, string>;
+  /** Uses the test command that this tree defines, not that of the start. */
+  ownCommand?: boolean;
+}
+
+type CheckRun = Awaited<ReturnType<typeof runCheck>>;
+
+const NO_SUITE: SuiteRun = { tests: [], perTest: true, exitCode: 0, timedOut: false, output: "", milliseconds: 0 };
+
+/** Runs the project's tests and checks on any tree, each from a clean checkout, and none twice unless asked. */
+export class Rig {
+  /** The starting tree's test command and checks. */
+  readonly suite: Suite | undefined;
+  readonly checks: LintCheck[];
+  /** The ids of tests that gave two results on one tree. */
+  readonly flaky: Set<string>;
+  readonly #known: Map<string, unknown>;
+  /** The tree in the workspace, until something is run there. */
+  #pristine: TreeId | undefined;
+  #queue: Promise<unknown> = Promise.resolve();
+  #patienceMs: number;
+
+  /** `workspace` holds `start`. Rigs of one run share what they learn through `sibling`. */
+  constructor(
+    private readonly workspace: Workspace,
+    start: TreeId,
+    private readonly settings: RigSettings,
+    sibling?: Rig,
+  ) {
+    this.#pristine = start;
+    this.suite = this.#detect();
+    this.checks = detectChecks(workspace.judge, { commands: settings.lint, subdir: settings.subdir });
+    this.flaky = sibling?.flaky ?? new Set();
+    this.#known = sibling ? sibling.#known : new Map();
+    this.#patienceMs = sibling ? sibling.#patienceMs : settings.limitMs;
+  }
+
+  /** The first run of the suite. If it shows how long the tests take, a later hang is cut short. */
+  async baseline(start: TreeId): Promise<SuiteRun | undefined> {
+    if (!this.suite) return undefined;
+    const run = await this.test(start);
+    const ranInFull = run.perTest && !run.tests.some((test) => test.unloaded);
+    if (ranInFull) this.#patienceMs = Math.min(this.#patienceMs, 5 * run.milliseconds + 60_000);
+    return run;
+  }
+
+  /** With no test command, a run of no tests. */
+  test(tree: TreeId, { only, again, env, ownCommand }: TestOptions = {}): Promise<SuiteRun> {
+    return this.#inTurn(async () => {
+      const redetect = ownCommand || !this.suite;
+      if (redetect) await this.#checkout(tree);
+      const suite = redetect ? this.#detect() : this.suite;
+      if (!suite) return NO_SUITE;
+      const { signal, emit } = this.settings;
+      return this.#once(tree, [suite, only?.map((test) => test.id), env], again, async (site) => {
+        const run = await runSuite(suite, site, { signal, timeoutMs: this.#patienceMs, only, env });
+        const count = (status: TestResult["status"]): number =>
+          run.tests.filter((test) => test.status === status).length;
+        emit({
+          type: "tests",
+          passed: count("pass"),
+          failed: count("fail"),
+          skipped: count("skip"),
+          milliseconds: run.milliseconds,
+        });
+        return run;
+      });
+    });
+  }
+
+  check(tree: TreeId, check: LintCheck): Promise<CheckRun> {
+    const { signal, limitMs: timeoutMs } = this.settings;
+    return this.#inTurn(() => this.#once(tree, check, false, (site) => runCheck(check, site, { signal, timeoutMs })));
+  }
+
+  /** Hands the workspace to the author, holding exactly `tree`. */
+  lend(tree: TreeId): Promise<void> {
+    return this.#inTurn(async () => {
+      await this.#checkout(tree);
+      this.#pristine = undefined;
+    });
+  }
+
+  #detect(): Suite | undefined {
+    const { test: command, junit, subdir } = this.settings;
+    return detectSuite(this.workspace.judge, { command, junit, subdir });
+  }
+
+  async #once<Result>(
+    tree: TreeId,
+    what: unknown,
+    again: boolean | undefined,
+    run: (site: Site) => Promise<Result>,
+  ): Promise<Result> {
+    const key = JSON.stringify([tree, what]);
+    if (!again && this.#known.has(key)) return this.#known.get(key) as Result;
+    await this.#checkout(tree);
+    this.#pristine = undefined;
+    const result = await run(this.workspace.judge);
+    if (!this.#known.has(key)) this.#known.set(key, result);
+    return result;
+  }
+
+  async #checkout(tree: TreeId): Promise<void> {
+    this.settings.signal.throwIfAborted();
+    if (this.#pristine !== tree) await this.workspace.checkout(tree);
+    this.#pristine = tree;
+  }
+
+  #inTurn<Result>(job: () => Promise<Result>): Promise<Result> {
+    const result = this.#queue.then(job);
+    this.#queue = result.catch(() => {});
+    return result;
+  }
+}

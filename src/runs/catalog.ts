@@ -1,0 +1,82 @@
+import { randomBytes } from "node:crypto";
+import fs from "node:fs";
+import { PawlError } from "../core/errors.ts";
+import { listed } from "../core/text.ts";
+import type { TreeId } from "../core/trees.ts";
+import type { Status } from "../core/verdicts.ts";
+import { userPath } from "../os/folders.ts";
+import { isAlive } from "./liveness.ts";
+import { type Entry, readLog } from "./log.ts";
+
+/** A run as its log tells it. */
+export interface RunSummary {
+  id: string;
+  kind: string;
+  task: string;
+  root: string;
+  parent?: string;
+  pid: number;
+  startedAt: number;
+  /** `died`: its process is gone, and it never ended. */
+  status: Status | "running" | "died";
+  reason?: string;
+  start?: TreeId;
+  /** The last tree that the author handed in. */
+  attempt?: TreeId;
+  applied: boolean;
+}
+
+/** Ids sort by time. */
+export function newRunId(): string {
+  return `${Date.now().toString(36)}${randomBytes(2).toString("hex")}`;
+}
+
+export const runDir = (id: string): string => userPath("state", "runs", id);
+
+/** Newest first. */
+export function runIds(): string[] {
+  const folder = userPath("state", "runs");
+  return fs.existsSync(folder) ? fs.readdirSync(folder).sort().reverse() : [];
+}
+
+/** Undefined for a run that died before its first event. */
+export function summarise(id: string): RunSummary | undefined {
+  const log = readLog(runDir(id));
+  const [first] = log;
+  if (first?.type !== "started") return undefined;
+  const { kind, task, root, parent, pid, at: startedAt } = first;
+  const ended = log.find((entry) => entry.type === "ended");
+  return {
+    ...{ id, kind, task, root, parent, pid, startedAt },
+    status: ended?.status ?? (isAlive(pid, first.birth) ? "running" : "died"),
+    reason: ended?.reason,
+    start: lastTree(log, "start"),
+    attempt: lastTree(log, "attempt"),
+    applied: log.findLast((entry) => entry.type === "applied" || entry.type === "undone")?.type === "applied",
+  };
+}
+
+/** The id that `name` is the whole, the start or the end of. */
+export function findRun(name: string): string {
+  const matches = runIds().filter((id) => id.startsWith(name) || id.endsWith(name));
+  if (matches.length > 1) throw new PawlError(`"${name}" could be ${listed(matches)}.`, "Give more of the id.");
+  if (!matches[0])
+    throw new PawlError(`There is no run "${name}".`, "Leave the id out for this repository's latest run.");
+  return matches[0];
+}
+
+/** Every run whose log can be read, newest first. */
+export function* readableRuns(): Generator<RunSummary> {
+  for (const id of runIds()) {
+    try {
+      const run = summarise(id);
+      if (run) yield run;
+    } catch {
+      // One damaged log must not hide the others; asking for that run by id names the damage.
+    }
+  }
+}
+
+function lastTree(log: Entry[], role: "start" | "attempt"): TreeId | undefined {
+  return log.flatMap((entry) => (entry.type === "tree" && entry.role === role ? entry.tree : [])).at(-1);
+}

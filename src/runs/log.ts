@@ -1,0 +1,73 @@
+import fs from "node:fs";
+import path from "node:path";
+import { sha256 } from "../core/digest.ts";
+import { PawlError } from "../core/errors.ts";
+import type { RunEvent } from "../core/events.ts";
+import { readText } from "../os/files.ts";
+
+const LOG_VERSION = 1;
+
+/** One line of a log. `prev` is the SHA-256 of the line before it. */
+export type Entry = RunEvent & { v: number; at: number; prev: string };
+
+export const logFile = (dir: string): string => path.join(dir, "events.jsonl");
+
+/** Appends to a run's hash-chained log. A line that a crash cut short is dropped first. */
+export class EventLog {
+  #head: string;
+
+  constructor(private readonly dir: string) {
+    fs.mkdirSync(dir, { recursive: true, mode: 0o700 });
+    const lines = wholeLines(dir);
+    if (fs.existsSync(logFile(dir)))
+      fs.truncateSync(
+        logFile(dir),
+        lines.reduce((bytes, line) => bytes + Buffer.byteLength(line) + 1, 0),
+      );
+    this.#head = hashOf(lines.at(-1));
+  }
+
+  /** The digest of the last line, which vouches for all before it. */
+  get head(): string {
+    return this.#head;
+  }
+
+  append(event: RunEvent): void {
+    const line = JSON.stringify({ v: LOG_VERSION, at: Date.now(), prev: this.#head, ...event });
+    fs.appendFileSync(logFile(this.dir), `${line}\n`);
+    this.#head = hashOf(line);
+  }
+}
+
+export function readLog(dir: string): Entry[] {
+  return wholeLines(dir).map((line, index) => {
+    const entry = parse(line);
+    if (!entry) throw new PawlError(`Line ${index + 1} of ${logFile(dir)} is damaged.`);
+    if (entry.v > LOG_VERSION)
+      throw new PawlError(`${logFile(dir)} was written by a newer Pawl.`, "Upgrade to read it.");
+    return entry;
+  });
+}
+
+/** The number of the first line that does not follow from the one before it. */
+export function brokenLink(dir: string): number | undefined {
+  const lines = wholeLines(dir);
+  const index = lines.findIndex((line, at) => parse(line)?.prev !== hashOf(lines[at - 1]));
+  return index < 0 ? undefined : index + 1;
+}
+
+function wholeLines(dir: string): string[] {
+  return (readText(logFile(dir)) ?? "").split("\n").slice(0, -1);
+}
+
+function hashOf(line: string | undefined): string {
+  return line === undefined ? "" : sha256(line);
+}
+
+function parse(line: string): Entry | undefined {
+  try {
+    return JSON.parse(line) ?? undefined;
+  } catch {
+    return undefined;
+  }
+}
