@@ -1,0 +1,68 @@
+import { resolveLane } from "../config/lanes.ts";
+import type { Independence, ModelIdentity } from "../core/chat.ts";
+import { listed } from "../core/text.ts";
+import type { Verdict } from "../core/verdicts.ts";
+import { independence as independenceOf } from "../models/identity.ts";
+import { type Review, review, subjectOf } from "../panel/review.ts";
+import { reviewerStanding, type Standing } from "../panel/standing.ts";
+import type { Gate } from "./gate.ts";
+import { objection } from "./objections.ts";
+
+const STANDING_WORDS: Record<Standing, string> = {
+  passed: "calibrated",
+  failed: "failed calibration",
+  stale: "uncalibrated: its receipt is stale",
+  uncalibrated: "uncalibrated",
+};
+
+/** The reviewer's verdict. It fails closed, and is proof only from a reviewer that may vouch. */
+export const reviewGate: Gate = {
+  name: "review",
+  async judge({ tree, authors }, { config, model, trees, start, task, signal }, earlier) {
+    const lane = resolveLane(config.lanes, "reviewer");
+    const reviewer = model(lane);
+    const facts = await reviewer.facts(signal).catch(() => signal.throwIfAborted());
+    const meant = facts?.identity ?? { name: lane.model ?? lane.name, family: lane.family ?? "" };
+    const notAsked = (why: string, effect: Verdict["effect"]): Verdict => ({
+      result: "unknown",
+      effect,
+      detail: `${meant.name} was not asked: ${why}`,
+      independence: independenceOf(authors, [meant]),
+    });
+    if (reviewerStanding(meant) === "failed") return notAsked("it failed calibration", "advise");
+    if (earlier.some(({ name, result }) => name === "fast" && result === "fail")) {
+      return notAsked("the fast lane objects", "hold");
+    }
+
+    const checks = earlier.find(({ name }) => name === "tests")?.detail;
+    const found = await review(reviewer, { ...(await subjectOf(trees, start, tree)), task, checks }, { signal });
+    const reviewers = found.models.length > 0 ? found.models : [meant];
+    const independence = independenceOf(authors, reviewers);
+    const testsProveIt = earlier.some(({ proof }) => proof?.kind === "starting-test");
+    return { ...weigh(found, reviewers, independence, testsProveIt), independence };
+  },
+};
+
+function weigh(found: Review, reviewers: ModelIdentity[], independence: Independence, testsProveIt: boolean): Verdict {
+  const standings = reviewers.map(reviewerStanding);
+  const standing = (["failed", "stale", "uncalibrated"] as const).find((one) => standings.includes(one)) ?? "passed";
+  const by = reviewers.map(({ name }) => name);
+  const kind = independence === "self" ? "self-review" : `${independence}, ${STANDING_WORDS[standing]}`;
+  const who = `${listed(by)} (${[kind, ...found.caveats].join("; ")})`;
+
+  // Only a fallback gets here having failed. It is no review, so it cannot stand in for the reviewer that is down.
+  if (found.verdict === "unknown" || standing === "failed") {
+    const effect = independence === "self" && testsProveIt ? "advise" : "hold";
+    const why = found.failure?.reason ?? "it failed calibration";
+    return { result: "unknown", effect, detail: `no verdict from ${who}: ${why}` };
+  }
+  if (found.verdict === "revise") {
+    const { detail, ...repair } = objection(found.findings);
+    return { result: "fail", effect: "hold", detail: `${who} objects: ${detail}`, ...repair };
+  }
+  if (found.unseen.length > 0) {
+    return { result: "pass", detail: `approved by ${who}, which could not read ${listed(found.unseen)}` };
+  }
+  const vouches = independence === "independent" || (independence === "related" && standing === "passed");
+  return { result: "pass", detail: `approved by ${who}`, ...(vouches && { proof: { kind: "review", by } }) };
+}
