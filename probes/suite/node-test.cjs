@@ -1,0 +1,87 @@
+// Listens to node:test's event stream in the process that runs the tests. A --test-reporter would clash with the
+// project's own, and would hear nothing from a file that exits or loops before its events are flushed.
+const path = require("node:path");
+const { Readable } = require("node:stream");
+const { claim, ends, failure, only, record } = require("./record.cjs");
+
+exports.attach = (program) => {
+  const isCommand = process.execArgv.includes("--test");
+  // Inherited from a test that runs Pawl, this would make the runner skip every file.
+  if (isCommand) delete process.env.NODE_TEST_CONTEXT;
+  if (isCommand) record();
+  const isChild = process.env.NODE_TEST_CONTEXT && process.ppid === Number(process.env.PAWL_TEST_PARENT);
+  if (isChild && only && !only.includes(program)) process.exit(0);
+  if (isChild) claim();
+
+  const canSpawn = !isChild && !/isolation[= ]none/.test(process.execArgv.join(" "));
+  let listeners;
+  const emit = Readable.prototype.emit;
+  Readable.prototype.emit = function (type, data) {
+    if (typeof type === "string" && type.startsWith("test:") && this.constructor.name === "TestsStream") {
+      listeners ??= canSpawn && (isCommand || isFile(data)) ? watchFiles() : watchTests(isChild ? program : undefined);
+      listeners[type]?.(data);
+    }
+    // biome-ignore lint/complexity/noArguments: listeners must get exactly what was emitted
+    return emit.apply(this, arguments);
+  };
+};
+
+function isFile(data) {
+  return data?.nesting === 0 && path.resolve(data.name ?? "") === data.file;
+}
+
+/** In the process that starts one child for each file. It adds only the files that fail as a whole. */
+function watchFiles() {
+  process.env.PAWL_TEST_PARENT = String(process.pid);
+  const errors = new Map();
+  const note = (data, line) => isFile(data) && record({ key: data.file, file: data.file, unloaded: true, ...line });
+  return {
+    "test:stderr": ({ file, message }) =>
+      errors.set(path.resolve(file), ends((errors.get(path.resolve(file)) ?? "") + message)),
+    "test:dequeue": (data) => note(data, { status: "running" }),
+    "test:complete": (data) => note(data, { status: "void" }),
+    "test:fail": (data) => note(data, { status: "fail", message: errors.get(data.file) ?? data.details.error.message }),
+  };
+}
+
+function watchTests(entry) {
+  claim();
+  const begun = [];
+  const reported = [];
+  const enclosing = [];
+  const ended = new Set();
+  const running = new Map();
+  let count = 0;
+  const place = ({ nesting, file, line, column, name }) => [nesting, file, line, column, name].join();
+  const fullName = (names, { nesting, name }) => {
+    names.splice(nesting, Infinity, name);
+    return names.join(" > ");
+  };
+
+  function end(data, status) {
+    const { key } = running.get(place(data))?.shift() ?? { key: count++ };
+    ended.add(key);
+    const { type, error } = data.details;
+    const test = { key, file: entry ?? data.file, name: fullName(reported, data) };
+    const isGroup = type === "suite" || isFile(data);
+    const isWaived = [data.skip, data.todo].some((mark) => mark !== undefined && mark !== false);
+    if (isGroup && (isWaived || !error || error.failureType === "subtestsFailed")) record({ key, status: "void" });
+    else if (isWaived) record({ ...test, status: "skip" });
+    else record({ ...test, status, unloaded: isGroup, ...(error && failure(error.cause ?? error)) });
+  }
+
+  return {
+    "test:dequeue": (data) => {
+      const test = { key: count++, file: entry ?? data.file, name: fullName(begun, data), status: "running" };
+      // Until it ends, a group cannot be told from a test, so the innermost one stands for them all.
+      const parent = enclosing[data.nesting - 1];
+      enclosing[data.nesting] = test;
+      if (parent && !ended.has(parent.key)) record({ ...parent, unloaded: true });
+      running.set(place(data), [...(running.get(place(data)) ?? []), test]);
+      record(test);
+    },
+    "test:start": (data) => fullName(reported, data),
+    "test:pass": (data) => end(data, "pass"),
+    "test:fail": (data) => end(data, "fail"),
+  };
+}

@@ -1,0 +1,50 @@
+// Writes results at once, one JSON line each, so that they survive a crash or a loop that never ends.
+const fs = require("node:fs");
+const path = require("node:path");
+
+const { openSync, writeSync } = fs;
+const { stringify } = JSON;
+const cwd = process.cwd();
+const report = path.join(__dirname, "reports", `${Date.now()}-${process.pid}.jsonl`);
+const KEPT = 2000;
+let descriptor;
+
+/** A line replaces the earlier one with its key. With no line, this only shows that a runner started. */
+function record(line = {}) {
+  descriptor ??= openSync(report, "a");
+  const bounded = { ...line, name: ends(line.name), message: ends(line.message), stack: ends(line.stack) };
+  writeSync(descriptor, `${stringify({ ...bounded, cwd })}\n`);
+}
+
+function ends(text) {
+  return text?.length > 2 * KEPT ? `${text.slice(0, KEPT)}\n…\n${text.slice(-KEPT)}` : text;
+}
+
+/** The message and stack of anything thrown, with the values compared if the message leaves them out. */
+function failure(error) {
+  const { inspect } = require("node:util");
+  if (typeof error?.message !== "string") return { message: typeof error === "string" ? error : inspect(error) };
+  const show = (value) => inspect(value, { depth: 5, breakLength: 120 });
+  const compared = error.expected !== undefined || error.actual !== undefined;
+  const isBare = compared && !error.generatedMessage && error.showDiff !== false;
+  const values = error.diff ?? (isBare ? `expected: ${show(error.expected)}\nactual: ${show(error.actual)}` : "");
+  const stack = String(error.stack ?? "");
+  // A syntax error's place stands before its name.
+  const place = error.name === "SyntaxError" ? stack.slice(0, Math.max(0, stack.indexOf("SyntaxError"))) : "";
+  return {
+    message: `${place}${error.name ?? "Error"}: ${error.message}\n${values}`,
+    stack: stack.replace(error.message, ""),
+  };
+}
+
+/** Keeps the probes out of any runner that the tests themselves start. */
+function claim() {
+  delete process.env.PAWL_PROBES;
+  record();
+}
+
+const onlyList = path.join(__dirname, "only.json");
+/** The absolute paths of the test files to run, or undefined for all. */
+const only = fs.existsSync(onlyList) ? JSON.parse(fs.readFileSync(onlyList, "utf8")) : undefined;
+
+module.exports = { claim, ends, failure, only, record };

@@ -1,0 +1,76 @@
+import fs from "node:fs";
+import path from "node:path";
+import type { Site } from "../core/site.ts";
+import type { SuiteRun, TestResult } from "../core/tests.ts";
+import { installProbes, layered } from "./probes.ts";
+import { Project } from "./project.ts";
+import { toResults } from "./results.ts";
+import { readRecords } from "./runners/records.ts";
+import type { Outcome, Reader, Reading } from "./runners/report.ts";
+import { RUNNERS } from "./runners/table.ts";
+import type { Suite } from "./suite.ts";
+
+export { couldNotStart } from "./startup.ts";
+
+export interface SuiteOptions {
+  signal: AbortSignal;
+  timeoutMs?: number;
+  /** Runs these tests, and as few others as the runner allows. */
+  only?: TestResult[];
+  /** Added to the environment. Lists such as NODE_OPTIONS and PYTHONPATH are joined. */
+  env?: Record<string, string>;
+}
+
+/** By the extension of the report that a probe left. */
+const READERS: Record<string, Reader> = {
+  ".jsonl": readRecords,
+};
+
+/** Runs the project's own command, with probes that make its runners report each test. */
+export async function runSuite(suite: Suite, site: Site, options: SuiteOptions): Promise<SuiteRun> {
+  const { signal, timeoutMs, only } = options;
+  const started = performance.now();
+  const folder = fs.realpathSync(fs.mkdtempSync(path.join(site.scratch, "suite-")));
+  try {
+    const project = new Project(site);
+    const env = layered(site.env, installProbes(project, folder, only), options.env ?? {});
+    const result = await site.run(suite.command, { signal, timeoutMs, cwd: suite.cwd, env });
+    const reading = { project, result };
+    const reported = await readReports(path.join(folder, "reports"), reading);
+    return {
+      tests: toResults(reported ?? [wholeCommand(suite, reading)], reading, suite.cwd),
+      perTest: reported !== undefined,
+      exitCode: result.code,
+      timedOut: result.timedOut,
+      output: result.output,
+      milliseconds: Math.round(performance.now() - started),
+    };
+  } finally {
+    fs.rmSync(folder, { recursive: true, force: true });
+  }
+}
+
+/** Whether `only` saves any time. */
+export function canNarrow(suite: Suite): boolean {
+  return suite.runners.some((name) => RUNNERS[name].narrows);
+}
+
+async function readReports(folder: string, reading: Reading): Promise<Outcome[] | undefined> {
+  if (!fs.existsSync(folder) || fs.realpathSync(folder) !== folder || !fs.statSync(folder).isDirectory())
+    return undefined;
+  const reports: Outcome[][] = [];
+  // Each name starts with a time or a count, so namesakes in two reports are numbered alike in every run.
+  for (const name of fs.readdirSync(folder).sort()) {
+    const outcomes = await READERS[path.extname(name)]?.(path.join(folder, name), reading);
+    if (outcomes) reports.push(outcomes);
+  }
+  return reports.length > 0 ? reports.flat() : undefined;
+}
+
+function wholeCommand({ command, runners }: Suite, { result }: Reading): Outcome {
+  const status = result.timedOut ? "running" : result.code === 0 ? "pass" : "fail";
+  // A step before the runner failed, such as a build. That is fixed once the tests run and pass.
+  const unloaded = runners.length > 0 && status !== "pass";
+  const message = result.output.trim() || `It exited with code ${result.code}.`;
+  return { name: command, status, message, ...(unloaded && { unloaded, file: "" }) };
+}
