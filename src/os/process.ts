@@ -1,16 +1,32 @@
 import { spawn } from "node:child_process";
 import { constants } from "node:os";
+import { pipeline } from "node:stream/promises";
 import { errorCode, PawlError } from "../core/errors.ts";
 import type { CommandOptions, CommandResult } from "../core/site.ts";
 
 export interface ProcessOptions extends Partial<CommandOptions> {
   /** Without it, the process has no standard input. */
   input?: string | Buffer;
+  /** Ends the process group even if Pawl is killed outright. A missing program then gives exit code 127. */
+  tethered?: boolean;
 }
+
+export interface StreamOptions {
+  cwd?: string;
+  env?: NodeJS.ProcessEnv;
+  input?: string | Buffer | Iterable<string | Buffer>;
+  /** Exit codes that are no failure, besides 0. */
+  allow?: readonly number[];
+}
+
+/** A program's failure, in its own words. */
+export class ProgramFailed extends PawlError {}
 
 const KEPT_BYTES = 32 * 1024;
 /** A process that left the group can hold the pipes open for ever. */
 const DRAIN_MS = 500;
+/** Only Pawl holds the other end of descriptor 3, so the read returns when Pawl dies. */
+const TETHER = '( (read _ <&3; kill -9 0) >/dev/null 2>&1 & ); exec "$@" 3<&-';
 
 /** Runs a program in a process group of its own, all of which ends with it. `env` replaces the environment. */
 export async function runProcess(
@@ -18,13 +34,13 @@ export async function runProcess(
   args: readonly string[],
   options: ProcessOptions = {},
 ): Promise<CommandResult> {
-  const { signal, cwd, env, input, timeoutMs, onOutput } = options;
+  const { signal, cwd, env, input, timeoutMs, onOutput, tethered } = options;
   signal?.throwIfAborted();
-  const child = spawn(program, args, {
+  const child = spawn(tethered ? "/bin/sh" : program, tethered ? ["-c", TETHER, "sh", program, ...args] : args, {
     cwd,
     env,
     detached: true,
-    stdio: [input === undefined ? "ignore" : "pipe", "pipe", "pipe"],
+    stdio: [input === undefined ? "ignore" : "pipe", "pipe", "pipe", tethered ? "pipe" : "ignore"],
   });
   const output = new HeadAndTail();
   for (const stream of ["stdout", "stderr"] as const) {
@@ -60,6 +76,33 @@ export async function runProcess(
   } finally {
     clearTimeout(timer);
     signal?.removeEventListener("abort", kill);
+  }
+}
+
+/** The standard output of a trusted filter such as git, no faster than it is consumed. Throws if the program fails. */
+export async function* streamProcess(
+  program: string,
+  args: readonly string[],
+  { cwd, env, input = "", allow = [] }: StreamOptions,
+): AsyncGenerator<Buffer> {
+  // Detached, so that Ctrl-C reaches Pawl alone and a step under way can finish.
+  const child = spawn(program, args, { cwd, env, detached: true });
+  const complaints = new HeadAndTail();
+  child.stderr.on("data", (chunk: Buffer) => complaints.add(chunk));
+  const ended = new Promise<number | Error>((resolve) => {
+    child.on("error", (error) => resolve(errorCode(error) === "ENOENT" ? missing(program) : error));
+    child.on("close", (code) => resolve(code ?? -1));
+  });
+  const source = typeof input === "string" || Buffer.isBuffer(input) ? [input] : input;
+  const fed = pipeline(source, child.stdin).catch((error: unknown) => error);
+  try {
+    yield* child.stdout;
+    const [code, inputError] = await Promise.all([ended, fed]);
+    if (code instanceof Error) throw code;
+    if (inputError instanceof PawlError) throw inputError;
+    if (code !== 0 && !allow.includes(code)) throw new ProgramFailed(`${program} failed: ${complaints.text().trim()}`);
+  } finally {
+    child.kill();
   }
 }
 

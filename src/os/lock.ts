@@ -1,0 +1,56 @@
+import { randomUUID } from "node:crypto";
+import fs from "node:fs";
+import path from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { errorCode, PawlError } from "../core/errors.ts";
+
+// A claim is an empty file named after its process. A dead process's claim counts for nothing, so kill -9 delays nobody.
+
+const PATIENCE_MS = 600_000;
+
+/** Records in `folder` that this process is at work, and returns the file to remove when it is done. */
+export function claim(folder: string, label: string = randomUUID()): string {
+  const file = path.join(folder, `${process.pid}.${birthOf(process.pid)}.${label}`);
+  fs.mkdirSync(folder, { recursive: true, mode: 0o700 });
+  fs.writeFileSync(file, "");
+  return file;
+}
+
+/** The claims in `folder` of processes that still live. The others are removed. */
+export function liveClaims(folder: string): string[] {
+  return fs.readdirSync(folder).flatMap((name) => {
+    const [pid, birth] = name.split(".");
+    const file = path.join(folder, name);
+    if (Number(pid) > 0 && birthOf(Number(pid)) === birth) return [file];
+    fs.rmSync(file, { force: true });
+    return [];
+  });
+}
+
+/** Runs `work` as the only claimant of `folder`. */
+export async function withLock<T>(folder: string, work: () => Promise<T>): Promise<T> {
+  for (const deadline = Date.now() + PATIENCE_MS; Date.now() < deadline; await sleep(5 + Math.random() * 45)) {
+    const mine = claim(folder);
+    try {
+      if (liveClaims(folder).length === 1) return await work();
+    } finally {
+      fs.rmSync(mine, { force: true });
+    }
+  }
+  throw new PawlError(`Another Pawl process has held ${folder} for ten minutes.`, "Resume it or stop it.");
+}
+
+/** What tells a process from a later one with its id, or undefined if it is dead. */
+function birthOf(pid: number): string | undefined {
+  try {
+    process.kill(pid, 0);
+    if (process.platform !== "linux") return "0";
+    const stat = fs.readFileSync(`/proc/${pid}/stat`, "latin1");
+    const fields = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
+    return fields[0] === "Z" ? undefined : fields[19];
+  } catch (error) {
+    // EPERM: the id now belongs to someone else.
+    if (["ESRCH", "ENOENT", "EPERM"].includes(errorCode(error) ?? "")) return undefined;
+    throw error;
+  }
+}

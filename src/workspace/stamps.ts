@@ -1,0 +1,69 @@
+import type fs from "node:fs";
+import type { TreeId } from "../core/trees.ts";
+import { readText, writeWhole } from "../os/files.ts";
+import { holds } from "./disk.ts";
+import { EMPTY_TREE, type Source } from "./objects.ts";
+import type { Store } from "./store.ts";
+
+/** What a folder held at one moment, so that only files that were touched since need reading. */
+export interface Stamps {
+  tree: TreeId;
+  takenAt: number;
+  files: ReadonlyMap<string, string>;
+}
+
+/** Files and links by relative path. */
+export type Listing = Map<string, fs.Stats>;
+
+export const NO_STAMPS: Stamps = { tree: EMPTY_TREE, takenAt: 0, files: new Map() };
+const VERSION = 1;
+
+/** No program can set ctime, so an edit cannot be hidden by restoring size and mtime. */
+export function stampOf({ ino, size, mode, mtimeMs, ctimeMs }: fs.Stats): string {
+  return `${ino} ${size} ${mode} ${mtimeMs} ${ctimeMs}`;
+}
+
+/** The listed files that are still as `known` has them. */
+export async function untouched(store: Store, dir: string, listing: Listing, known: Stamps): Promise<Set<string>> {
+  const same = new Set<string>();
+  for (const [file, stats] of listing) {
+    if (known.files.get(file) !== stampOf(stats)) continue;
+    // A second edit within one tick of the file system's clock leaves the same stamp.
+    const tickMs = stats.ctimeMs % 1000 === 0 ? 2000 : 50;
+    if (stats.ctimeMs > known.takenAt - tickMs) {
+      const entry = (await store.byPath(known.tree)).get(file);
+      if (!entry || !holds(`${dir}/${file}`, stats, entry)) continue;
+    }
+    same.add(file);
+  }
+  return same;
+}
+
+/** Stores the files that `list` finds in `dir` as a tree. */
+export async function record(store: Store, dir: string, known: Stamps, list: () => Promise<Listing>): Promise<Stamps> {
+  const takenAt = Date.now();
+  const listing = await list();
+  const same = await untouched(store, dir, listing, known);
+  const edits = new Map<string, Source>();
+  const files = new Map<string, string>();
+  for (const file of known.files.keys()) if (!listing.has(file)) edits.set(file, undefined);
+  for (const [file, stats] of listing) {
+    files.set(file, stampOf(stats));
+    if (!same.has(file)) edits.set(file, { file: `${dir}/${file}`, stats });
+  }
+  return { tree: await store.write(known.tree, edits), takenAt, files };
+}
+
+export function saveStamps(file: string, stamps: Stamps): void {
+  writeWhole(file, JSON.stringify({ version: VERSION, ...stamps, files: [...stamps.files] }));
+}
+
+/** Stamps only save time, so unreadable ones count as none. */
+export function loadStamps(file: string): Stamps {
+  try {
+    const { version, tree, takenAt, files } = JSON.parse(readText(file) ?? "{}");
+    return version === VERSION ? { tree, takenAt, files: new Map(files) } : NO_STAMPS;
+  } catch {
+    return NO_STAMPS;
+  }
+}
