@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import type { TreeEntry, TreeId, Trees } from "../core/trees.ts";
 import { Cache } from "./cache.ts";
 import { type Definition, definitions } from "./definitions.ts";
+import { importResolver } from "./imports.ts";
 import { isShowableContent, isShowableEntry } from "./showable.ts";
 import { languageOf } from "./syntax.ts";
 import { countTerms } from "./terms.ts";
@@ -14,6 +15,7 @@ export interface Source {
   path: string;
   /** With LF line ends and no BOM. */
   text: string;
+  lines: string[];
   definitions: Definition[];
 }
 
@@ -22,6 +24,8 @@ export interface CodeIndex {
   files: ReadonlyMap<string, IndexedFile>;
   /** Reads and parses these, with at most one process. Paths that are not among `files` are left out. */
   sources(paths: readonly string[]): Promise<Source[]>;
+  /** The paths among `files` that a source imports. */
+  importsOf(source: Source): string[];
 }
 
 export interface IndexOptions {
@@ -66,10 +70,15 @@ export async function openIndex(options: IndexOptions): Promise<CodeIndex> {
     for await (const [blob, bytes] of read(ids, held, options)) held.set(blob, bytes);
     return wanted.map(({ path, blob }) => {
       const text = new TextDecoder().decode(held.get(blob)).replaceAll("\r\n", "\n");
-      return { path, text, definitions: cachedDefinitions(parsed, blob, path, text) };
+      return {
+        path,
+        text,
+        lines: text.replace(/\n$/, "").split("\n"),
+        definitions: cachedDefinitions(parsed, blob, path, text),
+      };
     });
   }
-  return { files, sources };
+  return { files, sources, importsOf: importResolver(files.keys()) };
 }
 
 async function cachedPostings(blobs: ReadonlySet<string>, options: IndexOptions): Promise<Postings> {

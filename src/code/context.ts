@@ -2,9 +2,9 @@ import type { TestResult } from "../core/tests.ts";
 import { CHARS_PER_TOKEN } from "../core/text.ts";
 import { gatherClues } from "./clues.ts";
 import { type IndexOptions, openIndex } from "./code-index.ts";
-import { excerpt, fitting, showSpans, wholeFile } from "./excerpt.ts";
+import { excerpt, fitting, GAP, showSpans, wholeFile } from "./excerpt.ts";
 import { rankFiles } from "./rank.ts";
-import { isTestPath } from "./test-paths.ts";
+import { suspectsOf } from "./suspects.ts";
 
 export interface ShownFile {
   path: string;
@@ -19,51 +19,52 @@ export interface Context {
   files: ShownFile[];
 }
 
-const MOST_FILES = 5;
-/** A file that scores under this share of the best is not worth its tokens. */
-const LEAST_SHARE = 0.6;
+export interface ContextOptions extends IndexOptions {
+  task: string;
+  failures: TestResult[];
+  tokens: number;
+}
+
 const TESTS_SHARE = 0.3;
 const MOST_TEST_CHARS = 4000;
-/** The likeliest file is shown whole up to this size, and the others up to half of it. */
-const MOST_WHOLE_CHARS = 8000;
-const GAP = "\n\n";
+/** The most that the likeliest file takes, whole or in part, however large the window; and the most for each other. */
+const MOST_CHARS = { likeliest: 8000, other: 3000 };
+/** What an excerpt takes of the room that is left, when other files are still to come. */
+const EXCERPT_SHARE = 0.7;
+/** With less room than this, all that fits of one more file is a scrap. */
+const LEAST_EXCERPT_CHARS = 400;
 
-/** The code for a run's first request, within `tokens`. It ends with the likeliest file, which a small model heeds most. */
-export async function selectContext(
-  options: IndexOptions & { task: string; failures: TestResult[]; tokens: number },
-): Promise<Context> {
+/** The code for a run's first request, within `tokens`. It ends with the likeliest file, next to where the model writes. */
+export async function selectContext(options: ContextOptions): Promise<Context> {
   const index = await openIndex(options);
   const clues = await gatherClues(index, options.task, options.failures);
-  const { files: ranked, query } = await rankFiles(index, clues);
-  const isFailingTest = (path: string): boolean =>
-    isTestPath(path) && clues.tests.some(({ source }) => source.path === path);
-  const suspects = ranked
-    .filter(({ path }) => !isFailingTest(path))
-    .filter(({ score }, at, all) => at < MOST_FILES && score >= LEAST_SHARE * (all[0]?.score ?? 0));
+  const ranking = await rankFiles(index, clues);
+  const suspects = await suspectsOf(index, clues, ranking);
+  const places = [...clues.traces.flat(), ...clues.places];
 
   let room = options.tokens * CHARS_PER_TOKEN;
-  let testRoom = Math.min(room * TESTS_SHARE, MOST_TEST_CHARS);
-  const tests = clues.tests.flatMap(({ source, spans }) => {
-    const text = showSpans(source, fitting(source, spans, testRoom - GAP.length));
-    if (!text) return [];
-    testRoom -= text.length + GAP.length;
-    room -= text.length + GAP.length;
-    return [{ path: source.path, text, whole: false, shown: text }];
-  });
-  const code = suspects.flatMap((source, place) => {
-    const whole = wholeFile(source);
-    const most = Math.min(room, place === 0 ? MOST_WHOLE_CHARS : MOST_WHOLE_CHARS / 2);
-    const isWhole = whole.length <= most;
-    const share = place === suspects.length - 1 ? room : room * 0.6;
-    const shown = isWhole ? whole : excerpt(source, clues, query, Math.min(most, share));
+  const roomAfterTests = room - Math.min(room * TESTS_SHARE, MOST_TEST_CHARS);
+  const take = (file: ShownFile, shown: string): { file: ShownFile; shown: string }[] => {
     if (!shown) return [];
     room -= shown.length + GAP.length;
-    return [{ path: source.path, text: isWhole ? source.text : shown, whole: isWhole, shown }];
+    return [{ file, shown }];
+  };
+  const tests = clues.tests.flatMap(({ source, spans }) => {
+    const text = showSpans(source, fitting(source, spans, room - roomAfterTests));
+    return take({ path: source.path, text, whole: false }, text);
+  });
+  const code = suspects.flatMap((suspect, place) => {
+    const { path, text } = suspect.source;
+    const most = place === 0 ? MOST_CHARS.likeliest : MOST_CHARS.other;
+    const whole = wholeFile(suspect.source);
+    if (whole.length <= Math.min(most, room)) return take({ path, text, whole: true }, whole);
+    if (place > 0 && room < LEAST_EXCERPT_CHARS) return [];
+    const share = place === suspects.length - 1 ? room : room * EXCERPT_SHARE;
+    const part = excerpt(suspect, places, ranking.query, Math.min(most, share));
+    return take({ path, text: part, whole: false }, part);
   });
   // Rust keeps tests beside the code, so a file that is shown whole may hold them already.
-  const parts = [
-    ...tests.filter(({ path }) => !code.some((file) => file.whole && file.path === path)),
-    ...code.reverse(),
-  ];
-  return { text: parts.map(({ shown }) => shown).join(GAP), files: parts.map(({ shown, ...file }) => file) };
+  const isShownWhole = (path: string): boolean => code.some(({ file }) => file.whole && file.path === path);
+  const parts = [...tests.filter(({ file }) => !isShownWhole(file.path)), ...code.reverse()];
+  return { text: parts.map(({ shown }) => shown).join(GAP), files: parts.map(({ file }) => file) };
 }

@@ -1,8 +1,14 @@
 import type { Source } from "./code-index.ts";
 import { type Definition, outermost } from "./definitions.ts";
-import type { Span } from "./failing-tests.ts";
+
+/** Lines counted from 1, both included. */
+export interface Span {
+  startLine: number;
+  endLine: number;
+}
 
 export interface Passage extends Span {
+  text: string;
   /** Set when the passage is this function, or a part of it. */
   definition?: Definition;
 }
@@ -10,28 +16,40 @@ export interface Passage extends Span {
 const MOST_FUNCTION_LINES = 120;
 const WINDOW_LINES = 30;
 
+export function linesOf({ lines }: Source, { startLine, endLine }: Span): string {
+  return lines.slice(startLine - 1, endLine).join("\n");
+}
+
+export function holds({ startLine, endLine }: Span, line: number): boolean {
+  return startLine <= line && line <= endLine;
+}
+
 /** A file cut into pieces that can be scored and shown: whole functions, and short runs of the lines between them. */
-export function passagesOf({ definitions }: Source, lineCount: number): Passage[] {
-  const functions = definitions.filter(({ kind }) => kind === "function");
+export function passagesOf(source: Source): Passage[] {
+  const functions = source.definitions.filter(({ kind }) => kind === "function");
   const isShort = ({ startLine, endLine }: Span): boolean => endLine - startLine < MOST_FUNCTION_LINES;
   const long = functions.filter((definition) => !isShort(definition));
   const passages: Passage[] = [];
   let next = 1;
+  const add = (endLine: number, definition?: Definition): void => {
+    const text = linesOf(source, { startLine: next, endLine });
+    if (text.trim()) passages.push({ startLine: next, endLine, text, definition });
+    next = endLine + 1;
+  };
   const fillTo = (endLine: number): void => {
-    for (; next <= endLine; next = Math.min(next + WINDOW_LINES, endLine + 1)) {
-      const span = { startLine: next, endLine: Math.min(next + WINDOW_LINES - 1, endLine) };
-      const definition = long.findLast(
-        ({ startLine, endLine }) => startLine <= span.endLine && span.startLine <= endLine,
+    while (next <= endLine) {
+      const end = Math.min(next + WINDOW_LINES - 1, endLine);
+      add(
+        end,
+        long.findLast((definition) => holds(definition, end) || holds(definition, next)),
       );
-      passages.push({ ...span, definition });
     }
   };
   for (const definition of outermost(functions.filter(isShort))) {
     if (definition.startLine < next) continue;
     fillTo(definition.startLine - 1);
-    passages.push({ startLine: definition.startLine, endLine: definition.endLine, definition });
-    next = definition.endLine + 1;
+    add(definition.endLine, definition);
   }
-  fillTo(lineCount);
+  fillTo(source.lines.length);
   return passages;
 }

@@ -1,0 +1,55 @@
+import type { Clues } from "./clues.ts";
+import type { CodeIndex, Source } from "./code-index.ts";
+import { holds } from "./passages.ts";
+import type { Ranking } from "./rank.ts";
+import { isTestPath } from "./test-paths.ts";
+
+export interface Suspect {
+  source: Source;
+  /** The names whose definitions matter here, up to 1 for those that surely do. */
+  names: ReadonlyMap<string, number>;
+}
+
+const MOST_FILES = 5;
+/** A file that scores under this share of the best is not worth its tokens. */
+const LEAST_SHARE = 0.6;
+const MOST_IMPORTS = 20;
+const MOST_CALLEES = 2;
+
+/** The files worth showing, likeliest first: those that the task names, the best ranked, and what failing code calls. */
+export async function suspectsOf(index: CodeIndex, clues: Clues, ranking: Ranking): Promise<Suspect[]> {
+  const isFailingTest = (path: string): boolean =>
+    isTestPath(path) && clues.tests.some(({ source }) => source.path === path);
+  const ranked = ranking.files.filter(({ path }) => !isFailingTest(path));
+  const strong = ranked.filter(({ score }) => score >= LEAST_SHARE * (ranked[0]?.score ?? 0));
+  const named = [...clues.asked].flatMap(([path, share]) => (share === 1 && !isFailingTest(path) ? path : []));
+  // A task that names many files is a report with a trace or a listing, not a request to change them all.
+  const asked = named.length <= 3 ? await index.sources(named) : [];
+  const chosen = [...asked.filter(({ path }) => !isTestPath(path)), ...strong, ...asked];
+  const suspects = chosen.map((source) => ({ source, names: clues.names }));
+  const callees = strong[0] && clues.tests.length > 0 ? await calleesOf(strong[0], index, clues) : [];
+  return [...suspects.slice(0, 1), ...callees, ...suspects.slice(1)]
+    .filter(({ source }, at, all) => all.findIndex((other) => other.source.path === source.path) === at)
+    .slice(0, MOST_FILES);
+}
+
+/** A wrong result leaves no trace, so the fault may lie in anything that the tested functions take from their imports. */
+async function calleesOf(source: Source, index: CodeIndex, clues: Clues): Promise<Suspect[]> {
+  const places = clues.traces.flat().filter(({ path }) => path === source.path);
+  const reached = source.definitions.filter(
+    (definition) =>
+      definition.kind === "function" &&
+      (clues.names.get(definition.name) === 1 || places.some(({ line }) => holds(definition, line))),
+  );
+  const used = new Set(reached.flatMap(({ start, end }) => source.text.slice(start, end).match(/[\w$]+/g) ?? []));
+  for (const { name } of source.definitions) used.delete(name);
+  const paths = used.size > 0 ? index.importsOf(source).filter((path) => !isTestPath(path)) : [];
+  return (await index.sources(paths.slice(0, MOST_IMPORTS)))
+    .map((callee) => ({
+      source: callee,
+      names: new Map(callee.definitions.flatMap(({ name }) => (used.has(name) ? [[name, 1] as const] : []))),
+    }))
+    .filter(({ names }) => names.size > 0)
+    .sort((a, b) => b.names.size - a.names.size)
+    .slice(0, MOST_CALLEES);
+}
