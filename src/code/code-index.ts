@@ -29,7 +29,7 @@ export interface CodeIndex {
 }
 
 export interface IndexOptions {
-  trees: Trees;
+  trees: Pick<Trees, "entries" | "readBlobs">;
   tree: TreeId;
   /** A folder for this repository alone: what its tree no longer holds is dropped from there. */
   cacheDir: string;

@@ -1,8 +1,8 @@
 import type { TestResult } from "../core/tests.ts";
-import { CHARS_PER_TOKEN } from "../core/text.ts";
+import { CHARS_PER_TOKEN, paragraphs } from "../core/text.ts";
 import { gatherClues } from "./clues.ts";
 import { type IndexOptions, openIndex } from "./code-index.ts";
-import { excerpt, fitting, GAP, showSpans, wholeFile } from "./excerpt.ts";
+import { type Allowance, excerpt, fitting, GAP, showSpans, wholeFile } from "./excerpt.ts";
 import { rankFiles } from "./rank.ts";
 import { suspectsOf } from "./suspects.ts";
 
@@ -15,7 +15,7 @@ export interface ShownFile {
 
 export interface Context {
   text: string;
-  /** In the order of `text`: the failing tests, then the code, with the likeliest file last. */
+  /** The likeliest file first, and the failing tests last. */
   files: ShownFile[];
 }
 
@@ -27,12 +27,9 @@ export interface ContextOptions extends IndexOptions {
 
 const TESTS_SHARE = 0.3;
 const MOST_TEST_CHARS = 4000;
-/** The most that the likeliest file takes, whole or in part, however large the window; and the most for each other. */
-const MOST_CHARS = { likeliest: 8000, other: 3000 };
-/** What an excerpt takes of the room that is left, when other files are still to come. */
-const EXCERPT_SHARE = 0.7;
-/** With less room than this, all that fits of one more file is a scrap. */
-const LEAST_EXCERPT_CHARS = 400;
+/** However large the window, the likeliest file takes no more than this, and each of the others less. */
+const LIKELIEST: Allowance = { chars: 8000, passages: 4, helpers: 3, cuts: true };
+const OTHER: Allowance = { chars: 3000, passages: 2, helpers: 0, cuts: false };
 
 /** The code for a run's first request, within `tokens`. It ends with the likeliest file, next to where the model writes. */
 export async function selectContext(options: ContextOptions): Promise<Context> {
@@ -55,16 +52,15 @@ export async function selectContext(options: ContextOptions): Promise<Context> {
   });
   const code = suspects.flatMap((suspect, place) => {
     const { path, text } = suspect.source;
-    const most = place === 0 ? MOST_CHARS.likeliest : MOST_CHARS.other;
+    const allowance = place === 0 ? LIKELIEST : OTHER;
+    const chars = Math.min(allowance.chars, room);
     const whole = wholeFile(suspect.source);
-    if (whole.length <= Math.min(most, room)) return take({ path, text, whole: true }, whole);
-    if (place > 0 && room < LEAST_EXCERPT_CHARS) return [];
-    const share = place === suspects.length - 1 ? room : room * EXCERPT_SHARE;
-    const part = excerpt(suspect, places, ranking.query, Math.min(most, share));
+    if (whole.length <= chars) return take({ path, text, whole: true }, whole);
+    const part = excerpt(suspect, places, ranking.query, { ...allowance, chars });
     return take({ path, text: part, whole: false }, part);
   });
   // Rust keeps tests beside the code, so a file that is shown whole may hold them already.
   const isShownWhole = (path: string): boolean => code.some(({ file }) => file.whole && file.path === path);
-  const parts = [...tests.filter(({ file }) => !isShownWhole(file.path)), ...code.reverse()];
-  return { text: parts.map(({ shown }) => shown).join(GAP), files: parts.map(({ file }) => file) };
+  const parts = [...code, ...tests.filter(({ file }) => !isShownWhole(file.path))];
+  return { text: paragraphs(...parts.map(({ shown }) => shown).reverse()), files: parts.map(({ file }) => file) };
 }

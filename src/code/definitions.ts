@@ -106,7 +106,10 @@ export function outlineLine({ name, parent, start, end, startLine, endLine, body
     0,
     lines.findIndex((line) => line.includes(name) && !/^\s*(@\S+$|@[\w.]+\(|#\[)/.test(line)),
   );
-  const head = (body ? lines.slice(first).join(" ") : (lines[first] ?? "")).replace(/\s+/g, " ").trim();
+  const head = (body ? lines.slice(first).join(" ") : (lines[first] ?? ""))
+    .replace(/\s+/g, " ")
+    .replace(/(?<=\() |,? (?=\))/g, "")
+    .trim();
   return `${startLine}-${endLine} ${parent ? "  " : ""}${head.length > 100 ? `${head.slice(0, 99)}…` : head}`;
 }
 

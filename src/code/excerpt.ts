@@ -1,6 +1,6 @@
 import { prompt } from "../core/prompts.ts";
 import type { Place } from "../core/tests.ts";
-import { fence } from "../core/text.ts";
+import { fence, paragraphs } from "../core/text.ts";
 import { type Query, weightedScores } from "./bm25.ts";
 import type { Source } from "./code-index.ts";
 import { outermost, outlineLine } from "./definitions.ts";
@@ -11,27 +11,37 @@ import { countTerms } from "./terms.ts";
 /** A span, and the line to keep if it must be cut. */
 type Focused = Span & { focus?: number };
 
+/** How much of a file to show. */
+export interface Allowance {
+  chars: number;
+  passages: number;
+  /** Functions that are shown because those passages use them. */
+  helpers: number;
+  /** Whether a passage that is too long is cut, or left out. */
+  cuts: boolean;
+}
+
 export const GAP = "\n\n";
-const MOST_PASSAGES = 6;
-const MOST_HELPERS = 2;
 /** A passage that scores under this share of the best is not worth its tokens. */
 const LEAST_SHARE = 0.6;
-const OUTLINE_SHARE = 0.25;
-const MOST_OUTLINE_CHARS = 1000;
+const OUTLINE_SHARE = 0.2;
 const BRIDGED_LINES = 2;
 
 export function wholeFile({ path, text }: Source): string {
   return prompt("context#whole", { path, code: fence(text) });
 }
 
-/** The passages that bear on the fault, after an outline of what lies around them. Empty if none fits in `room`. */
-export function excerpt(suspect: Suspect, places: readonly Place[], query: Query, room: number): string {
+/** The passages that bear on the fault, after an outline of what lies around them. Empty if none fits. */
+export function excerpt(suspect: Suspect, places: readonly Place[], query: Query, allowance: Allowance): string {
   const { source } = suspect;
-  const outlineRoom = source.definitions.length > 0 ? Math.min(room * OUTLINE_SHARE, MOST_OUTLINE_CHARS) : 0;
   const lines = places.flatMap(({ path, line }) => (path === source.path ? line : []));
-  const spans = fitting(source, relevant(suspect, lines, query), room - outlineRoom);
+  const wanted = relevant(suspect, lines, query, allowance);
+  if (!allowance.cuts && showSpans(source, wanted.slice(0, 1)).length > allowance.chars) return "";
+  const spans = fitting(source, wanted, allowance.chars);
   if (spans.length === 0) return "";
-  return [outlineAround(source, spans, outlineRoom - GAP.length), showSpans(source, spans)].filter(Boolean).join(GAP);
+  const code = showSpans(source, spans);
+  const outlineRoom = Math.min(allowance.chars * OUTLINE_SHARE, allowance.chars - code.length - GAP.length);
+  return paragraphs(outlineAround(source, spans, outlineRoom), code);
 }
 
 /** As many of the spans as fit, the first ones first. If the very first is too long, it is cut. */
@@ -64,7 +74,7 @@ export function showSpans(source: Source, spans: readonly Span[]): string {
 }
 
 /** Best first: passages that hold one of `lines`, then functions that are named, then those that share words. */
-function relevant({ source, names }: Suspect, lines: readonly number[], query: Query): Focused[] {
+function relevant({ source, names }: Suspect, lines: readonly number[], query: Query, most: Allowance): Focused[] {
   const passages = passagesOf(source);
   const postings = passages.map(({ text }) => countTerms(Buffer.from(text)));
   const words = weightedScores(postings, query);
@@ -77,13 +87,14 @@ function relevant({ source, names }: Suspect, lines: readonly number[], query: Q
   });
   const [best] = scored.sort((a, b) => b.score - a.score);
   if (!best?.score) return scored.slice(0, 1);
-  const strong = scored
-    .filter(({ score }) => score >= LEAST_SHARE * Math.min(best.score, 2))
-    .slice(0, MOST_PASSAGES - MOST_HELPERS);
+  const strong = scored.filter(({ score }) => score >= LEAST_SHARE * Math.min(best.score, 2)).slice(0, most.passages);
   // The fault is often in a helper that the clues never name.
-  const called = new Set([...best.text.matchAll(/(?<![\w$])([\w$]+)\(/g)].map(([, name]) => name));
-  const helpers = scored.filter((passage) => called.has(passage.name) && !strong.includes(passage));
-  return [...strong, ...helpers.slice(0, MOST_HELPERS)];
+  const used = new Set(
+    strong.flatMap(({ text }) => text.match(/(?<![\w$])[\w$]+(?=\()|(?<=\b(?:self|this)\.)\w+/g) ?? []),
+  );
+  for (const { name } of strong) used.delete(name);
+  const helpers = scored.filter(({ name }) => used.delete(name));
+  return [...strong, ...helpers.slice(0, most.helpers)];
 }
 
 /** The functions and types that are not shown: all of them if there is room, else the nearest. */

@@ -15,6 +15,7 @@ export interface Passage extends Span {
 
 const MOST_FUNCTION_LINES = 120;
 const WINDOW_LINES = 30;
+const COMMENT = /^\s*(\/[/*]|\*|# )/;
 
 export function linesOf({ lines }: Source, { startLine, endLine }: Span): string {
   return lines.slice(startLine - 1, endLine).join("\n");
@@ -24,7 +25,7 @@ export function holds({ startLine, endLine }: Span, line: number): boolean {
   return startLine <= line && line <= endLine;
 }
 
-/** A file cut into pieces that can be scored and shown: whole functions, and short runs of the lines between them. */
+/** A file cut into pieces that can be scored and shown: functions with their comments, and runs of other lines. */
 export function passagesOf(source: Source): Passage[] {
   const functions = source.definitions.filter(({ kind }) => kind === "function");
   const isShort = ({ startLine, endLine }: Span): boolean => endLine - startLine < MOST_FUNCTION_LINES;
@@ -47,7 +48,10 @@ export function passagesOf(source: Source): Passage[] {
   };
   for (const definition of outermost(functions.filter(isShort))) {
     if (definition.startLine < next) continue;
-    fillTo(definition.startLine - 1);
+    let above = definition.startLine - 1;
+    while (above >= next && definition.startLine - above <= WINDOW_LINES && COMMENT.test(source.lines[above - 1] ?? ""))
+      above--;
+    fillTo(above);
     add(definition.endLine, definition);
   }
   fillTo(source.lines.length);

@@ -39,7 +39,7 @@ export async function rankFiles(index: CodeIndex, clues: Clues): Promise<Ranking
     [0.3, pathWords(paths, clues)],
     [0.7, namedAfter(paths, clues, weighted)],
     [0.5, clues.asked],
-    [0.7, traced([clues.places])],
+    [1.2, traced([clues.places])],
     [1.5, traced(clues.traces)],
     [0.7, tested(paths, clues)],
     [0.7, new Map(clues.tests.flatMap(({ source }) => index.importsOf(source)).map((path) => [path, 1]))],
