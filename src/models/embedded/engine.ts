@@ -1,0 +1,129 @@
+import { randomInt } from "node:crypto";
+import fs from "node:fs";
+import { availableParallelism } from "node:os";
+import { PassThrough } from "node:stream";
+import { pathToFileURL } from "node:url";
+import { type JsonSchema, type Message, RequestRefused } from "../../core/chat.ts";
+import { explain, PawlError } from "../../core/errors.ts";
+import type { Backend, Call, Delta } from "../backend.ts";
+import { identify } from "../identity.ts";
+import { engineEntry } from "./install.ts";
+import type { Chat, Chunk, Library, Llama, LoadedModel, Turn } from "./library.ts";
+import { weightsOf } from "./source.ts";
+
+const USUAL_WINDOW = 16_384;
+const USUAL_TEMPERATURE = 0.7;
+/** Kept free, as the library drops old turns when the window fills. */
+const SPARE_TOKENS = 8;
+
+let started: Promise<{ library: Library; llama: Llama }> | undefined;
+
+export async function embeddedBackend(source: string): Promise<Backend> {
+  const { name, file } = weightsOf(source);
+  if (!fs.existsSync(engineEntry()) || !fs.existsSync(file))
+    throw new PawlError(`The embedded engine is not set up for ${name}.`, "`pawl run --yes` downloads what it needs.");
+  try {
+    started ??= start();
+    const { library, llama } = await started;
+    const model = await llama.loadModel({ modelPath: file });
+    const engine = new Engine(library, llama, model);
+    const { general } = model.fileInfo.metadata;
+    return {
+      title: "the embedded engine",
+      identity: identify(name, general.name, general.basename),
+      knowsWeights: true,
+      window: Math.min(USUAL_WINDOW, model.trainContextSize),
+      largestWindow: model.trainContextSize,
+      slots: 1,
+      tools: false,
+      listing: { served: true },
+      stream: (call) => engine.stream(call),
+    };
+  } catch (error) {
+    throw new PawlError(`The embedded engine cannot load ${file} (${explain(error)}).`, "Choose another GGUF model.");
+  }
+}
+
+async function start(): Promise<{ library: Library; llama: Llama }> {
+  const library: Library = await import(pathToFileURL(engineEntry()).href);
+  const llama = await library.getLlama({ build: "never", logLevel: "disabled", progressLogs: false });
+  // Its default of at least four threads crawls on fewer cores.
+  llama.maxThreads = Math.min(llama.cpuMathCores, availableParallelism());
+  return { library, llama };
+}
+
+/** Keeps one context, so that a request pays only for what follows the prefix that it shares with the last. */
+class Engine {
+  #open?: { chat: Chat; window: number };
+  #idle: Promise<void> = Promise.resolve();
+
+  constructor(
+    readonly library: Library,
+    readonly llama: Llama,
+    readonly model: LoadedModel,
+  ) {}
+
+  stream(call: Call): AsyncIterable<Delta> {
+    const deltas = new PassThrough({ objectMode: true });
+    const failure = (error: unknown): Error =>
+      error instanceof RequestRefused
+        ? error
+        : new PawlError(`The embedded engine failed (${explain(error)}).`, "Try a smaller model or `window`.");
+    // A request that was cut short may still be finishing its last batch.
+    this.#idle = this.#idle
+      .then(() => this.#generate(call, (delta) => deltas.write(delta)))
+      .then(
+        () => void deltas.end(),
+        (error) => void deltas.destroy(failure(error)),
+      );
+    return deltas;
+  }
+
+  async #generate(call: Call, send: (delta: Delta) => void): Promise<void> {
+    const { messages, tools, schema, sampling, maxTokens = Infinity, window, signal } = call;
+    if (tools?.length) throw new RequestRefused("no-tools", "The embedded engine makes no tool calls.");
+    const chat = await this.#chat(window);
+    const history: Turn[] = [...messages.map(turnOf), { type: "model", response: [] }];
+    const { contextText } = chat.chatWrapper.generateContextState({ chatHistory: history });
+    const inputTokens = contextText.tokenize(this.model.tokenizer).length;
+    const room = window - inputTokens - SPARE_TOKENS;
+    if (room < 1) throw new RequestRefused("overflow", `${inputTokens} tokens do not fit a window of ${window}.`);
+
+    let outputTokens = 0;
+    const { metadata } = await chat.generateResponse(history, {
+      signal,
+      stopOnAbortSignal: true,
+      maxTokens: Math.min(maxTokens, room),
+      grammar: schema && (await this.llama.createGrammarForJsonSchema(forGrammar(schema))),
+      temperature: sampling === "greedy" ? 0 : (sampling?.temperature ?? USUAL_TEMPERATURE),
+      // The library's own seed is the time in seconds, which attempts could share.
+      seed: (sampling !== "greedy" ? sampling?.seed : 0) ?? randomInt(2 ** 31),
+      // An edit has to repeat the code that it changes.
+      repeatPenalty: false,
+      onResponseChunk: ({ type, text, tokens }: Chunk) => {
+        outputTokens += tokens.length;
+        send({ ...(type ? { thought: { field: "thinking", text } } : { text }), usage: { inputTokens, outputTokens } });
+      },
+    });
+    send({ end: metadata.stopReason === "maxTokens" ? "length" : "complete", usage: { inputTokens, outputTokens } });
+  }
+
+  async #chat(window: number): Promise<Chat> {
+    if (this.#open?.window === window) return this.#open.chat;
+    await this.#open?.chat.context.dispose();
+    this.#open = undefined;
+    const context = await this.model.createContext({ contextSize: window });
+    this.#open = { chat: new this.library.LlamaChat({ contextSequence: context.getSequence() }), window };
+    return this.#open.chat;
+  }
+}
+
+function turnOf({ role, content }: Message): Turn {
+  if (role === "assistant") return { type: "model", response: [content] };
+  return { type: role === "system" ? "system" : "user", text: content };
+}
+
+/** The library knows alternatives only as `oneOf`. */
+function forGrammar(schema: JsonSchema): object {
+  return JSON.parse(JSON.stringify(schema).replaceAll('"anyOf":[', '"oneOf":['));
+}

@@ -1,0 +1,161 @@
+// Servers disagree about statuses, so a failure is known by its body first.
+import type { IncomingHttpHeaders } from "node:http";
+import { errorCode, explain } from "../core/errors.ts";
+
+const MOST_READ = 8000;
+
+/** An error that a server reported, under any status, 200 included. */
+export class ServerError extends Error {
+  readonly status: number;
+  /** The whole body, in which codes and types can be found as well as words. */
+  readonly body: string;
+  readonly retryAfterMs?: number;
+
+  constructor(status: number, body: unknown, headers: IncomingHttpHeaders = {}) {
+    const text = typeof body === "string" ? body : JSON.stringify(body);
+    super(wordsOf(text) || `status ${status}`);
+    this.body = text.slice(0, MOST_READ).replaceAll('\\"', '"');
+    this.status = status < 300 ? Number(/"(?:code|status)": ?"?([45]\d\d)\b/.exec(this.body)?.[1] ?? 500) : status;
+    this.retryAfterMs = waitOf(headers);
+  }
+}
+
+/** Trouble that may pass, or that another lane may not have. */
+export class Transient extends Error {
+  constructor(
+    message: string,
+    readonly retries: number,
+    /** What to throw when it has not passed. */
+    readonly final: Error,
+    readonly retryAfterMs?: number,
+  ) {
+    super(message);
+  }
+}
+
+interface Rule {
+  body?: RegExp;
+  statuses?: number[];
+  /** For trouble that may pass: how often to try again. */
+  retries?: number;
+  /** Completes "The server …". */
+  cause?: string;
+  fix?: string;
+}
+
+const BILLING = "Add credit, or choose another model.";
+const LOG = "See the server's log.";
+const WAIT = "Try again later, or give the lane a fallback.";
+
+/** The first that matches by body decides, or else the first by status. */
+const RULES = {
+  quota: {
+    body: /insufficient_quota|credit_balance_exhausted|_spend_limit_exceeded|usage_limit_exceeded|credit balance is too low/,
+    statuses: [402],
+    cause: "says that the quota or credit is used up",
+    fix: BILLING,
+  },
+  final: { body: /"retryable": ?false/, cause: "cannot serve the request", fix: WAIT },
+  crowded: { body: /Context size has been exceeded/, retries: 3 },
+  overflow: {
+    body: /exceed_context_size|context_length_exceeded|context[ _](length|size|window)|n_keep|prompt (is )?too long|maximum (model length|number of tokens)/i,
+    statuses: [413],
+  },
+  "no-tools": {
+    body: /(not|n't) support (tool|function)|enable-auto-tool-choice|requires --jinja|support tool use|(tools?|tool use|(tool|function) calling).? (is|are) not supported/i,
+  },
+  garbled: { body: /error parsing tool call|Failed to parse (input|tool call)|tool_use_failed/i, retries: 3 },
+  template: {
+    body: /jinja|roles must alternate|Unexpected role|system (role|messages?) (is |are )?not supported/i,
+    cause: "cannot put the conversation into the model's chat template",
+    fix: "Update the server, or give it the right template for the model.",
+  },
+  memory: {
+    body: /requires more system memory|out of memory/i,
+    cause: "has too little memory",
+    fix: "Give the lane a smaller `window`, or choose a smaller model.",
+  },
+  loading: { body: /Loading model|"retryable": ?true/i, retries: 12, cause: "is not ready", fix: WAIT },
+  key: {
+    statuses: [401, 403],
+    cause: "refused the API key",
+    fix: "Set PAWL_API_KEY, or the lane's api_key_env, to a key that may use this model.",
+  },
+  missing: {
+    body: /Unexpected endpoint|model_not_found/,
+    statuses: [404, 405],
+    cause: "does not have that model or route",
+    fix: "Check the model's name and the base URL; `pawl doctor` lists what is served.",
+  },
+  limited: { statuses: [429], retries: 7, cause: "is limiting requests", fix: WAIT },
+  busy: { statuses: [408, 409, 425], retries: 5, cause: "is busy", fix: WAIT },
+  broken: { retries: 5, cause: "failed", fix: LOG },
+  invalid: { cause: "refused the request", fix: LOG },
+} satisfies Record<string, Rule>;
+
+export interface Failure extends Rule {
+  kind: keyof typeof RULES;
+}
+
+const FAILURES = Object.entries(RULES).map(([kind, rule]) => ({ kind, ...rule }) as Failure);
+
+export function classify({ status, body, retryAfterMs }: ServerError): Failure {
+  if (status === 402 && retryAfterMs !== undefined) return { kind: "limited", ...RULES.limited };
+  const kind = status >= 500 ? "broken" : "invalid";
+  return (
+    FAILURES.find((rule) => rule.body?.test(body)) ??
+    FAILURES.find((rule) => rule.statuses?.includes(status)) ?? { kind, ...RULES[kind] }
+  );
+}
+
+const WINDOWS = [
+  /"n_ctx": ?(\d+)/,
+  /context (?:length|size|window)(?: is| of)?(?: only)? \(?(\d+)/i,
+  /n_ctx: (\d+)/,
+  /> (\d+) maximum/,
+  /maximum (?:model length of|number of tokens allowed) \(?(\d+)/,
+];
+
+/** The window that an overflow error names. */
+export function windowIn({ body }: ServerError): number | undefined {
+  return WINDOWS.map((pattern) => Number(pattern.exec(body)?.[1])).find((tokens) => tokens >= 256);
+}
+
+/** Whether an overflow error counts the room asked for the reply, as well as the prompt. */
+export function blamesReply({ message }: ServerError): boolean {
+  return /max_(completion_)?tokens|in the (completion|output)|output tokens/.test(message);
+}
+
+/** Which of the optional fields in `sent` the server objects to. */
+export function refusedField({ body }: ServerError, sent: ReadonlySet<string>): string | undefined {
+  const named = /"param": ?"(\w+)/.exec(body)?.[1];
+  if (named && sent.has(named)) return named;
+  const words = body.replace(/json_schema|structured outputs?|grammar/gi, "response_format format");
+  const places = [...sent].map((field) => ({ field, at: words.search(new RegExp(`\\b${field}\\b`)) }));
+  return places.filter(({ at }) => at >= 0).sort((a, b) => a.at - b.at)[0]?.field;
+}
+
+/** A fault of the connection, in words. Node reports a refusal on several addresses with no message. */
+export function describeNetwork(error: unknown): string {
+  return explain(error) || (errorCode(error) ?? "no answer");
+}
+
+/** The message in an error body, however deeply it is wrapped. */
+function wordsOf(body: unknown): string {
+  if (typeof body === "string") {
+    try {
+      return wordsOf(JSON.parse(body)) || body;
+    } catch {
+      return body;
+    }
+  }
+  const { error, message, detail } = (body ?? {}) as Record<string, unknown>;
+  const inner = (typeof error === "object" && error) || message || error || detail;
+  return inner ? wordsOf(inner) : "";
+}
+
+function waitOf(headers: IncomingHttpHeaders): number | undefined {
+  const after = headers["retry-after"] ?? "none";
+  const waits = [Number(headers["retry-after-ms"]), Number(after) * 1000, Date.parse(after) - Date.now()];
+  return waits.find((wait) => wait >= 0);
+}

@@ -1,0 +1,90 @@
+// Built on node:http, which loads faster than fetch and, unlike it, waits out a prefill of over five minutes.
+import type { IncomingMessage } from "node:http";
+import { PawlError } from "../core/errors.ts";
+import { type Endpoint, quotable } from "./endpoint.ts";
+import { ServerError } from "./failures.ts";
+
+const CONNECT_MS = 15_000;
+const MOST_REDIRECTS = 3;
+const MOST_JSON_BYTES = 64 * 2 ** 20;
+
+/** Posts `body`, or gets without one. Throws a `ServerError` for any status but success. */
+export async function send(
+  endpoint: Endpoint,
+  url: string,
+  signal: AbortSignal,
+  body?: string,
+): Promise<IncomingMessage> {
+  let target = new URL(url + endpoint.query);
+  for (let redirects = 0; ; redirects++) {
+    const response = await exchange(endpoint, target, signal, body);
+    const { statusCode: status = 0, headers } = response;
+    if (status < 300) return response;
+    const text = await readBody(response);
+    if (status >= 400 || !headers.location) throw new ServerError(status, text, headers);
+    const next = new URL(headers.location, target);
+    // Neither the key nor the user's code may follow to a server that the user did not name.
+    if (next.origin !== target.origin || redirects === MOST_REDIRECTS) {
+      const place = quotable(endpoint, next.origin + next.pathname);
+      throw new PawlError(`${endpoint.url} redirects to ${place}.`, "If you trust that server, make it the base URL.");
+    }
+    target = next;
+  }
+}
+
+export async function readBody(response: IncomingMessage): Promise<string> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of response) {
+    chunks.push(chunk);
+    size += chunk.length;
+    if (size > MOST_JSON_BYTES) throw new PawlError("The model server sent over 64 MB.", "Check the base URL.");
+  }
+  return Buffer.concat(chunks).toString();
+}
+
+/**
+ * The `fetch` that the vendors' clients are given. It ignores their headers, so that nothing that they pick up from
+ * the environment, such as a key for another service, reaches this endpoint.
+ */
+export function fetcher(endpoint: Endpoint, signal: AbortSignal): typeof fetch {
+  return async (url, init) => {
+    const response = await send(endpoint, String(url), signal, init?.body as string | undefined);
+    const chunks = response[Symbol.asyncIterator]();
+    const body = new ReadableStream({
+      async pull(controller) {
+        const { done, value } = await chunks.next();
+        if (done) controller.close();
+        else controller.enqueue(value);
+      },
+      cancel: () => void response.destroy(),
+    });
+    return new Response(body, { headers: { "content-type": response.headers["content-type"] ?? "" } });
+  };
+}
+
+async function exchange(endpoint: Endpoint, url: URL, signal: AbortSignal, body?: string): Promise<IncomingMessage> {
+  const { request } = await (url.protocol === "https:" ? import("node:https") : import("node:http"));
+  const headers = {
+    "user-agent": "pawl",
+    ...(body !== undefined && { "content-type": "application/json" }),
+    ...(endpoint.authorization && { authorization: endpoint.authorization }),
+  };
+  return new Promise((resolve, reject) => {
+    signal.throwIfAborted();
+    let response: IncomingMessage | undefined;
+    const outgoing = request(url, { method: body === undefined ? "GET" : "POST", headers, timeout: CONNECT_MS });
+    // A finished exchange has given its socket back, and another may be using it.
+    const abort = (): void => void (response?.complete ? response.resume() : outgoing.destroy(new Error("aborted")));
+    signal.addEventListener("abort", abort);
+    outgoing
+      .on("response", (incoming) => {
+        response = incoming;
+        resolve(incoming);
+      })
+      .on("timeout", () => outgoing.socket?.connecting && outgoing.destroy(new Error("no connection was made")))
+      .on("error", reject)
+      .on("close", () => signal.removeEventListener("abort", abort))
+      .end(body);
+  });
+}

@@ -1,0 +1,43 @@
+import type { Lane } from "../config/lanes.ts";
+import type { Backend } from "./backend.ts";
+import type { Endpoint } from "./endpoint.ts";
+import { identify } from "./identity.ts";
+import { DIALECTS, type Dialect } from "./servers.ts";
+import { findModel, listingOf, type Survey, surveyServer } from "./survey.ts";
+
+/** What LM Studio gives a model that it loads on demand. */
+const STUDIO_WINDOW = 4096;
+
+/** Asks a server about a model, and picks the API through which to call it. */
+export async function openServer(
+  endpoint: Endpoint,
+  model: string,
+  provider: Lane["provider"],
+  signal: AbortSignal,
+): Promise<Backend> {
+  const survey = await surveyServer(endpoint, signal);
+  if (provider === "ollama" || survey.kind === "ollama")
+    return (await import("./ollama.ts")).ollamaBackend(survey, model, signal);
+  return compatibleBackend(survey, model);
+}
+
+function compatibleBackend(survey: Survey, model: string): Backend {
+  const dialect: Dialect = DIALECTS[survey.kind];
+  const served = findModel(survey, model);
+  // A receipt should not hold the server's folders.
+  const weights = served?.weights?.replace(/^.*[/\\](?=[^/\\]+\.gguf$)/i, "");
+  const digest = /sha256-([0-9a-f]{64})$/.exec(weights ?? "")?.[1];
+  return {
+    title: dialect.title,
+    identity: { ...identify(weights, served?.id ?? model), ...(digest && { digest }) },
+    knowsWeights: Boolean(weights) && survey.kind !== "lmstudio",
+    window: served?.window ?? (survey.kind === "lmstudio" ? STUDIO_WINDOW : dialect.window),
+    slots: survey.slots ?? dialect.slots,
+    tools: served?.tools,
+    truncates: dialect.truncates,
+    listing: listingOf(survey, model),
+    async *stream(call) {
+      yield* (await import("./openai.ts")).streamOpenAi(survey.endpoint, dialect, call);
+    },
+  };
+}

@@ -1,0 +1,129 @@
+import OpenAI, { APIConnectionError, APIError } from "openai";
+import { Stream } from "openai/streaming";
+import type { Message } from "../core/chat.ts";
+import type { Echo } from "./assemble.ts";
+import type { Call, CallDelta, Delta } from "./backend.ts";
+import type { Endpoint } from "./endpoint.ts";
+import { ServerError } from "./failures.ts";
+import { optionalFields } from "./fields.ts";
+import { fetcher } from "./http.ts";
+import type { Dialect } from "./servers.ts";
+
+/** A chunk, or a whole completion, as loosely as servers send them. */
+interface Chunk {
+  model?: string;
+  error?: unknown;
+  choices?: { delta?: Part; message?: Part; finish_reason?: string | null; error?: unknown }[];
+  usage?: { prompt_tokens?: number; completion_tokens?: number; cost?: number } | null;
+}
+
+interface Part {
+  content?: string | { type: string; text?: string }[] | null;
+  reasoning?: string | null;
+  reasoning_content?: string | null;
+  reasoning_details?: unknown[] | null;
+  tool_calls?: PartCall[] | null;
+}
+
+interface PartCall {
+  index?: number | null;
+  id?: string | null;
+  function?: { name?: string | null; arguments?: unknown };
+  extra_content?: unknown;
+}
+
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
+export async function* streamOpenAi(endpoint: Endpoint, dialect: Dialect, call: Call): AsyncIterable<Delta> {
+  const fetch = fetcher(endpoint, call.signal);
+  let failure: unknown;
+  const client = new OpenAI({
+    baseURL: endpoint.url,
+    apiKey: "sent by the fetcher",
+    maxRetries: 0,
+    timeout: LONGEST_TIMER_MS,
+    logLevel: "off",
+    // The client replaces any error that mentions a timeout with one of its own.
+    fetch: (url, init) =>
+      fetch(url, init).catch((error) => {
+        failure = error;
+        throw error;
+      }),
+  });
+  try {
+    const response = await client.chat.completions.create(bodyOf(call, dialect)).asResponse();
+    // An error under status 200 comes as plain JSON, as does the reply of a server that cannot stream.
+    const chunks = response.headers.get("content-type")?.includes("json")
+      ? [(await response.json()) as Chunk]
+      : Stream.fromSSEResponse<Chunk>(response, new AbortController(), client);
+    for await (const chunk of chunks) yield deltaOf(chunk);
+  } catch (error) {
+    if (error instanceof APIConnectionError) throw failure ?? error;
+    throw error instanceof APIError ? new ServerError(200, { error: error.error }) : error;
+  }
+}
+
+function bodyOf(call: Call, dialect: Dialect): OpenAI.ChatCompletionCreateParamsStreaming {
+  const { model, messages, tools, schema, sampling, maxTokens, refused } = call;
+  const limit = dialect.limit ?? (refused.has("max_tokens") ? "max_completion_tokens" : "max_tokens");
+  return {
+    model,
+    messages: messages.map((message) => messageOf(message, call)),
+    ...(tools?.length && { tools: tools.map((tool) => ({ type: "function", function: tool })) }),
+    stream: true,
+    ...optionalFields(call, {
+      stream_options: { include_usage: true },
+      [limit]: maxTokens,
+      response_format: schema && { type: "json_schema", json_schema: { name: "reply", schema } },
+      ...(sampling === "greedy" ? { temperature: 0, ...dialect.greedy } : sampling),
+      ...dialect.always,
+    }),
+  };
+}
+
+function messageOf(message: Message, call: Call): OpenAI.ChatCompletionMessageParam {
+  const { content } = message;
+  if (message.role === "tool") return { role: "tool", content, tool_call_id: message.callId };
+  if (message.role !== "assistant" || !message.calls) return { role: message.role, content };
+  const { fields = {}, signatures }: Echo = message.echo ?? {};
+  const tool_calls = message.calls.map(({ id, name, arguments: json }, at) => ({
+    id,
+    type: "function" as const,
+    function: { name, arguments: json },
+    ...optionalFields(call, { extra_content: signatures?.[at] }),
+  }));
+  return { role: "assistant", content, tool_calls, ...optionalFields(call, fields) };
+}
+
+function deltaOf(chunk: Chunk): Delta {
+  const { delta, message, finish_reason, error = chunk.error } = chunk.choices?.[0] ?? {};
+  if (error || finish_reason === "error" || finish_reason === "abort")
+    throw new ServerError(200, { error: error ?? "the reply was broken off" });
+  const { content, reasoning, reasoning_content, reasoning_details, tool_calls } = delta ?? message ?? {};
+  const thought = reasoning_content || reasoning;
+  const { usage } = chunk;
+  return {
+    text: Array.isArray(content)
+      ? content.map((part) => (part.type === "text" && part.text) || "").join("")
+      : (content ?? ""),
+    thought: thought ? { field: reasoning_content ? "reasoning_content" : "reasoning", text: thought } : undefined,
+    details: reasoning_details ?? undefined,
+    calls: tool_calls?.map(callOf),
+    end: finish_reason ? (/length|max_tokens|content_filter/.test(finish_reason) ? "length" : "complete") : undefined,
+    usage: usage
+      ? { inputTokens: usage.prompt_tokens, outputTokens: usage.completion_tokens, cost: usage.cost }
+      : undefined,
+    model: chunk.model,
+  };
+}
+
+function callOf({ index, id, function: called, extra_content }: PartCall): CallDelta {
+  const given = called?.arguments ?? "";
+  return {
+    index: index ?? undefined,
+    id: id ?? undefined,
+    name: called?.name ?? undefined,
+    arguments: typeof given === "string" ? given : JSON.stringify(given),
+    signature: extra_content,
+  };
+}

@@ -1,0 +1,162 @@
+// Finds out what a server is and what it serves. Some answer any path with 200, so only a body's shape counts.
+import { PawlError } from "../core/errors.ts";
+import type { Listing } from "./backend.ts";
+import { type Endpoint, isLoopback } from "./endpoint.ts";
+import { ServerError } from "./failures.ts";
+import { readBody, send } from "./http.ts";
+import { HOSTS, type ServerKind } from "./servers.ts";
+
+export interface ServedModel {
+  id: string;
+  /** The file or repository behind the id. */
+  weights?: string;
+  digest?: string;
+  window?: number;
+  tools?: boolean;
+  bytes?: number;
+  loaded?: boolean;
+  embedding?: boolean;
+  /** The server passes requests for it on to another machine. */
+  remote?: boolean;
+}
+
+export interface Survey {
+  kind: ServerKind;
+  /** With the `/v1` that the user may have left out. */
+  endpoint: Endpoint;
+  /** Undefined when the server does not list them. */
+  models?: ServedModel[];
+  slots?: number;
+  /** Whether its one model answers, whichever is asked for. */
+  single?: boolean;
+  unauthorized?: boolean;
+}
+
+interface Listed {
+  id: string;
+  root?: string;
+  owned_by?: string;
+  max_model_len?: number;
+  context_length?: number;
+  context_window?: number;
+  max_context_length?: number;
+  supported_parameters?: string[];
+}
+
+interface LlamaProps {
+  default_generation_settings?: { n_ctx?: number };
+  total_slots?: number;
+  model_path?: string;
+  chat_template_caps?: { supports_tool_calls?: boolean };
+}
+
+interface OllamaTag {
+  name: string;
+  digest?: string;
+  size?: number;
+  remote_host?: string;
+  details?: { family?: string };
+}
+
+interface StudioModel {
+  key: string;
+  type?: string;
+  size_bytes?: number;
+  loaded_instances?: { id: string; config?: { context_length?: number } }[];
+  capabilities?: { trained_for_tool_use?: boolean };
+}
+
+const PATIENCE_MS = 20_000;
+
+export async function surveyServer(given: Endpoint, signal: AbortSignal): Promise<Survey> {
+  const { root, url } = given;
+  const host = HOSTS[new URL(url).hostname];
+  const own = async <T>(path: string): Promise<T | undefined> => (host ? undefined : ask(given, root + path, signal));
+  const [versioned, bare, props, tags, studio] = await Promise.all([
+    ask<{ data?: Listed[]; unauthorized?: true }>(given, `${root}/v1/models`, signal),
+    url === root ? ask<{ data?: Listed[] }>(given, `${root}/models`, signal) : undefined,
+    own<LlamaProps>("/props"),
+    own<{ models?: OllamaTag[] }>("/api/tags"),
+    own<{ models?: StudioModel[] }>("/api/v1/models"),
+  ]);
+  const listed = rows(versioned?.data, "id") ?? rows(bare?.data, "id");
+  const endpoint =
+    versioned?.data || (!listed && root === new URL(url).origin) ? { ...given, url: `${root}/v1` } : given;
+
+  // llama.cpp comes first, as it imitates some of Ollama's routes.
+  if (props?.default_generation_settings) {
+    const window = props.default_generation_settings.n_ctx;
+    if (!window) return { kind: "llamacpp", endpoint, models: listed?.map(fromListed) };
+    const tools = props.chat_template_caps?.supports_tool_calls;
+    const model = { id: listed?.[0]?.id ?? "default", weights: props.model_path, window, tools, loaded: true };
+    return { kind: "llamacpp", endpoint, models: [model], slots: props.total_slots, single: true };
+  }
+  const pulled = rows(tags?.models, "name");
+  if (pulled?.every(({ digest }) => digest)) return { kind: "ollama", endpoint, models: pulled.map(fromTag) };
+  const downloaded = rows(studio?.models, "key");
+  if (downloaded) return { kind: "lmstudio", endpoint, models: downloaded.flatMap(fromStudio) };
+  const other = listed?.[0]?.owned_by === "vllm" ? "vllm" : isLoopback(url) ? "local" : "hosted";
+  return { kind: host ?? other, endpoint, models: listed?.map(fromListed), unauthorized: versioned?.unauthorized };
+}
+
+export function findModel({ models, single }: Survey, name: string): ServedModel | undefined {
+  const wanted = [name.toLowerCase(), `${name.toLowerCase()}:latest`];
+  return single ? models?.[0] : models?.find(({ id }) => wanted.includes(id.toLowerCase()));
+}
+
+export function listingOf(survey: Survey, name: string): Listing {
+  const { models, unauthorized } = survey;
+  return { served: Boolean(findModel(survey, name)), names: models?.map(({ id }) => id), unauthorized };
+}
+
+/** The JSON at `url`, or undefined if the server has none there. Throws if it cannot be reached or is not ready. */
+export async function ask<T>(
+  endpoint: Endpoint,
+  url: string,
+  signal: AbortSignal,
+  body?: object,
+): Promise<T | undefined> {
+  const patience = new AbortController();
+  const timer = setTimeout(() => patience.abort(), PATIENCE_MS);
+  try {
+    const either = AbortSignal.any([signal, patience.signal]);
+    return JSON.parse(await readBody(await send(endpoint, url, either, body && JSON.stringify(body))));
+  } catch (error) {
+    if (patience.signal.aborted) throw new Error(`no answer in ${PATIENCE_MS / 1000} s`);
+    if (error instanceof ServerError && error.status === 401) return { unauthorized: true } as T;
+    const unready = error instanceof ServerError && /Loading model/.test(error.body);
+    // Gateways redirect the paths that they do not know.
+    if (!unready && (error instanceof ServerError || error instanceof SyntaxError || error instanceof PawlError))
+      return;
+    throw error;
+  } finally {
+    clearTimeout(timer);
+  }
+}
+
+/** `list`, if it is one and every row has a text under `key`. */
+function rows<T>(list: T[] | undefined, key: keyof T): T[] | undefined {
+  return Array.isArray(list) && list.every((row) => typeof row?.[key] === "string") ? list : undefined;
+}
+
+function fromListed(model: Listed): ServedModel {
+  const window = model.max_model_len ?? model.context_length ?? model.context_window ?? model.max_context_length;
+  return {
+    id: model.id,
+    weights: model.root ?? undefined,
+    window: Number(window) || undefined,
+    tools: model.supported_parameters?.includes("tools"),
+    loaded: true,
+  };
+}
+
+function fromTag({ name, digest, size, remote_host, details }: OllamaTag): ServedModel {
+  const remote = Boolean(remote_host) || /[:-]cloud$/.test(name);
+  return { id: name, digest, bytes: size, remote, embedding: /bert/.test(details?.family ?? "") };
+}
+
+function fromStudio({ key, type, size_bytes, loaded_instances = [], capabilities }: StudioModel): ServedModel[] {
+  const model = { bytes: size_bytes, embedding: type === "embedding", tools: capabilities?.trained_for_tool_use };
+  const instances = loaded_instances.map(({ id, config }) => ({ id, window: config?.context_length, loaded: true }));
+  return [...instances, { id: key, window: instances[0]?.window }].map((one) => ({ ...model, ...one, weights: key }));
+}
