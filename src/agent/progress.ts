@@ -1,0 +1,43 @@
+import { sha256 } from "../core/digest.ts";
+
+export type Judgement = { kind: "fine" | "nudge" } | { kind: "stuck"; why: string };
+
+const MOST_TURNS = 60;
+const MOST_FAILURES_IN_A_ROW = 6;
+
+/** Watches the turns of one `send` for signs that it leads nowhere. */
+export class Progress {
+  readonly #seen = new Set<string>();
+  /** The trees since the last turn that was new. */
+  readonly #trees = new Set<string>();
+  #turns = 0;
+  #failures = 0;
+  #nudged = false;
+
+  constructor(private readonly tree: () => Promise<string>) {}
+
+  /** `trace` is a turn's calls with their results. */
+  async judge({ trace, failed, changed }: { trace: string; failed: boolean; changed: boolean }): Promise<Judgement> {
+    this.#failures = failed ? this.#failures + 1 : 0;
+    if (this.#failures >= MOST_FAILURES_IN_A_ROW)
+      return { kind: "stuck", why: `${this.#failures} replies in a row could not be used.` };
+    if (++this.#turns >= MOST_TURNS) return { kind: "stuck", why: `The model did not finish in ${MOST_TURNS} turns.` };
+
+    // Test runners print how long they took.
+    const key = sha256(trace.replace(/\b\d{1,9}\.\d{1,9} ?m?s\b|\b\d{1,9} ?ms\b|duration_ms:? [\d.]{1,20}/g, ""));
+    if (!this.#seen.has(key)) {
+      this.#seen.add(key);
+      this.#trees.clear();
+      this.#nudged &&= !changed;
+      return { kind: "fine" };
+    }
+    const tree = await this.tree();
+    if (!this.#trees.has(tree)) {
+      this.#trees.add(tree);
+      return { kind: "fine" };
+    }
+    if (this.#nudged) return { kind: "stuck", why: "The model kept repeating itself." };
+    this.#nudged = true;
+    return { kind: "nudge" };
+  }
+}

@@ -1,0 +1,103 @@
+// Turns the edits that a model wrote as text into calls, so that they pass the same policy as any other.
+import { languageOf } from "../code/syntax.ts";
+import { isTestPath } from "../code/test-paths.ts";
+import { prompt } from "../core/prompts.ts";
+import { addedSyntaxError, load } from "../tools/files.ts";
+import { locateExisting } from "../tools/places.ts";
+import { replace } from "../tools/replace.ts";
+import { shareKept } from "../tools/slips.ts";
+import type { Call, ToolContext } from "../tools/tool.ts";
+import type { Block } from "./blocks.ts";
+import { type Merged, merge } from "./merge.ts";
+import type { Source } from "./refit.ts";
+import { isWholeFile } from "./whole-file.ts";
+
+export interface TextEdits {
+  calls: Call[];
+  /** Why something that was meant as an edit is none. */
+  problem?: string;
+}
+
+type Code = Extract<Block, { kind: "code" }>;
+type Swap = Extract<Block, { kind: "swap" }>;
+
+const MOST_BLOCKS = 100;
+const NOT_CODE = /^(sh|bash|shell|zsh|console|text|txt|plaintext|output|log|json)$/;
+
+/** `focus` holds the files that a block with no name may mean, likeliest first. */
+export async function textEdits(blocks: Block[], focus: readonly string[], context: ToolContext): Promise<TextEdits> {
+  if (blocks.length > MOST_BLOCKS) return { calls: [], problem: prompt("agent#cut-off") };
+  const open = (name: string): Promise<Source | undefined> =>
+    // A file that cannot be opened is refused, with the reason, when the call runs.
+    locateExisting(name, context)
+      .then(load)
+      .catch(() => undefined);
+  const shown = (await Promise.all(focus.map(open))).filter((file) => file !== undefined);
+  const drafts = new Map<string, { before: string; text: string }>();
+  const calls: Call[] = [];
+  const problems: string[] = [];
+  let idle: string | undefined;
+
+  /** Whether the block belongs in this file, be it usable or not. */
+  async function place(block: Code, file: Source, named: boolean): Promise<boolean> {
+    const alone = rewrite(block, file, named);
+    if (!alone) return false;
+    const draft = drafts.get(file.path);
+    if ("text" in alone && alone.text === file.text) {
+      idle = prompt("agent#unchanged", { path: file.path });
+      return true;
+    }
+    const result = (draft && rewrite(block, { ...file, text: draft.text }, named)) ?? alone;
+    if ("problem" in result) problems.push(result.problem);
+    else if (await addedSyntaxError(file.path, file.text, result.text))
+      problems.push(prompt("agent#broken", { path: file.path }));
+    else drafts.set(file.path, { before: file.text, text: result.text });
+    return true;
+  }
+
+  async function placeCode(block: Code): Promise<void> {
+    const file = block.path ? await open(block.path) : undefined;
+    const named = block.path !== undefined && !block.mentioned;
+    if (!named && NOT_CODE.test(block.language) && !file?.path.endsWith(`.${block.language}`)) return;
+    if (file && (await place(block, file, named))) return;
+    // Small models make up a name, such as main.py, for the one file that they were shown.
+    const mayBeShown =
+      !named || (!file && !block.path?.includes("/") && blocks.filter(({ path }) => path).length === 1);
+    for (const candidate of mayBeShown ? shown : []) {
+      const fits =
+        !isTestPath(candidate.path) && (!named || languageOf(candidate.path) === languageOf(block.path ?? ""));
+      if (fits && (await place(block, candidate, false))) return;
+    }
+    if (!named) idle ??= prompt("agent#no-place");
+    else if (file && isTestPath(file.path)) idle ??= prompt("agent#not-whole", { path: file.path });
+    else if (file) problems.push(prompt("agent#not-whole", { path: file.path }));
+    else if (block.closed) calls.push({ name: "write", arguments: { path: block.path, content: block.code } });
+    else problems.push(prompt("agent#cut-off"));
+  }
+
+  function placeSwap({ path, mentioned, old, fresh }: Swap): void {
+    const holder =
+      path && !mentioned ? undefined : shown.find(({ text }) => replace(text, old, fresh).kind !== "no-match");
+    const chosen = (shown.some((file) => file.path === path) ? path : holder?.path) ?? path ?? (old && shown[0]?.path);
+    if (chosen) calls.push({ name: "edit", arguments: { path: chosen, old, new: fresh } });
+    else problems.push(prompt("agent#no-place"));
+  }
+
+  for (const block of blocks) {
+    if (block.kind === "code") await placeCode(block);
+    else if (block.kind === "swap") placeSwap(block);
+    else problems.push(prompt("agent#cut-off"));
+  }
+  const changesSource = [...drafts.keys()].some((path) => !isTestPath(path));
+  const writes = [...drafts]
+    // Beside a fix, tests that lose lines were echoed from memory.
+    .filter(([path, { before, text }]) => !(changesSource && isTestPath(path) && shareKept(before, text) < 1))
+    .map(([path, { text }]) => ({ name: "write", arguments: { path, content: text } }));
+  const all = [...writes, ...calls];
+  return { calls: all, problem: problems[0] ?? (all.length === 0 ? idle : undefined) };
+}
+
+function rewrite(block: Code, file: Source, named: boolean): Merged | undefined {
+  const mayBeWhole = block.closed && (named || languageOf(file.path) || block.path);
+  return mayBeWhole && isWholeFile(file, block.code) ? { text: block.code } : merge(file, block.code, named);
+}
