@@ -91,14 +91,14 @@ export class Store implements Trees {
 
   async changes(from: TreeId, to: TreeId): Promise<FileChange[]> {
     if (from === to) return [];
-    const args = ["diff-tree", "-rz", "--raw", "--numstat", "--end-of-options", from, to];
+    const args = ["diff-tree", "-r", "-z", "--raw", "--numstat", "--end-of-options", from, to];
     return [...(await this.#remember(`${from} ${to}`, async () => parseChanges(await this.git.records(args))))];
   }
 
   async diff(from: TreeId, to: TreeId, options: { context?: number; paths?: readonly string[] } = {}): Promise<string> {
     const { context = 3, paths } = options;
     if (from === to || paths?.length === 0) return "";
-    const args = ["--literal-pathspecs", "diff-tree", "-rp", `-U${context}`, from, to, "--", ...(paths ?? [])];
+    const args = ["--literal-pathspecs", "diff-tree", "-r", "-p", `-U${context}`, from, to, "--", ...(paths ?? [])];
     return this.#remember(args.join("\0"), async () => (await this.git.bytes(args)).toString());
   }
 
