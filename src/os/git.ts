@@ -95,6 +95,7 @@ export async function porcelain(cwd: string): Promise<SimpleGit> {
     baseDir: cwd,
     config: NEUTRAL_SETTINGS,
     trimmed: true,
+    allowConfig: NEUTRAL_SETTINGS.map((setting) => setting.replace(/=.*/, "")),
     allowEnvironment: Object.keys(env),
     unsafe: { allowUnsafeHooksPath: true, allowUnsafeFsMonitor: true },
   }).env(env);

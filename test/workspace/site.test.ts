@@ -1,0 +1,133 @@
+import { once } from "node:events";
+import fs from "node:fs";
+import net from "node:net";
+import path from "node:path";
+import { describe, expect, onTestFinished, test } from "vitest";
+import { writeFiles } from "../support/folders.ts";
+import { needs } from "../support/toolchains.ts";
+import { contents, project, setEnv } from "./project.ts";
+
+const PROBES = { bubblewrap: "bwrap --unshare-all --ro-bind / / true", unshare: "unshare -Urmnpf true", none: "true" };
+const connect = (to) => `node -e 'net.connect(${JSON.stringify(to)}).on("connect", () => process.exit(0))'`;
+
+async function listen(...where) {
+  const server = net.createServer((socket) => socket.destroy()).listen(...where);
+  onTestFinished(() => server.close());
+  await once(server, "listening");
+  return server.address();
+}
+
+describe.for(["bubblewrap", "unshare"])("%s", (backend) => {
+  test("commands write only to the workspace, which stands at the checkout's path", async (context) => {
+    needs(context, PROBES[backend]);
+    const p = project({ a: "1", ".gitignore": "node_modules\n", "node_modules/m/i.js": "m" });
+    const before = [contents(p.root), contents(p.at(".git"))];
+    const { author, judge, workspace, store, changed } = await p.workspace(backend);
+    expect(await author("pwd; id -u; echo 2 > a")).toMatchObject({
+      code: 0,
+      output: `${p.root}\n${process.getuid()}\n`,
+    });
+    await author(
+      `touch ~/x ../x .git/x; rm -rf node_modules/m/ node_modules/.pawl; touch '${workspace.judge.scratch}/x'`,
+    );
+    expect((await author(`touch '${store.dir}/objects/x'`)).output).toContain("Read-only");
+    expect((await author("test -w /usr || test -w /proc/sys/kernel/hostname")).code).toBe(1);
+    expect((await author("grep -E '^Cap(Eff|Prm|Bnd)' /proc/self/status | cut -f2 | sort -u")).output).toMatch(
+      /^0+\n$/,
+    );
+    expect((await judge(`ls -A '${workspace.judge.scratch}'`)).output).toBe("");
+    expect([contents(p.root), contents(p.at(".git"))]).toEqual(before);
+    expect([path.join(p.home, "x"), path.join(p.base, "x")].filter(fs.existsSync)).toEqual([]);
+    expect(await changed()).toEqual(["a"]);
+  });
+
+  test("keys stay hidden unless granted, and toolchains show", async (context) => {
+    needs(context, PROBES[backend]);
+    const p = project({ ".gitignore": ".env\n", ".env": "fake-1" });
+    const keys = {
+      ".ssh/id_rsa": "fake-2",
+      ".cargo/credentials.toml": "fake-3",
+      ".m2/settings.xml": "<password>fake-4",
+    };
+    writeFiles(p.home, { ...keys, "code/.env": "fake-5", "code/bin/tool": "echo tool", "out/a": "" });
+    setEnv({ SERVICE_KEY: "fake-6", PATH: `${process.env.PATH}:${p.home}/code/bin:${p.home}` });
+    const look =
+      "cat .env ~/.ssh/* ~/.cargo/* ~/.m2/* ~/code/.env /proc/[0-9]*/environ; sh ~/code/bin/tool; touch ~/out/b";
+    const closed = await (await p.workspace(backend)).author(look);
+    expect(closed.output).not.toContain("fake-");
+    expect(closed.output).toContain("tool\n");
+    expect(fs.existsSync(`${p.home}/out/b`)).toBe(false);
+    const open = await (
+      await p.workspace(backend, { read: ["~/.ssh"], write: ["~/out"], env: ["SERVICE_KEY"] })
+    ).author(look);
+    expect([...new Set(open.output.match(/fake-\d/g))]).toEqual(["fake-2", "fake-6"]);
+    expect(fs.existsSync(`${p.home}/out/b`)).toBe(true);
+  });
+
+  test("there is a loopback of its own, and no network unless granted", async (context) => {
+    needs(context, PROBES[backend]);
+    const p = project({ a: "" });
+    const outside = connect({ host: "127.0.0.1", port: (await listen(0, "127.0.0.1")).port });
+    const { author } = await p.workspace(backend);
+    expect((await author(outside)).output).toContain("ECONNREFUSED");
+    const own = `s = net.createServer().listen(0, "127.0.0.1", () => net.connect(s.address().port, "127.0.0.1", process.exit))`;
+    expect(await author(`node -e '${own}'`)).toMatchObject({ code: 0 });
+    expect(await (await p.workspace(backend, { network: true })).author(outside)).toMatchObject({ code: 0 });
+  });
+
+  test("a link left at a mount point leads nowhere", async (context) => {
+    needs(context, PROBES[backend]);
+    const p = project({ a: "", ".gitignore": "node_modules\n", "node_modules/m/i.js": "" });
+    const { author } = await p.workspace(backend);
+    expect((await author(`mv node_modules moved && ln -s '${p.home}' node_modules`)).code).toBe(0);
+    expect((await author("test -L node_modules")).code).toBe(1);
+    expect(fs.existsSync(path.join(p.home, ".pawl"))).toBe(false);
+  });
+});
+
+describe.for(Object.keys(PROBES))("%s", (backend) => {
+  test("nothing waits for input, holds the pipe or outlasts its deadline", async (context) => {
+    needs(context, PROBES[backend]);
+    const { author } = await project({ "sub/a": "" }).workspace(backend);
+    expect(await author("cat; echo $CI; ls; sleep 999 & exit 7", { cwd: "sub" })).toMatchObject({
+      code: 7,
+      output: "true\na\n",
+    });
+    expect(await author("sleep 999", { timeoutMs: 100 })).toMatchObject({ timedOut: true });
+    const { output } = await author("yes | head -c 3000000");
+    expect(output.length).toBeLessThan(70_000);
+  });
+
+  test("packages are usable and accept caches, and workspace links reach the changed code", async (context) => {
+    needs(context, PROBES[backend]);
+    const p = project({ ".gitignore": "node_modules/\n", "lib/index.js": "exports.n = 1", "app/a.js": "" });
+    p.write({ "node_modules/hoisted/index.js": "exports.n = 20", "node_modules/hoisted/cli": "#!/bin/sh\necho cli" });
+    p.write({
+      "app/node_modules/own/index.js": 'exports.n = 300 + require("hoisted").n',
+      "node_modules/.cache/old": "",
+    });
+    p.sh(
+      "cd node_modules; mkdir @my .bin; ln -s ../../lib @my/lib; ln -s ../hoisted/cli .bin/cli; chmod +x hoisted/cli",
+    );
+    const before = contents(p.root);
+    const { author, changed } = await p.workspace(backend);
+    const { output } =
+      await author(`echo 'exports.n = 2' > lib/index.js; mkdir node_modules/.cache node_modules/.vite-temp
+      node_modules/.bin/cli; git status --porcelain; cd app; node -p 'require("own").n + require("@my/lib").n'`);
+    expect(output).toBe("cli\n M lib/index.js\n322\n");
+    expect(await changed()).toEqual(["lib/index.js"]);
+    expect(contents(p.root)).toEqual(before);
+  });
+
+  test("an editable install in a virtualenv runs the changed code", async (context) => {
+    needs(context, `${PROBES[backend]} && python3 -c 'import venv'`);
+    const p = project({ "pyproject.toml": "", "src/shop/__init__.py": "N = 1" });
+    p.sh('python3 -m venv --without-pip .venv; echo "$PWD/src" > "$(echo .venv/lib/*/site-packages)/shop.pth"');
+    const { author, changed } = await p.workspace(backend);
+    const { output } = await author(
+      `echo N = 2 > src/shop/__init__.py; python -c 'import shop, sys; print(shop.N, sys.prefix[-5:])'`,
+    );
+    expect(output).toBe("2 .venv\n");
+    expect(await changed()).toEqual(["src/shop/__init__.py"]);
+  });
+});

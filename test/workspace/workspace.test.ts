@@ -1,0 +1,78 @@
+import fs from "node:fs";
+import path from "node:path";
+import { expect, test } from "vitest";
+import { writeFiles } from "../support/folders.ts";
+import { contents, edited, project } from "./project.ts";
+
+test("a capture leaves out ignored files and litter, and keeps starting files", async () => {
+  const p = project({ ".gitignore": "*.log\n", "Cargo.toml": "", kept: "1" });
+  p.write({ ".git/info/exclude": "local\n" });
+  writeFiles(p.home, { ".config/git/ignore": "global\n" });
+  const { author, changed } = await p.workspace();
+  await author(`mkdir __pycache__ .pytest_cache target nested; touch __pycache__/a .pytest_cache/a target/a a.log local global
+    echo kept >> .gitignore; echo 2 > kept; touch ':(new)'; git init -q nested; touch nested/a; ln -s /usr node_modules
+    mkfifo nested/.gitignore; touch "$(printf 'bad\\377')"`);
+  expect(await changed()).toEqual([".gitignore", ":(new)", "kept", "nested/a"]);
+});
+
+test("git in the workspace starts clean, and cannot drop the user's work", async () => {
+  const p = project({ a: "1" });
+  p.write({ a: "2", draft: "3" });
+  const { author, changed } = await p.workspace();
+  expect(await author("git status --porcelain")).toMatchObject({ code: 0, output: "" });
+  expect((await author("echo x > a; git reset -q --hard; git clean -fdxq; cat a draft")).output).toBe("23");
+  expect(await changed()).toEqual([]);
+});
+
+test("a checkout undoes whatever a command did, and follows none of its links", async () => {
+  const p = project({ ".gitignore": "*.log\n", "d/a": "1", b: "2", c: "3", "e/f": "4" });
+  writeFiles(p.base, { "outside/a": "mine" });
+  const { store, start, workspace, author } = await p.workspace();
+  await author(`rm -rf d b .git; ln -s ${p.base}/outside d; ln -s ${p.base}/outside/a b; ln -s ${p.base}/outside .git
+    touch x.log; cp -p c old; printf 9 > c; touch -r old c; mkdir -p ro/ro; chmod 0 e/f e ro/ro ro`);
+  await workspace.capture();
+  await workspace.checkout(await edited(store, start, { "d/a": "5" }));
+  expect(contents(workspace.judge.dir)).toEqual({ ...contents(p.root), "d/a": "5" });
+  expect(contents(path.join(p.base, "outside"))).toEqual({ a: "mine" });
+  expect((await author("git status --porcelain")).output).toBe(" M d/a\n");
+});
+
+test("a backdated edit is captured, and the judge gets it with a fresh time", async () => {
+  const { workspace, author, changed } = await project({ a: "1" }).workspace();
+  await author("printf 2 > a; touch -t 200001010000 a");
+  expect(await changed()).toEqual(["a"]);
+  await workspace.checkout(await workspace.capture());
+  expect(fs.statSync(path.join(workspace.judge.dir, "a")).mtime.getFullYear()).toBeGreaterThan(2000);
+});
+
+test("a reused folder shows nothing of the run before, and two at once are apart", async () => {
+  const p = project({ a: "1", b: "2" });
+  const first = await p.workspace();
+  await first.author(`echo x > a; touch left '${first.workspace.author.scratch}/note'`);
+  const inode = (run) => fs.statSync(path.join(run.workspace.author.dir, "b")).ino;
+  const before = inode(first);
+  await first.workspace.dispose();
+  const second = await p.workspace();
+  const third = await p.workspace();
+  await third.author("echo y > a");
+  expect(inode(second)).toBe(before);
+  expect(contents(second.workspace.author.dir)).toEqual({ a: "1", b: "2" });
+  expect(fs.readdirSync(second.workspace.author.scratch)).toEqual([]);
+});
+
+test("generated files are lent and never enter a change; keys are lent only when granted", async () => {
+  const p = project({ ".gitignore": "_version.py\n.env*\ngenerated\ndist\n", "pkg/a.py": "" });
+  p.write({
+    "pkg/_version.py": "v",
+    "generated/a": "g",
+    "generated/.env": "K",
+    ".env": "K",
+    ".env.test": "T",
+    "dist/a": "",
+  });
+  const { workspace, author, changed } = await p.workspace("none", { read: [".env.test"] });
+  const lent = Object.keys(contents(workspace.author.dir)).sort();
+  expect(lent).toEqual([".env.test", ".gitignore", "generated/a", "pkg/_version.py", "pkg/a.py"]);
+  await author(": > .gitignore");
+  expect(await changed()).toEqual([".gitignore"]);
+});
