@@ -57,7 +57,7 @@ const FUNCTION_VALUE = /^(arrow_function|function_expression|generator_function|
 const WRAPPER =
   /^(export_statement|expression_statement|decorated_definition|declaration|(lexical|variable|ambient|template|type|const|var|field|constant)_declaration)$/;
 const PREFIX = /^(decorator|attribute_item)$/;
-/** Nodes that end the search for a value's scope: the first group makes it local. */
+/** A value that is declared in one of these is local. */
 const BLOCK = /^(statement_block|compound_statement|arrow_function|for_statement|object)$/;
 const MOST_NAME_CHARS = 200;
 
@@ -120,7 +120,9 @@ function define(node: SyntaxNode, listed: Definition["kind"], outer?: Definition
   const body = kind === "value" ? undefined : field(value ?? node, "body");
   // `struct point` alone only mentions the type.
   if (!body && node.type.endsWith("_specifier")) return undefined;
-  const [name, owner] = namesOf(node);
+  // `module.exports = function total() {}` is known as `total`.
+  const isExported = value && field(value, "name") && field(node, "left")?.text === "module.exports";
+  const [name, owner] = namesOf(isExported ? value : node);
   if (!name) return undefined;
   const { first, last } = extent(node);
   const parent = owner ?? outer?.name;

@@ -63,7 +63,8 @@ export function importResolver(paths: Iterable<string>): (source: Source) => str
         ({ module }) => module === wanted || (!relative && module.endsWith(`/${wanted}`)),
       );
     });
-    return [...new Set(found.map((module) => module.path))].filter((other) => other !== path);
+    const isKin = (other: string): boolean => SPECIFIERS[languageOf(other) ?? language] === SPECIFIERS[language];
+    return [...new Set(found.map((module) => module.path))].filter((other) => other !== path && isKin(other));
   };
 }
 

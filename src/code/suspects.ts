@@ -13,6 +13,7 @@ export interface Suspect {
 const MOST_FILES = 5;
 /** A file that scores under this share of the best is not worth its tokens. */
 const LEAST_SHARE = 0.6;
+const MOST_ASKED = 3;
 const MOST_IMPORTS = 20;
 const MOST_CALLEES = 2;
 
@@ -23,9 +24,10 @@ export async function suspectsOf(index: CodeIndex, clues: Clues, ranking: Rankin
   const ranked = ranking.files.filter(({ path }) => !isFailingTest(path));
   const strong = ranked.filter(({ score }) => score >= LEAST_SHARE * (ranked[0]?.score ?? 0));
   const named = [...clues.asked].flatMap(([path, share]) => (share === 1 && !isFailingTest(path) ? path : []));
-  // A task that names many files is a report with a trace or a listing, not a request to change them all.
-  const asked = named.length <= 3 ? await index.sources(named) : [];
-  const chosen = [...asked.filter(({ path }) => !isTestPath(path)), ...strong, ...asked];
+  // A task that names many files or places is a report with a listing or a trace, not a request to change them all.
+  const asked = named.length <= MOST_ASKED && clues.places.length <= 1 ? await index.sources(named) : [];
+  const leading = clues.tests.length > 0 ? strong.slice(0, 1) : [];
+  const chosen = [...leading, ...asked.filter(({ path }) => !isTestPath(path)), ...strong, ...asked];
   const suspects = chosen.map((source) => ({ source, names: clues.names }));
   const callees = strong[0] && clues.tests.length > 0 ? await calleesOf(strong[0], index, clues) : [];
   return [...suspects.slice(0, 1), ...callees, ...suspects.slice(1)]
