@@ -26,18 +26,25 @@ const DEPENDANTS: Record<string, string[]> = {
 };
 
 /** Weakest first: defaults, the user's file, the repository's, the environment, flags. */
-export function loadConfig(root: string, flags: Settings = {}): LoadedConfig {
+export function loadConfig(root: string, flags: Settings = {}, { skipBroken = false } = {}): LoadedConfig {
   const merged: Table = {};
   const sources = new Map<string, string>();
   const warnings: string[] = [];
-  const add = ({ source, settings }: Layer): void => merge(merged, settings, (key) => sources.set(key, source));
-  const addUntrusted = (layer: Layer): void => add(distrust(layer, configSchema.parse(merged).budgets, warnings));
-
   const userFile = userConfigFile();
-  (isWithin(realLocation(root), realLocation(userFile)) ? addUntrusted : add)(fileLayer(userFile));
-  addUntrusted(fileLayer(path.join(root, REPOSITORY_CONFIG)));
-  add(environmentLayer(process.env));
-  add(checked("the flags", flags));
+  const layers: [read: () => Layer, isTrusted: boolean][] = [
+    [() => fileLayer(userFile), !isWithin(realLocation(root), realLocation(userFile))],
+    [() => fileLayer(path.join(root, REPOSITORY_CONFIG)), false],
+    [() => environmentLayer(process.env), true],
+    [() => checked("the flags", flags), true],
+  ];
+  for (const [read, isTrusted] of layers) {
+    try {
+      const { source, settings } = isTrusted ? read() : distrust(read(), configSchema.parse(merged).budgets, warnings);
+      merge(merged, settings, (key) => sources.set(key, source));
+    } catch (error) {
+      if (!skipBroken) throw error;
+    }
+  }
   return { config: configSchema.parse(merged), sources, warnings };
 }
 

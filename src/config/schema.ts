@@ -23,7 +23,7 @@ export const laneSchema = z
   .partial();
 
 export const budgetsSchema = z.strictObject({
-  rounds: count.default(8).describe("Times that the gates may judge an attempt."),
+  rounds: count.default(12).describe("Times that the gates may judge an attempt."),
   turns: count.default(120).describe("Model requests."),
   tokens: count.default(2_000_000),
   cost: z.number().positive().default(5).describe("US dollars, where a price is known."),

@@ -1,4 +1,5 @@
 import path from "node:path";
+import type { Readable } from "node:stream";
 import type { Settings } from "../config/layers.ts";
 import { type LoadedConfig, loadConfig } from "../config/load.ts";
 import type { Emit } from "../core/events.ts";
@@ -12,6 +13,7 @@ export interface Caller {
   cwd: string;
   /** Aborts with a `Halt` when the caller gives up. */
   signal: AbortSignal;
+  stdin?: Readable;
   /** Shows progress. */
   emit: Emit;
   /** False when nobody is there to ask. */
@@ -35,7 +37,11 @@ export async function openProject(caller: Caller, flags: Settings = {}): Promise
 }
 
 /** The project with a model and an endpoint behind every lane, found on this machine if the user named none. */
-export async function withModels(project: Project, caller: Caller, mayDownload = false): Promise<Project> {
+export async function withModels<Loaded extends LoadedConfig>(
+  project: Loaded,
+  caller: Caller,
+  mayDownload = false,
+): Promise<Loaded> {
   const confirm = async (question: string): Promise<boolean> => mayDownload || caller.confirm(question);
   const lanes = await settleLanes(project.config.lanes, { ...caller, confirm });
   return { ...project, config: { ...project.config, lanes } };

@@ -37,6 +37,7 @@ export interface TestRecord {
   perTest: boolean;
   targets: string[];
   flaky: string[];
+  editTests: string[];
 }
 
 /** Ties a run's verdicts to exact trees. It holds no file contents and no prompts. */

@@ -1,0 +1,42 @@
+import fs from "node:fs";
+import { type RunSummary, readableRuns, runDir } from "../runs/catalog.ts";
+import { openRepository } from "../workspace/repository.ts";
+import { reopen } from "./kept.ts";
+import type { Caller } from "./project.ts";
+import { sweepWorkspaces } from "./run/stations.ts";
+
+export interface Cleaned {
+  removed: string[];
+  /** Runs that were spared because their change was never applied. */
+  waiting: string[];
+}
+
+const DAY_MS = 86_400_000;
+
+/** Removes this repository's old runs. A change that was never applied goes only with `all`, and a live run never. */
+export async function cleanRuns(
+  caller: Caller,
+  { all, olderThan }: { all: boolean; olderThan: number },
+): Promise<Cleaned> {
+  const repository = await openRepository(caller.cwd);
+  const runs = [...readableRuns()];
+  const ended = runs.filter((run) => run.root === repository.root && run.status !== "running");
+  const old = ended.filter((run) => all || Date.now() - run.startedAt >= olderThan * DAY_MS);
+  const waiting = all ? [] : old.filter(isWaiting);
+  const removed = old.filter((run) => !waiting.includes(run));
+
+  sweepWorkspaces(repository);
+  for (const run of removed) fs.rmSync(runDir(run.id), { recursive: true, force: true });
+  if (removed[0]) {
+    const { store } = await reopen(removed[0]);
+    // Worktrees share a store, so the trees of every run that is left are spared, whatever its root.
+    await store.prune(
+      runs.filter((run) => !removed.includes(run)).flatMap(({ start, attempt }) => [start ?? [], attempt ?? []].flat()),
+    );
+  }
+  return { removed: removed.map((run) => run.id), waiting: waiting.map((run) => run.id) };
+}
+
+function isWaiting({ applied, attempt, start, parent }: RunSummary): boolean {
+  return !applied && !parent && attempt !== undefined && attempt !== start;
+}

@@ -1,0 +1,76 @@
+// What can be done with a run after it has ended.
+import { existsSync } from "node:fs";
+import { PawlError } from "../core/errors.ts";
+import type { TreeId } from "../core/trees.ts";
+import { findRun, type RunSummary, readableRuns, runDir, summarise } from "../runs/catalog.ts";
+import { EventLog } from "../runs/log.ts";
+import { readReceipt, receiptFault } from "../runs/receipt.ts";
+import { applyChange, recover } from "../workspace/apply.ts";
+import { openRepository, type Repository } from "../workspace/repository.ts";
+import { openStore, type Store } from "../workspace/store.ts";
+import type { Caller } from "./project.ts";
+import { type Report, reportOf } from "./record.ts";
+
+/** A run with its receipt, or as much as its log tells if it has none. */
+export type Shown = Omit<Partial<Report>, "status" | "task"> &
+  Pick<RunSummary, "id" | "status" | "task" | "root"> & { diff?: string };
+
+export interface Applied {
+  id: string;
+  applied: boolean;
+  undone: boolean;
+  files: string[];
+  reason?: string;
+}
+
+/** The run that `name` names, or else the latest one in the caller's repository. */
+export async function pickRun(caller: Caller, name: string | undefined): Promise<RunSummary> {
+  if (name) {
+    const run = summarise(findRun(name));
+    if (!run) throw new PawlError(`Run ${name} ended before it recorded anything.`);
+    return run;
+  }
+  const { root } = await openRepository(caller.cwd);
+  for (const run of readableRuns()) if (run.root === root && !run.parent && run.start) return run;
+  throw new PawlError(`There is no run in ${root} yet.`, "Start one with `pawl run`.");
+}
+
+export async function showRun(run: RunSummary, withDiff: boolean): Promise<Shown> {
+  const { id, status, task, root, applied, reason } = run;
+  const receipt = readReceipt(runDir(id));
+  const shown = { ...(receipt && reportOf(receipt)), id, status, task, root, applied, reason };
+  if (!withDiff) return shown;
+  const { store } = await reopen(run);
+  return { ...shown, diff: await store.diff(...changeOf(run)) };
+}
+
+/** Applies the change that a run kept, whatever its status, or takes it out again. */
+export async function applyRun(run: RunSummary, undo: boolean): Promise<Applied> {
+  const { id } = run;
+  if (run.status === "running") throw new PawlError(`Run ${id} is still going.`, "Wait for it to end.");
+  const fault = run.status === "died" ? undefined : receiptFault(runDir(id));
+  if (fault)
+    throw new PawlError(`Run ${id} cannot be trusted: ${fault}.`, `Read its change with \`pawl show ${id} --diff\`.`);
+  const [start, end] = changeOf(run);
+  const { repository, store } = await reopen(run);
+  const [from, to] = undo ? [end, start] : [start, end];
+  const result = await applyChange(repository, store, from, to, { force: true });
+  if (!result.applied) return { id, applied: false, undone: false, files: [], reason: result.reason };
+  new EventLog(runDir(id)).append({ type: undo ? "undone" : "applied", files: result.files });
+  return { id, applied: !undo, undone: undo, files: result.files };
+}
+
+/** Needs no config, so that a broken one never stands between the user and their change. */
+export async function reopen({ id, root }: RunSummary): Promise<{ repository: Repository; store: Store }> {
+  if (!existsSync(root))
+    throw new PawlError(`Run ${id} was made in ${root}, which is gone.`, "Move the project back there.");
+  const repository = await openRepository(root);
+  const store = await openStore(repository);
+  await recover(repository, store);
+  return { repository, store };
+}
+
+function changeOf({ id, start, attempt }: RunSummary): [TreeId, TreeId] {
+  if (!start || !attempt || start === attempt) throw new PawlError(`Run ${id} made no change.`);
+  return [start, attempt];
+}

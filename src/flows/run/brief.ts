@@ -1,0 +1,80 @@
+import path from "node:path";
+import { selectContext } from "../../code/context.ts";
+import type { Model } from "../../core/chat.ts";
+import { PawlError } from "../../core/errors.ts";
+import { prompt } from "../../core/prompts.ts";
+import type { TestResult } from "../../core/tests.ts";
+import { CHARS_PER_TOKEN, clip, estimateTokens, paragraphs } from "../../core/text.ts";
+import type { TreeId } from "../../core/trees.ts";
+import { describeFailures } from "../../gates/failures.ts";
+import type { Terms } from "../../gates/gate.ts";
+import type { Run } from "../record.ts";
+
+/** The first message of a conversation. */
+export interface Brief {
+  text: string;
+  /** The files that it shows, likeliest first. */
+  focus: string[];
+}
+
+/** Shares of the model's window. The rest is for the work. */
+const SHARE = { code: 0.3, rules: 0.1, task: 0.5 };
+const MOST_CODE_TOKENS = 12_000;
+
+/** `feedback` is what the gates said of `tree`, when that is an earlier attempt. */
+export async function writeBrief(
+  run: Run,
+  model: Model,
+  terms: Terms,
+  steps: string[],
+  tree: TreeId,
+  feedback?: string,
+): Promise<Brief> {
+  const { task, targets, config } = terms;
+  const { window } = await model.facts(run.signal);
+  if (estimateTokens(task) > window * SHARE.task) {
+    throw new PawlError(
+      `The task fills over half of the model's window of ${window} tokens.`,
+      "Shorten it, or raise the lane's `window`.",
+    );
+  }
+  const [code, rules] = await Promise.all([
+    relevantCode(run, model, { tree, task: paragraphs(task, ...steps), failures: targets }),
+    houseRules(run, terms.start),
+  ]);
+  const text = paragraphs(
+    rules && prompt("author#rules", { rules: clip(rules, window * SHARE.rules * CHARS_PER_TOKEN) }),
+    code.text,
+    !feedback && targets.length > 0 && prompt("author#targets", { failures: describeFailures(targets) }),
+    task ? prompt("author#task", { task }) : prompt("author#fix-tests"),
+    steps.length > 0 && prompt("author#plan", { plan: steps.map((step) => `- ${step}`).join("\n") }),
+    config.scope.length > 0 && prompt("author#scope", { scope: config.scope.join(", ") }),
+    feedback && prompt("author#so-far", { feedback }),
+  );
+  return { text, focus: code.files.map((file) => file.path) };
+}
+
+export async function relevantCode(
+  { store, repository, signal }: Run,
+  model: Model,
+  about: { tree: TreeId; task: string; failures: TestResult[] },
+): ReturnType<typeof selectContext> {
+  const { window } = await model.facts(signal);
+  const tokens = Math.min(MOST_CODE_TOKENS, Math.floor(window * SHARE.code));
+  return selectContext({ ...about, trees: store, tokens, cacheDir: path.join(repository.stateDir, "index"), signal });
+}
+
+/** Each AGENTS.md from the root down to where the user stands. */
+async function houseRules({ store, repository }: Run, tree: TreeId): Promise<string> {
+  const applies = (folder: string): boolean => folder === "." || `${repository.subdir}/`.startsWith(`${folder}/`);
+  const files = (await store.entries(tree)).filter(
+    (entry) => /(^|\/)agents\.md$/i.test(entry.path) && applies(path.dirname(entry.path)),
+  );
+  const texts = files.map(async (file) => {
+    const bytes = await store.read(tree, file.path);
+    const linked =
+      file.mode === "120000" ? await store.read(tree, path.join(path.dirname(file.path), String(bytes))) : bytes;
+    return new TextDecoder().decode(linked).replaceAll("\r\n", "\n").trim();
+  });
+  return paragraphs(...(await Promise.all(texts)));
+}

@@ -1,0 +1,66 @@
+import { listed } from "../../core/text.ts";
+import type { Proof } from "../../core/verdicts.ts";
+import type { Terms } from "../../gates/gate.ts";
+import type { Ruling } from "../../gates/judge.ts";
+import type { Outcome, TestRecord } from "../../runs/receipt.ts";
+import { outcomeOf } from "../record.ts";
+import type { Ratchet } from "./ratchet.ts";
+import type { Stop } from "./rounds.ts";
+
+const PROOFS: Record<Proof["kind"], string> = {
+  "starting-test": "a starting test failed and now passes",
+  "new-test": "a new test passes, and fails without the change",
+  review: "an independent reviewer approved",
+};
+
+/** What the run came to, from its best attempt and why the work stopped. */
+export async function conclude(terms: Terms, { best, unjudged, rounds }: Ratchet, stop: Stop): Promise<Outcome> {
+  const ending = "error" in stop ? outcomeOf(stop.error) : { status: "failed" as const, reason: stop.why };
+  const wasCutOff = ending.status !== "failed";
+  // Work that was cut off is kept, unless a change that passed the tests would be lost for it.
+  const kept = unjudged && wasCutOff && best?.status === "failed" ? undefined : best;
+  const end = kept?.tree ?? unjudged ?? terms.start;
+  terms.emit({ type: "tree", role: "attempt", tree: end });
+  const independence = kept?.verdicts.findLast((verdict) => verdict.independence)?.independence;
+  return {
+    ...(kept && (kept.status === "verified" || !wasCutOff)
+      ? { status: kept.status, reason: reasonFor(kept, ending.reason) }
+      : ending),
+    trees: { start: terms.start, end },
+    changes: (await terms.trees.changes(terms.start, end)).map(({ path, added, removed }) => ({
+      path,
+      added,
+      removed,
+    })),
+    rounds,
+    gates: kept?.verdicts.map(({ name, result, detail }) => ({ name, result, detail })) ?? [],
+    proof: kept?.proof,
+    review: independence && { independence },
+    tests: testRecord(terms),
+  };
+}
+
+function reasonFor({ status, objections, proof, verdicts }: Ruling, whyStopped: string): string {
+  if (status === "verified" && proof) return `Proof: ${PROOFS[proof.kind]} (${listed(proof.by, 3)}).`;
+  const objected = objections
+    .filter(({ detail }) => detail !== whyStopped)
+    .map(({ name, detail }) => `${name}: ${detail.replace(/\.$/, "")}.`);
+  if (status === "failed") return [whyStopped, ...objected].join(" ");
+  if (objections.length > 0) return objected.join(" ") || whyStopped;
+  const review = verdicts.find((verdict) => verdict.name === "review");
+  return `There is no proof: no test shows the change at work, and the review does not vouch for it (${review?.detail}).`;
+}
+
+function testRecord({ rig: { suite, flaky }, baseline, targets, config, editTests }: Terms): TestRecord | undefined {
+  if (!suite || !baseline) return undefined;
+  const { command, cwd } = suite;
+  return {
+    command,
+    cwd,
+    junit: config.junit,
+    perTest: baseline.perTest,
+    targets: targets.map((test) => test.id),
+    flaky: [...flaky],
+    editTests,
+  };
+}

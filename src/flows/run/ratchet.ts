@@ -1,0 +1,50 @@
+import type { TreeId } from "../../core/trees.ts";
+import type { Attempt, Terms } from "../../gates/gate.ts";
+import { judge, type Ruling } from "../../gates/judge.ts";
+
+export interface Judged extends Ruling {
+  tree: TreeId;
+}
+
+/** Judges each tree once, and keeps the best. */
+export class Ratchet {
+  best: Judged | undefined;
+  /** The last work that was cut short before the gates saw it. */
+  unjudged: TreeId | undefined;
+  rounds = 0;
+  readonly #rulings = new Map<TreeId, Judged>();
+
+  constructor(private readonly terms: Terms) {}
+
+  /** `terms` may differ from the run's in its rig and its signal. */
+  async judge(attempt: Attempt, terms: Terms): Promise<Judged> {
+    const judged = this.#rulings.get(attempt.tree) ?? { ...(await judge(attempt, terms)), tree: attempt.tree };
+    this.#rulings.set(attempt.tree, judged);
+    if (!this.best || isBetter(judged, this.best)) this.best = judged;
+    return judged;
+  }
+
+  /** The best tree, if it is a better place to start afresh than the start itself. */
+  get foothold(): Judged | undefined {
+    if (this.best?.status !== "failed") return this.best;
+    const rejection = this.best.verdicts.at(-1);
+    return rejection?.name === "tests" && (rejection.faults ?? Number.POSITIVE_INFINITY) < this.terms.targets.length
+      ? this.best
+      : undefined;
+  }
+}
+
+export function isBetter(one: Ruling, other: Ruling): boolean {
+  const [mine, theirs] = [standing(one), standing(other)];
+  const differs = mine.findIndex((value, index) => value !== theirs[index]);
+  return differs >= 0 && (mine[differs] ?? 0) > (theirs[differs] ?? 0);
+}
+
+/** Compared in order. A cheat, or a verdict that is merely missing, never outranks honest progress. */
+function standing({ status, verdicts, objections }: Ruling): number[] {
+  const isHonest = !objections.some((verdict) => verdict.name === "tamper");
+  const isComplete = objections.every((verdict) => verdict.result === "fail");
+  const faults = objections.reduce((sum, verdict) => sum + (verdict.faults ?? 1), 0);
+  const reached = status === "failed" ? verdicts.length : 0;
+  return [["failed", "unverified", "verified"].indexOf(status), Number(isHonest), Number(isComplete), reached, -faults];
+}

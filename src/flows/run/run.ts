@@ -1,0 +1,17 @@
+import type { Outcome } from "../../runs/receipt.ts";
+import type { Caller, Project } from "../project.ts";
+import { type Report, type Run, record } from "../record.ts";
+import { type Delivery, deliver } from "./deliver.ts";
+import { type Job, solve } from "./solve.ts";
+
+export type RunRequest = Omit<Job, "start"> & Delivery;
+
+/** `pawl run`: snapshot the user's tree, solve the task on a private copy, and apply what is verified. */
+export function runTask(project: Project, caller: Caller, request: RunRequest): Promise<Report> {
+  return record(project, caller, { kind: "run", task: request.task }, async (run: Run): Promise<Outcome> => {
+    run.emit({ type: "phase", phase: "snapshot" });
+    const start = await run.store.snapshot();
+    const outcome = await solve(run, { ...request, start });
+    return deliver(run, outcome, request);
+  });
+}

@@ -1,0 +1,44 @@
+import { describeEvent } from "../../commands/events.ts";
+import type { RunEvent } from "../../core/events.ts";
+import type { Screen } from "./screen.ts";
+
+const FRAMES = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
+const FRAME_MS = 100;
+
+/** In a terminal, one live line below those worth keeping. Elsewhere, a plain line for each step. */
+export class Progress {
+  readonly #began = Date.now();
+  readonly #now = { phase: "", tool: "", tests: "" };
+  #tokens = 0;
+  #timer: NodeJS.Timeout | undefined;
+
+  constructor(private readonly screen: Screen) {}
+
+  show(event: RunEvent): void {
+    const line = describeEvent(event, this.screen.paint);
+    if (!this.screen.isLive) return this.screen.print(line ?? "");
+    if (event.type === "phase") Object.assign(this.#now, { phase: line, tool: "" });
+    if (event.type === "tool") this.#now.tool = event.name;
+    if (event.type === "tests") this.#now.tests = `${event.passed} passed, ${event.failed} failed`;
+    if (event.type === "reply") this.#tokens += event.usage.inputTokens + event.usage.outputTokens;
+    if (line && event.type !== "phase" && event.type !== "tests") {
+      this.screen.redraw("");
+      this.screen.print(line);
+    }
+    if (this.#now.phase) this.#timer ??= setInterval(() => this.#draw(), FRAME_MS).unref();
+  }
+
+  /** Clears the live line, until the next event. */
+  end(): void {
+    if (this.#timer) this.screen.redraw("");
+    clearInterval(this.#timer);
+    this.#timer = undefined;
+  }
+
+  #draw(): void {
+    const elapsed = Date.now() - this.#began;
+    const tokens = this.#tokens > 0 && `${this.#tokens.toLocaleString("en")} tokens`;
+    const parts = [...Object.values(this.#now), tokens, `${Math.floor(elapsed / 1000)} s`].filter(Boolean);
+    this.screen.redraw(`${FRAMES[Math.floor(elapsed / FRAME_MS) % FRAMES.length]} ${parts.join(" · ")}`);
+  }
+}
