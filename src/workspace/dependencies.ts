@@ -2,7 +2,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { isWithin, realLocation } from "../os/paths.ts";
 import { isFolder, type Rule } from "../os/sandbox/policy.ts";
-import { foldersOf, forceFolder, lstat, parentsOf } from "./disk.ts";
+import { foldersOf, lstat, makeFolder } from "./disk.ts";
 import { looksSecret } from "./litter.ts";
 
 // Tests need some things that no snapshot holds. The workspace borrows them from the user's checkout.
@@ -68,13 +68,11 @@ export class Dependencies {
   lend(dir: string): void {
     for (const [file, kind] of this.#loans) {
       const [source, target] = [realLocation(path.join(this.root, file)), path.join(dir, file)];
-      const blocked = parentsOf(file).some((folder) => lstat(path.join(dir, folder))?.isDirectory() === false);
-      if (blocked || lstat(target) || !lstat(source)) continue;
-      fs.mkdirSync(path.dirname(target), { recursive: true });
+      if (!lstat(source) || !makeFolder(dir, path.dirname(file)) || lstat(target)) continue;
       if (kind === "packages") {
         this.#linkPackages(source, target, this.#shownAt(file, kind), dir);
       } else if (kind === "installed") {
-        if (this.mounted) forceFolder(dir, file);
+        if (this.mounted) fs.mkdirSync(target);
         else fs.symlinkSync(source, target);
       } else {
         const filter = (from: string): boolean => kind === "granted" || !looksSecret(path.basename(from));
@@ -100,7 +98,7 @@ export class Dependencies {
         // A link into the project must lead to the workspace's copy: that is how changed code gets tested.
         const leadsTo = path.resolve(source, fs.readlinkSync(from));
         const inside = isWithin(this.root, leadsTo);
-        if (!inside && fs.existsSync(leadsTo)) this.#linked.add(leadsTo);
+        if (!inside && fs.existsSync(path.join(leadsTo, "package.json"))) this.#linked.add(leadsTo);
         const copy = path.join(dir, path.relative(this.root, leadsTo));
         fs.symlinkSync(inside ? path.relative(target, copy) || "." : leadsTo, to);
       } else {
@@ -110,10 +108,14 @@ export class Dependencies {
   }
 }
 
+/** A link is followed only to what it claims to be, or one in a downloaded project could lead to the user's keys. */
 function kindOf(place: string): Kind | undefined {
   const name = path.basename(place);
-  if (name === "node_modules") return isFolder(place) ? "packages" : undefined;
-  const marks = ["pyvenv.cfg", "conda-meta", ...(name === "vendor" ? ["."] : [])];
-  if (isFolder(place) && marks.some((mark) => fs.existsSync(path.join(place, mark)))) return "installed";
+  if (isFolder(place)) {
+    const realName = path.basename(fs.realpathSync(place));
+    if (name === "node_modules") return realName === name ? "packages" : undefined;
+    const isVirtualenv = ["pyvenv.cfg", "conda-meta"].some((mark) => fs.existsSync(path.join(place, mark)));
+    if (isVirtualenv || (name === "vendor" && realName === name)) return "installed";
+  }
   return GENERATED.test(name) && !lstat(place)?.isSymbolicLink() ? "generated" : undefined;
 }

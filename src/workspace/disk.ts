@@ -77,14 +77,16 @@ export function create(file: string, mode: string, content: Buffer, flush = fals
   else fs.writeFileSync(file, content, { flag: "wx", mode: mode === EXECUTABLE ? 0o777 : 0o666, flush });
 }
 
-/** Makes `folder` a real folder in `dir`, replacing any link or file on the way. */
-export function forceFolder(dir: string, folder: string): void {
-  for (const step of [...parentsOf(folder), folder]) {
+/** Makes `folder` a real, usable folder in `dir`. False if a link or a file is in the way. */
+export function makeFolder(dir: string, folder: string): boolean {
+  for (const step of ["", ...parentsOf(folder), folder]) {
     const place = path.join(dir, step);
-    if (lstat(place)?.isDirectory()) continue;
-    fs.rmSync(place, { force: true });
-    fs.mkdirSync(place);
+    const stats = lstat(place);
+    if (!stats) fs.mkdirSync(place);
+    else if (!stats.isDirectory()) return false;
+    else if ((stats.mode & 0o700) !== 0o700) fs.chmodSync(place, stats.mode | 0o700);
   }
+  return true;
 }
 
 /** `rm -rf`, also of folders that were made read-only. */

@@ -24,6 +24,8 @@ export async function openStore(repository: Repository): Promise<Store> {
   await withLock(store.lockDir, async () => {
     claim(store.usersDir, "process");
     if (fs.existsSync(path.join(store.dir, "HEAD"))) return;
+    // Whatever is left speaks of trees that are gone.
+    for (const folder of [path.join(repository.stateDir, "worktrees"), store.cacheDir]) removeAll(folder);
     for (const folder of ["objects", "refs"]) fs.mkdirSync(path.join(store.dir, folder), { recursive: true });
     writeWhole(path.join(store.dir, "config"), CONFIG);
     writeWhole(path.join(store.dir, "HEAD"), "ref: refs/heads/main\n");

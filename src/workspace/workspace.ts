@@ -7,9 +7,10 @@ import { isWithin, realLocation } from "../os/paths.ts";
 import { canMount } from "../os/sandbox.ts";
 import { Dependencies } from "./dependencies.ts";
 import { removeAll } from "./disk.ts";
+import { grantedPaths } from "./exposure.ts";
 import { Folder } from "./folder.ts";
 import type { Repository } from "./repository.ts";
-import { grantedPaths, openSites, type Sandbox } from "./site.ts";
+import { openSites, type Sandbox } from "./site.ts";
 import { loadStamps, saveStamps } from "./stamps.ts";
 import type { Store } from "./store.ts";
 

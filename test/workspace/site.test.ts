@@ -75,12 +75,40 @@ describe.for(["bubblewrap", "unshare"])("%s", (backend) => {
     expect(await (await p.workspace(backend, { network: true })).author(outside)).toMatchObject({ code: 0 });
   });
 
+  test("a wide grant does not open Pawl's own folders or the main checkout", async (context) => {
+    needs(context, PROBES[backend]);
+    const p = project({ a: "" });
+    writeFiles(p.home, { ".config/pawl/config.toml": "fake-key", note: "granted" });
+    const { author, store } = await p.workspace(backend, { write: [p.base] });
+    const { output } = await author(`cat ~/note ~/.config/pawl/* 2>/dev/null; echo 2 > a; touch '${store.dir}/x'`);
+    expect([output, p.read("a"), fs.existsSync(`${store.dir}/x`)]).toEqual(["granted", "", false]);
+  });
+
+  test("a project's links do not bring keys in", async (context) => {
+    needs(context, PROBES[backend]);
+    const p = project({ "app/a": "", ".gitignore": "vendor" }, { git: false });
+    writeFiles(p.home, { ".ssh/id_rsa": "fake-key" });
+    p.sh(
+      "mkdir app/node_modules; for link in node_modules vendor bin gen app/node_modules/m; do ln -s ~/.ssh $link; done",
+    );
+    setEnv({ PATH: `${process.env.PATH}:${p.at("bin")}` });
+    const { author } = await p.workspace(backend);
+    expect((await author("cat ~/.ssh/id_rsa */id_rsa app/*/*/id_rsa")).output).not.toContain("fake-key");
+  });
+
+  test("the author's /tmp lasts, and the judge does not share it", async (context) => {
+    needs(context, PROBES[backend]);
+    const { author, judge } = await project({ a: "" }).workspace(backend);
+    await author("echo kept > /tmp/note");
+    expect([(await author("cat /tmp/note")).output, (await judge("ls /tmp")).output]).toEqual(["kept\n", ""]);
+  });
+
   test("a link left at a mount point leads nowhere", async (context) => {
     needs(context, PROBES[backend]);
     const p = project({ a: "", ".gitignore": "node_modules\n", "node_modules/m/i.js": "" });
     const { author } = await p.workspace(backend);
     expect((await author(`mv node_modules moved && ln -s '${p.home}' node_modules`)).code).toBe(0);
-    expect((await author("test -L node_modules")).code).toBe(1);
+    expect(await author("ls -A ~")).toMatchObject({ code: 0, output: ".local\n" });
     expect(fs.existsSync(path.join(p.home, ".pawl"))).toBe(false);
   });
 });

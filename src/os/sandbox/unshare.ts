@@ -25,6 +25,8 @@ export function unshare({ rules, network }: Policy, env: Readonly<Record<string,
   const readOnly = (file: string): Rule => ({ access: "read", path: file });
   const script = [
     `set -e; PATH=${SYSTEM_PATH}`,
+    // A mount that is covered by another, or out of this user's reach, can be left as it is.
+    'protect() { said=$(mount -n -o remount,bind,ro "$1" 2>&1) || ! mountpoint -q "$1" || { echo "$said"; exit 1; }; }',
     network ? "" : RAISE_LOOPBACK,
     `mount -n -t tmpfs tmpfs ${STAGE}; mkdir ${ROOT}`,
     ...mount(readOnly("/"), mounts),
@@ -57,10 +59,7 @@ function mount({ access, path: target, source = target }: Rule, mounts: readonly
   return [
     folder ? "" : `[ -e ${at(target)} ] || { mkdir -p ${at(path.dirname(target))}; : > ${at(target)}; }`,
     `mount -n --rbind ${folder ? "-o X-mount.mkdir" : ""} ${shellQuote(source)} ${at(target)}`,
-    ...locked.map((point) => {
-      const place = at(path.join(target, path.relative(source, point)));
-      return `mount -n -o remount,bind,ro ${place} 2>/dev/null || ! mountpoint -q ${place}`;
-    }),
+    ...locked.map((point) => `protect ${at(path.join(target, path.relative(source, point)))}`),
   ];
 }
 

@@ -1,0 +1,27 @@
+import { expect, test } from "vitest";
+import { seatbelt } from "../../src/os/sandbox/seatbelt.ts";
+import { chooseSandbox, NoSandbox } from "../../src/os/sandbox.ts";
+import { needs } from "../support/toolchains.ts";
+
+test("chooses a backend that works", async (context) => {
+  needs(context, "unshare -Urmnpf true");
+  expect(["bubblewrap", "unshare"]).toContain(await chooseSandbox("auto"));
+  expect(await chooseSandbox("unshare")).toBe("unshare");
+});
+
+test("a backend that does not work is refused, with the way out", async () => {
+  const error = await chooseSandbox(process.platform === "darwin" ? "unshare" : "seatbelt").catch((thrown) => thrown);
+  expect(error).toBeInstanceOf(NoSandbox);
+  expect(error.fix).toContain("--no-sandbox");
+});
+
+test("a Seatbelt profile has deeper rules last, and paths only as parameters", () => {
+  const rules = [
+    { access: "write", path: '/Users/a/") (allow default' },
+    { access: "hide", path: "/Users" },
+  ];
+  const words = seatbelt({ rules, network: false, cwd: "/" });
+  expect(words.slice(1, 5)).toEqual(["-D", "P0=/Users", "-D", `P1=${rules[0].path}`]);
+  expect(words.at(-1)).toMatch(/\(deny file-read-data.*"P0".*\n\(allow file-read-data file-write.*"P1"/);
+  expect(words.at(-1)).not.toContain("allow default");
+});
