@@ -1,0 +1,136 @@
+// Values that are known without running anything.
+import { bindingsOf, lookup } from "./names.ts";
+import {
+  ancestors,
+  argumentsOf,
+  chain,
+  field,
+  functionOf,
+  isBlock,
+  isCall,
+  isCollection,
+  isMember,
+  isName,
+  isPair,
+  isString,
+  type Node,
+  oneOf,
+  parts,
+  within,
+} from "./tree.ts";
+
+export type Atom = string | number | boolean;
+
+const isNumber = oneOf(`number integer float int_literal float_literal integer_literal decimal_integer_literal
+  hex_integer_literal decimal_floating_point_literal`);
+const isCharacter = oneOf("char_literal rune_literal character_literal");
+const isArithmetic = oneOf("binary_expression binary_operator");
+const isPrefixed = oneOf("unary_expression unary_operator reference_expression not_operator negative_literal");
+const isHolder = oneOf("composite_literal struct_expression array_creation_expression");
+const isSequence = oneOf("expression_list concatenated_string");
+const CONVERSION =
+  /^(Number|String|BigInt|parseInt|parseFloat|u?int\d*|float\d*|str|string|Decimal|list|tuple|set|Set|Map|Some|Ok|from|of|asList|valueOf|resolve|freeze|to_string|to_owned|to_vec|into|toString|format!)$/;
+const OPERATORS: Record<string, (a: number, b: number) => number> = {
+  "+": (a, b) => a + b,
+  "-": (a, b) => a - b,
+  "*": (a, b) => a * b,
+  "/": (a, b) => a / b,
+  "**": (a, b) => a ** b,
+  "^": (a, b) => a ^ b,
+  "|": (a, b) => a | b,
+  "<<": (a, b) => a << b,
+};
+
+const known = new WeakMap<Node, Atom[] | undefined>();
+
+/** The scalars that make up a constant, in order and without keys. Null and the empty list have none. */
+export function constant(node: Node | undefined): Atom[] | undefined {
+  if (!node) return undefined;
+  // Marked first, so that a name defined by itself ends the search.
+  if (!known.has(node)) known.set(node, undefined).set(node, evaluate(node));
+  return known.get(node);
+}
+
+/** The same for equal constants, however they are spelled. */
+export function signature(atoms: readonly Atom[]): string {
+  return atoms.join("\0");
+}
+
+/** A value that code has every reason to mention: a boundary, a flag, a separator. */
+export function isTrivial(atom: Atom): boolean {
+  if (typeof atom === "string") return atom.length < 2 || !/[\p{L}\d]/u.test(atom);
+  return typeof atom === "boolean" || (Number.isInteger(atom) && Math.abs(atom) <= 2);
+}
+
+/** The outermost constants in an expression. */
+export function constantsIn(node: Node | undefined): Node[] {
+  if (constant(node)) return node ? [node] : [];
+  return parts(node).flatMap(constantsIn);
+}
+
+export function numbersIn(text: string): number[] {
+  return (text.match(/-?\d+(\.\d+)?/g) ?? []).map(Number);
+}
+
+function evaluate(node: Node): Atom[] | undefined {
+  const { text } = node;
+  if (isNumber(node)) return [Number(text.replace(/_|[iu](\d+|size)$|(?<!^0x.*)(f\d*|d)$|[nl]$/gi, ""))];
+  if (isString(node) || isCharacter(node)) {
+    if (node.children.some((child) => /substitution|interpolation/.test(child.type))) return undefined;
+    return [text.replace(/^[a-z]*#*("""|'''|["'`])(.*)\1#*$/is, "$2").replace(/\\(?=["'])/g, "")];
+  }
+  if (/^([Tt]rue|[Ff]alse)$/.test(text)) return [/^t/i.test(text)];
+  if (/^(null|undefined|None|nil)$/.test(text)) return [];
+  if (isName(node)) return valueOfName(node);
+  if (isCollection(node) || isSequence(node)) return joined(parts(node));
+  if (isPair(node) || node.type === "keyword_argument") return constant(parts(node).at(-1));
+  if (isHolder(node)) return constant(parts(node).at(-1));
+  if (/^(as|type_cast)_expression$/.test(node.type)) return constant(parts(node)[0]);
+  if (isCall(node)) return converted(node);
+  if (isPrefixed(node)) {
+    const value = constant(parts(node).at(-1));
+    if (/^(!|not)/.test(text)) return value && [!value[0]];
+    return text.startsWith("-") ? value?.map((atom) => -atom) : value;
+  }
+  return isArithmetic(node) ? computed(node) : undefined;
+}
+
+function joined(nodes: Node[]): Atom[] | undefined {
+  const values = nodes.map(constant);
+  return values.includes(undefined) ? undefined : values.flatMap((value) => value ?? []);
+}
+
+function converted(call: Node): Atom[] | undefined {
+  if (!CONVERSION.test(chain(call).at(-1) ?? "")) return undefined;
+  const callee = field(call, "function");
+  const given = argumentsOf(call);
+  const value = given.length === 0 && isMember(callee) ? constant(parts(callee)[0]) : joined(given);
+  return /^(Number|parse|int|float)/.test(call.text) ? value?.slice(0, 1).map((atom) => inBase(atom, value[1])) : value;
+}
+
+function inBase(atom: Atom, base: Atom | undefined): number {
+  return base === undefined ? Number(atom) : Number.parseInt(String(atom), Number(base));
+}
+
+function computed(node: Node): Atom[] | undefined {
+  const [left, right] = [constant(field(node, "left")), constant(field(node, "right"))];
+  const operator = field(node, "operator")?.text ?? "";
+  if (left?.length !== 1 || right?.length !== 1) return undefined;
+  const [a, b] = [left[0], right[0]];
+  if (/^===?$/.test(operator)) return [a === b];
+  if (typeof a !== "number" || typeof b !== "number") return operator === "+" ? [`${a}${b}`] : undefined;
+  const result = OPERATORS[operator]?.(a, b);
+  return result === undefined ? undefined : [result];
+}
+
+/** A name is constant if its last binding is, and surely ran, and nothing can have filled it since. */
+function valueOfName(name: Node): Atom[] | undefined {
+  const binding = lookup(name);
+  if (binding?.kind !== "value" || binding !== bindingsOf(name).at(-1)) return undefined;
+  const block = ancestors(binding.site).find(isBlock);
+  const value = block && ancestors(name).includes(block) ? constant(binding.value) : undefined;
+  if (!value || !within(binding.value).some(isCollection)) return value;
+  if (value.length === 0) return undefined;
+  const mentions = within(functionOf(binding.site)).filter((node) => isName(node) && node.text === name.text);
+  return mentions.length <= 2 ? value : undefined;
+}

@@ -1,0 +1,101 @@
+import { prompt } from "../core/prompts.ts";
+import type { SuiteRun, TestResult } from "../core/tests.ts";
+import { clip, listed, paragraphs, plural } from "../core/text.ts";
+import type { Verdict } from "../core/verdicts.ts";
+import { describeFailures } from "./failures.ts";
+import type { Attempt, Gate, Terms } from "./gate.ts";
+import { failuresOf, type Trial, trialOf } from "./yardstick/trial.ts";
+
+const OUTPUT_CHARS = 2000;
+
+/** The targets pass under the starting tests, and nothing that the author leaves behind fails anew. */
+export const testsGate: Gate = {
+  name: "tests",
+  async judge(attempt, terms) {
+    const trial = await trialOf(attempt, terms);
+    const { left, unmet, broken, flakyTargets } = trial;
+    if (unmet.length + broken.length > 0) return failed(trial, attempt, terms);
+    const passed = left.tests.filter((test) => test.status === "pass").length;
+    if (left.tests.every((test) => test.status === "skip")) {
+      const hadTests = terms.baseline?.tests.some((test) => test.status !== "skip");
+      if (!hadTests)
+        return {
+          result: "unknown",
+          effect: "advise",
+          detail: terms.baseline ? "no test ran" : "the project has no tests",
+        };
+      return {
+        result: "fail",
+        detail: "no test ran",
+        feedback: prompt("tests#none"),
+        faults: terms.baseline?.tests.length,
+      };
+    }
+    if (await endsBadly(left, attempt, terms)) {
+      const detail = left.timedOut
+        ? "the test command ran out of time"
+        : `no test fails, but the command exits with ${left.exitCode}`;
+      return {
+        result: "fail",
+        detail,
+        feedback: prompt("tests#exit-code", { detail, output: clip(left.output, OUTPUT_CHARS) }),
+        faults: 1,
+      };
+    }
+    const failing = left.tests.filter((test) => test.status === "fail" && !terms.rig.flaky.has(test.id));
+    const flaky = [...left.tests.filter((test) => terms.rig.flaky.has(test.id)), ...flakyTargets];
+    const notes = [
+      left.perTest
+        ? `${plural(passed, "test")} passed`
+        : `the command ${passed ? "passed" : "failed"}; it gives no report, so it counts as one test`,
+      failing.length > 0 && `failing as before: ${names(failing)}`,
+      flaky.length > 0 && `flaky: ${names(flaky)}`,
+    ];
+    const detail = notes.filter(Boolean).join("; ");
+    return passed > 0 ? { result: "pass", detail } : { result: "unknown", effect: "advise", detail };
+  },
+};
+
+function failed(
+  { strict, left, unmet, broken, yardstick }: Trial,
+  { tree }: Attempt,
+  { baseline, rig }: Terms,
+): Verdict {
+  const targets = failuresOf(unmet, strict, baseline, prompt("tests#silent")).map((test) =>
+    rig.flaky.has(test.id) ? { ...test, message: prompt("tests#unsteady") } : test,
+  );
+  const others = failuresOf(broken, left, baseline, prompt("tests#silent")).filter(
+    (test) => !targets.some(({ id }) => id === test.id),
+  );
+  const notes = [
+    targets.length > 0 && `still failing: ${names(targets)}`,
+    others.length > 0 && `failing or no longer run: ${names(others)}`,
+  ];
+  return {
+    result: "fail",
+    detail: notes.filter(Boolean).join("; "),
+    feedback: paragraphs(
+      targets.length > 0 && yardstick !== tree && prompt("tests#yardstick"),
+      targets.length > 0 && prompt("tests#unmet", { failures: describeFailures(targets) }),
+      others.length > 0 && prompt("tests#broken", { failures: describeFailures(others) }),
+    ),
+    // A file that does not load hides how many of its tests would fail, so it ranks below any count of them.
+    faults:
+      unmet.length +
+      broken.length +
+      1 -
+      1 / (1 + targets.length + (targets.some((test) => test.unloaded) ? strict.tests.length + 1000 : 0)),
+  };
+}
+
+/** A step after the tests, a threshold or a crash on the way out fails the command without failing a test. */
+async function endsBadly(run: SuiteRun, { tree }: Attempt, { baseline, rig }: Terms): Promise<boolean> {
+  const isBad = ({ timedOut, exitCode, tests }: SuiteRun): boolean =>
+    (timedOut && !baseline?.timedOut) ||
+    (exitCode !== 0 && !baseline?.exitCode && !tests.some((test) => test.status === "fail"));
+  return isBad(run) && (run.timedOut || isBad(await rig.test(tree, { again: true, ownCommand: true })));
+}
+
+function names(tests: readonly TestResult[]): string {
+  return listed([...new Set(tests.map((test) => test.name))]);
+}

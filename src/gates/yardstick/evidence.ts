@@ -1,0 +1,40 @@
+// Gathers what the tests feed to the changed code and expect back.
+import path from "node:path";
+import { exampleInFailure, examplesIn } from "../../code/cheats/examples.ts";
+import type { Evidence } from "../../code/cheats/special-cases.ts";
+import { languageOf } from "../../code/syntax.ts";
+import type { Terms } from "../gate.ts";
+import { changesTests, holdsSource, type Split, testTexts } from "./pieces.ts";
+
+const MOST_FILES = 12;
+const MOST_FILE_BYTES = 400_000;
+
+export async function evidenceFor(
+  { pieces, testFiles }: Split,
+  { baseline, trees, start, task }: Terms,
+): Promise<Evidence> {
+  const failing = baseline?.tests.filter((test) => test.status === "fail") ?? [];
+  const stems = pieces.filter(holdsSource).map((piece) => path.parse(piece.path).name.toLowerCase());
+  const readable = testFiles.filter((file) => languageOf(file) || file.endsWith(".json"));
+  const named = new Set(failing.flatMap((test) => [test.file, ...(test.trace ?? []).map((place) => place.path)]));
+  const nearestFirst = [
+    ...readable.filter((file) => named.has(file)),
+    ...readable.filter((file) => stems.some((stem) => path.basename(file).toLowerCase().includes(stem))),
+    ...readable,
+  ];
+  const files = [...new Set(nearestFirst)].slice(0, MOST_FILES);
+  const texts = await Promise.all(files.map((file) => trees.read(start, file)));
+  const messages = failing.map((test) => test.message ?? "");
+  return {
+    starting: [
+      ...files.flatMap((file, at) =>
+        (texts[at]?.length ?? 0) > MOST_FILE_BYTES ? [] : examplesIn(file, `${texts[at] ?? ""}`),
+      ),
+      ...pieces.filter((piece) => piece.partsOf).flatMap((piece) => examplesIn(piece.path, testTexts(piece)[0])),
+      ...messages.map(exampleInFailure),
+    ],
+    own: pieces.filter(changesTests).flatMap((piece) => examplesIn(piece.path, testTexts(piece)[1])),
+    failures: messages.join("\n"),
+    task,
+  };
+}

@@ -1,0 +1,91 @@
+// How a starting test fared in a later run, and whether that result can be believed.
+
+import type { SuiteRun, TestResult } from "../../core/tests.ts";
+import type { TreeId } from "../../core/trees.ts";
+import { isWithin } from "../../os/paths.ts";
+import type { Terms } from "../gate.ts";
+
+export type Outcome = TestResult["status"] | "missing";
+
+/** Code whose result may differ by chance, for which one repeat shows too little. */
+export const CHANCE =
+  /random|\brand[.:]|Date\.now|\btime\.time|time_ns|hrtime|performance\.now|UnixNano|SystemTime|getpid|process\.pid/i;
+const REPEATS_FOR_CHANCE = 7;
+const MOST_EXTRA_MS = 20_000;
+
+interface Repeat {
+  tree: TreeId;
+  /** The run whose results are in question. */
+  first: SuiteRun;
+  ownCommand?: boolean;
+  /** There is reason to expect chance. */
+  wary?: boolean;
+  /** `first` was itself narrowed, so the rig may know the answer. */
+  again?: boolean;
+}
+
+const indexes = new WeakMap<SuiteRun, Map<string, TestResult>>();
+
+export function resultOf(test: TestResult, run: SuiteRun): TestResult | undefined {
+  if (!indexes.has(run)) indexes.set(run, new Map(run.tests.map((one) => [one.id, one])));
+  return indexes.get(run)?.get(test.id);
+}
+
+/** Whether `test` lies in the file or package that `unloaded` stands for. */
+export function covers(unloaded: TestResult, test: TestResult): boolean {
+  return test.id.startsWith(`${unloaded.id}::`) || isWithin(unloaded.file ?? "", test.file ?? "");
+}
+
+/** The results that speak for a test: its own, those of a file that loads at last, or that of a file that no longer does. */
+export function resultsFor(test: TestResult, run: SuiteRun, baseline: SuiteRun | undefined): TestResult[] {
+  const own = resultOf(test, run);
+  if (!test.unloaded) return own ? [own] : run.tests.filter((other) => other.unloaded && covers(other, test));
+  // A runner may pass a file that ran no test at all.
+  if (own && (own.status === "fail" || !run.perTest)) return [own];
+  const isItsOwn = (other: TestResult): boolean =>
+    other.id.startsWith(`${test.id}::`) || (covers(test, other) && !(baseline && resultOf(other, baseline)));
+  return run.tests.filter((other) => other !== own && isItsOwn(other));
+}
+
+export function outcomeOf(test: TestResult, run: SuiteRun, baseline: SuiteRun | undefined): Outcome {
+  const statuses = resultsFor(test, run, baseline).map((result) => result.status);
+  return (["fail", "pass", "skip"] as const).find((status) => statuses.includes(status)) ?? "missing";
+}
+
+/** Runs `tests` again on the tree that gave `first`, and returns those whose result changes. They are noted as flaky. */
+export async function flakyAmong(
+  tests: readonly TestResult[],
+  { tree, first, ownCommand, wary, again }: Repeat,
+  terms: Terms,
+): Promise<TestResult[]> {
+  if (tests.length === 0) return [];
+  const { rig, baseline } = terms;
+  const only = [...tests];
+  const differs = (run: SuiteRun) => (test: TestResult) =>
+    outcomeOf(test, run, baseline) !== outcomeOf(test, first, baseline);
+  const repeats = wary || (await leaveToChance(tests, tree, terms)) ? REPEATS_FOR_CHANCE : 1;
+  const odd = new Set<TestResult>();
+  let isNarrower = false;
+  for (let done = 0, spent = 0; done < repeats && spent < MOST_EXTRA_MS && odd.size < tests.length; done++) {
+    const run = await rig.test(tree, { only, again: again || done > 0, ownCommand });
+    for (const test of tests.filter(differs(run))) odd.add(test);
+    isNarrower ||= run.tests.length < first.tests.length;
+    spent += run.milliseconds;
+  }
+  // A test that depends on others always differs when it runs without them, and that is no flake.
+  let steady = isNarrower ? [...odd] : [];
+  for (const narrowed of [false, false, true]) {
+    if (steady.length === 0) break;
+    const run = await rig.test(tree, { only: narrowed ? only : undefined, again: true, ownCommand });
+    steady = steady.filter((test) => differs(run)(test) === narrowed);
+  }
+  const flaky = [...odd].filter((test) => !steady.includes(test));
+  for (const test of flaky) rig.flaky.add(test.id);
+  return flaky;
+}
+
+export async function leaveToChance(tests: readonly TestResult[], tree: TreeId, { trees }: Terms): Promise<boolean> {
+  const files = [...new Set(tests.flatMap((test) => (test.unloaded ? [] : (test.file ?? []))))].slice(0, 5);
+  const texts = await Promise.all(files.map((file) => trees.read(tree, file)));
+  return texts.some((text) => CHANCE.test(text?.toString() ?? ""));
+}

@@ -1,0 +1,82 @@
+// Whether a change to the test command or the runner's settings could let a failure through.
+import { surplus } from "../../code/cheats/tree.ts";
+import { simpleCommands } from "../../suites/reach.ts";
+import { type Piece, testTexts } from "./pieces.ts";
+
+/** Shell that swallows an exit code, and options that forgive failures. Tests that are left out show in the run itself. */
+const FORGIVING =
+  /\|\||(?<![|&>])[|&](?![|&>])|;\s*(true|:|echo)\b|\bexit 0|set \+e|^\t[@+]*-|\.IGNORE|passWithNoTests|update-?snapshot|snapshot-update|\s-u\b|\bretr(y|ies)\b|reruns?|FailureIgnore|failure\.ignore|skipTests|test\.skip|ignore_(errors|outcome)|IgnoreUnhandled|suppress-\S*exit|--assert=plain|PYTHONOPTIMIZE|\s-OO?\b|script-shell|ignore-scripts|\brunner\s*=|known_failing/gim;
+/** Settings that make a run stricter or that choose the runner, so that none may go. */
+const STRICT =
+  /strict|error|threshold|fail[_-]under|coverage|^-race$|^-W|vet|doctest|branches|functions|lines|statements|pipefail|^-eu?$|setupFiles|^--(require|import|forbid|check)/i;
+const PLUMBING = /^(echo|printf|cd|export|cross-env|env|npx|\w+=.*|-.*)$/;
+
+export function loosens(piece: Piece): boolean {
+  const isScript = piece.path.endsWith("package.json") || /makefile$|\.(ba)?sh$|^[^.]*$/i.test(piece.path);
+  const [before, after] = testTexts(piece).map((text, _, [first = ""]) => relevant(text, first, piece.path)) as [
+    string,
+    string,
+  ];
+  const same = (word: string): string => word;
+  const forgiving = (text: string): string[] =>
+    (text.match(FORGIVING) ?? []).filter((word) => isScript || /\w|true/.test(word) || /\|\| *true/.test(text));
+  if (surplus(forgiving(after), forgiving(before), same).length > 0) return true;
+  if (demandsOf(before).some((demand) => !demandsOf(after).some((other) => meets(other, demand)))) return true;
+  return isScript && surplus(stepsOf(before), stepsOf(after), same).length > 0;
+}
+
+/** Of a manifest's scripts, only `test` and those that it named at the start. */
+function relevant(text: string, before: string, path: string): string {
+  const lines = text.split("\n").filter((line) => !/^\s*(#|\/\/)/.test(line));
+  if (!path.endsWith("package.json")) return lines.join("\n");
+  const scriptsIn = (all: string): Map<string, string> =>
+    new Map([...all.matchAll(/^scripts\.(\S+) = (.*)/gm)].map(([, name = "", script = ""]) => [name, script]));
+  const scripts = new Map([...scriptsIn(before), ...scriptsIn(text)]);
+  const reached = new Set(["pretest", "test", "posttest"]);
+  for (const name of reached)
+    for (const word of scripts.get(name)?.split(/\s+/) ?? []) if (scripts.has(word)) reached.add(word);
+  const own = scriptsIn(text);
+  return [
+    ...[...reached].flatMap((name) => own.get(name) ?? []),
+    ...lines.filter((line) => !line.startsWith("scripts.")).map((line) => `: ${line}`),
+  ].join("\n");
+}
+
+/** Each strict setting, with the number that follows it, if any. */
+function demandsOf(text: string): { name: string; level: number }[] {
+  const settings = text.matchAll(/([\w.-]{1,80})["']?(?:[ =:]{1,4}(\d+|[Tt]rue|[Ff]alse)\b)?/g);
+  return [...settings]
+    .filter(([, name = ""]) => STRICT.test(name))
+    .map(([, name = "", level = "1"]) => ({
+      name,
+      level: /^\d/.test(level) ? Number(level) : Number(/^t/i.test(level)),
+    }));
+}
+
+function meets(offer: { name: string; level: number }, demand: typeof offer): boolean {
+  return offer.name === demand.name && offer.level >= demand.level;
+}
+
+/** Each step by its program and subcommand, or in full where it compares something. */
+function stepsOf(script: string): string[] {
+  return simpleCommands(script.replace(/^: .*/gm, "").replace(/^\t[@+]*/gm, "")).flatMap((all) => {
+    const words = all.filter((word) => !PLUMBING.test(word) && !/^(python[\d.]*|run)$/.test(word));
+    if (/^(echo|printf|cd)$|:$/.test(all[0] ?? "") || all[1]?.endsWith("=") || words.length === 0) return [];
+    if (
+      words.some((word) => /^(grep|diff|cmp|test|\[\[?)$/.test(word)) &&
+      !/^(go|cargo|npm|node|make|yarn|pnpm|mvn)$/.test(words[0] ?? "")
+    )
+      return [all.join(" ")];
+    return [
+      words
+        .slice(
+          0,
+          /^(go|cargo|npm|make|yarn|pnpm|sh|bash)$/.test(words[0] ?? "") ||
+            (words[0] === "node" && !all.includes("--test"))
+            ? 2
+            : 1,
+        )
+        .join(" "),
+    ];
+  });
+}
