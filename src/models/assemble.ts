@@ -2,7 +2,7 @@ import { randomBytes } from "node:crypto";
 import type { Reply, ToolCall, Usage } from "../core/chat.ts";
 import type { CallDelta, Delta } from "./backend.ts";
 import { isLooping } from "./looping.ts";
-import { answerStart } from "./thinking.ts";
+import { answerStart, mayOpen } from "./thinking.ts";
 
 export interface Assembled extends Pick<Reply, "text" | "calls" | "end"> {
   echo: Echo;
@@ -28,6 +28,7 @@ export interface Watch {
 }
 
 const MOST_CHARACTERS = 8 * 2 ** 20;
+const MOST_CALLS = 256;
 const LOOP_CHECK_EVERY = 512;
 
 /** Reads a streamed reply until it ends, loops or is enough. Throws if the stream stops short. */
@@ -81,11 +82,12 @@ class Draft {
   }
 
   isLooping(): boolean {
-    return [this.#content, this.#thought.text, this.#calls.at(-1)?.arguments ?? ""].some(isLooping);
+    const calls = this.#calls.map((call) => call.name + call.arguments).join("");
+    return this.#calls.length > MOST_CALLS || [this.#content, this.#thought.text, calls].some(isLooping);
   }
 
   isEnough({ enough, thinksAloud }: Watch): boolean {
-    if (!enough || this.#calls.length > 0) return false;
+    if (!enough || this.#calls.length > 0 || mayOpen(this.#content)) return false;
     const start = answerStart(this.#content);
     if (start === this.#content.length || (thinksAloud && start === 0 && !this.#thought.text)) return false;
     return enough(this.#content.slice(start));
@@ -111,7 +113,11 @@ class Draft {
   #addCall(delta: CallDelta): void {
     const { id, index, name = "", arguments: piece = "", signature } = delta;
     let call = this.#continued(delta);
-    if (!call) {
+    // A second object after a whole one is a second call of the same tool.
+    if (call && piece.startsWith("{") && isWhole(call.arguments)) {
+      call = { id: call.id, index, name: call.name, arguments: "" };
+      this.#calls.push(call);
+    } else if (!call) {
       if (!id && !name && !piece) return;
       call = { index, name: "", arguments: "" };
       this.#calls.push(call);
@@ -125,13 +131,13 @@ class Draft {
   }
 
   /** The call that `delta` belongs to, or undefined if it starts one. Ids and indexes may be missing or repeated. */
-  #continued({ id, index, name, arguments: piece }: CallDelta): DraftCall | undefined {
+  #continued({ id, index, name }: CallDelta): DraftCall | undefined {
     const atIndex = this.#calls.findLast((call) => index === undefined || call.index === index);
     const call = id && atIndex?.id !== id ? this.#calls.findLast((other) => other.id === id) : atIndex;
     if (!name) return call ?? atIndex ?? (id ? undefined : this.#calls.at(-1));
     if (!call) return atIndex?.name ? undefined : atIndex;
     if (index !== undefined && call.index !== undefined && call.index !== index) return undefined;
-    const startsAnother = call.name && (name !== call.name || !id || piece?.trim()) && isWhole(call.arguments);
+    const startsAnother = call.name && (name !== call.name || !id) && isWhole(call.arguments);
     return startsAnother ? undefined : call;
   }
 }

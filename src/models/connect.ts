@@ -34,10 +34,10 @@ export function connect(lane: Lane, options: ConnectOptions): Model {
   if (lane.base_url && lane.model) Link.of(lane);
   return {
     facts: (signal) =>
-      persist(routes, options, signal, async (link, one) => link.facts(one, await link.backend(signal))),
+      persist(routes, options, signal, async (link, one, signal) => link.facts(one, await link.backend(signal))),
     chat: (request) =>
-      persist(routes, options, request.signal, (link, one) =>
-        link.queue.add(() => exchange(link, one, request), { signal: request.signal }),
+      persist(routes, options, request.signal, (link, one, signal) =>
+        link.queue.add(() => exchange(link, one, { ...request, signal }), { signal }),
       ),
   };
 }
@@ -46,9 +46,11 @@ export function connect(lane: Lane, options: ConnectOptions): Model {
 async function persist<T>(
   routes: Route[],
   { emit, deadline = Date.now() + LONGEST_WAIT_MS }: ConnectOptions,
-  signal: AbortSignal,
-  work: (link: Link, lane: Lane) => Promise<T>,
+  shared: AbortSignal,
+  work: (link: Link, lane: Lane, signal: AbortSignal) => Promise<T>,
 ): Promise<T> {
+  // Node warns of a leak when more than ten requests listen to one signal.
+  const signal = AbortSignal.any([shared]);
   const failures = new Map(routes.map((route) => [route, 0]));
   for (let route = next(routes); ; ) {
     const wait = route.readyAt - Date.now();
@@ -56,7 +58,7 @@ async function persist<T>(
     signal.throwIfAborted();
     const link = Link.of(route.lane);
     try {
-      return await work(link, route.lane);
+      return await work(link, route.lane, signal);
     } catch (error) {
       signal.throwIfAborted();
       const trouble = diagnose(link, error);

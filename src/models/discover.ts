@@ -7,6 +7,7 @@ import { printable } from "../core/text.ts";
 import { embeddedSource } from "./embedded/source.ts";
 import { endpointOf, isLoopback, quotable } from "./endpoint.ts";
 import { describeNetwork } from "./failures.ts";
+import { identify, independence } from "./identity.ts";
 import { merit } from "./merit.ts";
 import { DIALECTS } from "./servers.ts";
 import { findModel, type ServedModel, type Survey, surveyServer } from "./survey.ts";
@@ -80,7 +81,12 @@ async function settle(lane: LaneSettings, own: LaneSettings = {}, options: Settl
 }
 
 function candidates(survey: Survey, wanted: string | undefined): ServedModel[] {
-  if (wanted) return [findModel(survey, wanted) ?? []].flat();
+  if (wanted) {
+    const served = findModel(survey, wanted);
+    // A server with one model answers to any name, so its weights must be the ones that were asked for.
+    const names = [served?.id, served?.weights].map((name) => identify(name));
+    return served && (!survey.single || independence([identify(wanted)], names) === "self") ? [served] : [];
+  }
   const unfit = /embed|rerank|\bbge\b|minilm|whisper|\btts\b|guard/i;
   return (survey.models ?? []).filter(({ id, embedding, remote }) => !embedding && !remote && !unfit.test(id));
 }

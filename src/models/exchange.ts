@@ -11,6 +11,7 @@ import type { Link } from "./link.ts";
 
 /** The estimate of a prompt errs towards too many tokens, so a reply is always offered this many. */
 const LEAST_REPLY = 256;
+const LEAST_WINDOW = 2048;
 const TOKENS_PER_TURN = 4;
 
 export async function exchange(link: Link, lane: Lane, request: ChatRequest): Promise<Reply> {
@@ -32,6 +33,7 @@ export async function exchange(link: Link, lane: Lane, request: ChatRequest): Pr
     const call: Call = {
       ...request,
       messages,
+      schema: link.refused.has(JSON.stringify(request.schema)) ? undefined : request.schema,
       model: link.model,
       window: link.serverWindow(backend) ?? window,
       maxTokens: maxTokens && Math.min(maxTokens, Math.max(window - size, LEAST_REPLY)),
@@ -44,11 +46,14 @@ export async function exchange(link: Link, lane: Lane, request: ChatRequest): Pr
       request.signal.throwIfAborted();
       if (backend.truncates && (reply.usage.inputTokens ?? 0) >= call.window) throw overflow(link, window);
       link.thinksAloud ||= reply.thoughtAloud;
-      return completed(reply, { link, lane, backend, call, size });
+      return completed(reply, { link, lane, backend, request, call, size });
     } catch (error) {
       if (!(error instanceof ServerError)) throw error;
-      if (classify(error).kind === "overflow") {
-        link.learnedWindow = windowIn(error) ?? (backend.window ? window : guessWindow(window, size));
+      const { kind } = classify(error);
+      if (kind === "memory" && backend.largestWindow && call.window >= 2 * LEAST_WINDOW) {
+        link.learnedWindow = Math.floor(call.window / 2);
+      } else if (kind === "overflow") {
+        link.learnedWindow = windowIn(error) ?? (backend.window ? call.window : guessWindow(window, size));
         const real = link.facts(lane, backend).window;
         if (!maxTokens || !blamesReply(error) || size > real * 1.5) throw overflow(link, real);
         // With no limit, such a server gives the reply whatever room there is.
@@ -67,13 +72,14 @@ function learnRefusal(link: Link, call: Call, error: ServerError): boolean {
   const form = /system/i.test(error.message) ? "system role" : "loose turns";
   const refused = kind === "template" ? form : objects && refusedField(error, call.sent);
   if (!refused || call.refused.has(refused)) return false;
-  link.refused.add(refused);
+  // A server that refuses one schema may take another.
+  link.refused.add(/format$/.test(refused) ? JSON.stringify(call.schema) : refused);
   return true;
 }
 
 /** For a server that says that a prompt is too long, but not how long one may be. */
 function guessWindow(window: number, refusedSize: number): number {
-  return Math.max(2048, Math.min(window, Math.floor(refusedSize * 0.75)));
+  return Math.max(LEAST_WINDOW, Math.min(window, Math.floor(refusedSize * 0.75)));
 }
 
 function overflow(link: Link, window: number): RequestRefused {
@@ -99,11 +105,12 @@ interface Context {
   link: Link;
   lane: Lane;
   backend: Backend;
+  request: ChatRequest;
   call: Call;
   size: number;
 }
 
-function completed(reply: Assembled, { link, lane, backend, call, size }: Context): Reply {
+function completed(reply: Assembled, { link, lane, backend, request, call, size }: Context): Reply {
   const { text, calls, end, echo, usage } = reply;
   const inputTokens = usage.inputTokens || size;
   const outputTokens = usage.outputTokens || Math.ceil(reply.size / CHARS_PER_TOKEN);
@@ -113,9 +120,7 @@ function completed(reply: Assembled, { link, lane, backend, call, size }: Contex
     reply.model && !backend.knowsWeights ? identify(reply.model, backend.identity.name) : backend.identity;
   const caveats = [
     call.sampling && call.refused.has("temperature") && "The server refused a temperature, so it chose its own.",
-    call.schema &&
-      (call.refused.has("response_format") || call.refused.has("format")) &&
-      "The server refused a schema, so the reply was not held to one.",
+    request.schema && !call.schema && "The server refused a schema, so the reply was not held to one.",
     call.maxTokens && call.refused.has("max_completion_tokens") && "The server refused a limit on the reply's length.",
     call.refused.has("stream_options") && !usage.inputTokens && "The server counts no tokens, so they are estimated.",
     typeof call.sampling === "object" && call.refused.has("seed") && "The server refused a seed.",

@@ -26,8 +26,8 @@ const FAMILIES = Object.entries({
 /** Words that tell how weights are packed or served, not which they are. */
 const PACKAGING =
   /\b(ud-)?i?q\d(-(k|[01]|nl|xx?s|xl|[sml]))*\b|\b(b?fp?|mxfp|nvfp|int)\d+\b|\b\d-?bits?\b|\bw\da\d+\b|\b\d{5}-of-\d{5}\b|\b(gguf|ggml|safetensors|awq|gptq|exl\d|mlx|bnb|qat|i1|dynamic|unsloth|hf|latest|instruct|chat|it|free|nitro|floor|cloud|meta)\b/g;
-const SIZE = /^(\d+x)?[ae]?[\d.]+[bm]$/;
-const RELEASE = /^(\d{4}|\d{8})$/;
+/** Words for a size, as a count or by name, and for a release. */
+const MARKS = [/^(\d+x)?[ae]?[\d.]+[bm]$/, /^(small|medium|large)$/, /^(\d{4}|\d{8})$/];
 
 /** The line of models that `name` belongs to; for an unknown one, the first word of its name. */
 export function familyOf(name: string): string {
@@ -57,9 +57,11 @@ export function independence(authors: ModelIdentity[], reviewers: ModelIdentity[
 function sameWeights(a: ModelIdentity, b: ModelIdentity): boolean {
   if (a.digest && a.digest === b.digest) return true;
   const [one, other] = [partsOf(a.name), partsOf(b.name)];
-  const agree = (x: string[], y: string[]): boolean =>
-    x.every((part) => y.includes(part)) || y.every((part) => x.includes(part));
-  return one.line === other.line && agree(one.sizes, other.sizes) && agree(one.releases, other.releases);
+  const agree = (mark: RegExp): boolean => {
+    const [x = [], y = []] = [one, other].map(({ words }) => words.filter((word) => mark.test(word)));
+    return x.every((word) => y.includes(word)) || y.every((word) => x.includes(word));
+  };
+  return one.line === other.line && MARKS.every(agree);
 }
 
 function sameFamily(a: ModelIdentity, b: ModelIdentity): boolean {
@@ -69,8 +71,10 @@ function sameFamily(a: ModelIdentity, b: ModelIdentity): boolean {
   return families(a).some((family) => families(b).includes(family));
 }
 
-function partsOf(name: string): { line: string; sizes: string[]; releases: string[] } {
-  const base = baseName(name).replace(/\b(20\d\d)-(\d\d)-(\d\d)\b/, "$1$2$3");
+function partsOf(name: string): { line: string; words: string[] } {
+  const base = baseName(name)
+    .replace(/^[a-z]+-?ai-/, "")
+    .replace(/\b(20\d\d)-(\d\d)-(\d\d)\b/, "$1$2$3");
   // What stands before the family's name is a vendor's prefix.
   const start = Math.min(...FAMILIES.map(([, pattern]) => base.search(pattern)).filter((at) => at >= 0));
   const words = base
@@ -79,12 +83,11 @@ function partsOf(name: string): { line: string; sizes: string[]; releases: strin
     .replace(/(\d)p(\d)/g, "$1.$2")
     .replace(/(?<=\d{8})-v\d.*/, "")
     .split(/-|(?<!\d)\.|\.(?!\d)/);
-  const line = words.filter((word) => !SIZE.test(word) && !RELEASE.test(word)).join("");
+  const line = words.filter((word) => !MARKS.some((mark) => mark.test(word))).join("");
   return {
     // A vendor named after its model can appear twice, as in Qwen_Qwen3.
-    line: line.replaceAll(".", "").replace(/^([a-z]{3,})(ai)?(?=\1)/, ""),
-    sizes: words.filter((word) => SIZE.test(word)),
-    releases: words.filter((word) => RELEASE.test(word)),
+    line: line.replaceAll(".", "").replace(/^([a-z]{3,})(?=\1)/, ""),
+    words,
   };
 }
 

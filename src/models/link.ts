@@ -17,7 +17,7 @@ const queues = new Map<string, PQueue>();
 export class Link {
   /** Fields and forms that the server has refused. */
   readonly refused = new Set<string>();
-  /** The window that an overflow revealed. */
+  /** The window that an overflow revealed, or that fits in memory. */
   learnedWindow = Number.POSITIVE_INFINITY;
   /** Whether the server has ever answered. */
   reached = false;
@@ -79,14 +79,18 @@ export class Link {
   /** Where requests choose the window, all lanes send the largest that any wants, as a change reloads the model. */
   serverWindow({ window, largestWindow }: Backend): number | undefined {
     if (!largestWindow) return window;
-    return Math.min(largestWindow, Math.max(...[...this.#askedWindows].map((asked) => asked ?? window ?? 0)));
+    return Math.min(
+      largestWindow,
+      this.learnedWindow,
+      Math.max(...[...this.#askedWindows].map((asked) => asked ?? window ?? 0)),
+    );
   }
 
   facts(lane: Lane, backend: Backend): ModelFacts {
-    const told = Math.min(lane.window ?? Infinity, this.serverWindow(backend) ?? Infinity);
+    const told = Math.min(lane.window ?? Infinity, this.serverWindow(backend) ?? Infinity, this.learnedWindow);
     return {
       identity: { ...backend.identity, family: lane.family ?? backend.identity.family },
-      window: Math.min(Number.isFinite(told) ? told : ASSUMED_WINDOW, this.learnedWindow),
+      window: Number.isFinite(told) ? told : ASSUMED_WINDOW,
       slots: Math.min(lane.slots ?? backend.slots, this.queue.concurrency),
       tools: backend.tools,
     };

@@ -1,12 +1,10 @@
 import type { Lane } from "../config/lanes.ts";
 import type { Backend } from "./backend.ts";
 import type { Endpoint } from "./endpoint.ts";
+import { readBody, send } from "./http.ts";
 import { identify } from "./identity.ts";
 import { DIALECTS, type Dialect } from "./servers.ts";
 import { findModel, listingOf, type Survey, surveyServer } from "./survey.ts";
-
-/** What LM Studio gives a model that it loads on demand. */
-const STUDIO_WINDOW = 4096;
 
 /** Asks a server about a model, and picks the API through which to call it. */
 export async function openServer(
@@ -27,17 +25,29 @@ function compatibleBackend(survey: Survey, model: string): Backend {
   // A receipt should not hold the server's folders.
   const weights = served?.weights?.replace(/^.*[/\\](?=[^/\\]+\.gguf$)/i, "");
   const digest = /sha256-([0-9a-f]{64})$/.exec(weights ?? "")?.[1];
+  const { endpoint } = survey;
+  let loading: Promise<string> | undefined;
   return {
     title: dialect.title,
     identity: { ...identify(weights, served?.id ?? model), ...(digest && { digest }) },
     knowsWeights: Boolean(weights) && survey.kind !== "lmstudio",
-    window: served?.window ?? (survey.kind === "lmstudio" ? STUDIO_WINDOW : dialect.window),
+    window: served?.window ?? dialect.window,
+    largestWindow: served?.largestWindow,
     slots: survey.slots ?? dialect.slots,
     tools: served?.tools,
     truncates: dialect.truncates,
     listing: listingOf(survey, model),
     async *stream(call) {
-      yield* (await import("./openai.ts")).streamOpenAi(survey.endpoint, dialect, call);
+      // Loaded on demand by LM Studio, a model would get a window too small for code.
+      if (served?.largestWindow) {
+        const request = JSON.stringify({ model, context_length: call.window });
+        loading ??= send(endpoint, `${endpoint.root}/api/v1/models/load`, call.signal, request).then(readBody);
+        await loading.catch((error) => {
+          loading = undefined;
+          throw error;
+        });
+      }
+      yield* (await import("./openai.ts")).streamOpenAi(endpoint, dialect, call);
     },
   };
 }

@@ -56,7 +56,13 @@ export async function* streamOpenAi(endpoint: Endpoint, dialect: Dialect, call: 
     const chunks = response.headers.get("content-type")?.includes("json")
       ? [(await response.json()) as Chunk]
       : Stream.fromSSEResponse<Chunk>(response, new AbortController(), client);
-    for await (const chunk of chunks) yield deltaOf(chunk);
+    let empty = dialect.emptyIsFailure;
+    for await (const chunk of chunks) {
+      const delta = deltaOf(chunk);
+      empty &&= !delta.text && !delta.thought && !delta.calls?.length;
+      if (empty && delta.end === "complete") throw new ServerError(502, "an empty reply");
+      yield delta;
+    }
   } catch (error) {
     if (error instanceof APIConnectionError) throw failure ?? error;
     throw error instanceof APIError ? new ServerError(200, { error: error.error }) : error;

@@ -12,6 +12,8 @@ export interface Dialect {
   limit?: string;
   /** What greedy decoding needs beside `temperature: 0`. */
   greedy?: Record<string, unknown>;
+  /** Whether an empty reply means that the provider behind it failed. */
+  emptyIsFailure?: boolean;
   /** Fields for every request. */
   always?: Record<string, unknown>;
 }
@@ -21,9 +23,14 @@ const FIRST_TOKEN_ONLY = { top_k: 1, seed: 1 };
 export const DIALECTS = {
   ollama: { title: "Ollama", slots: 1, truncates: true },
   llamacpp: { title: "llama.cpp", slots: 1, greedy: FIRST_TOKEN_ONLY },
-  lmstudio: { title: "LM Studio", slots: 1, truncates: true, greedy: FIRST_TOKEN_ONLY },
+  lmstudio: { title: "LM Studio", slots: 1, window: 16_384, truncates: true, greedy: FIRST_TOKEN_ONLY },
   vllm: { title: "vLLM", slots: 8 },
-  openrouter: { title: "OpenRouter", slots: 8, always: { plugins: [{ id: "context-compression", enabled: false }] } },
+  openrouter: {
+    title: "OpenRouter",
+    slots: 8,
+    emptyIsFailure: true,
+    always: { plugins: [{ id: "context-compression", enabled: false }] },
+  },
   openai: { title: "OpenAI", slots: 8, window: 128_000, limit: "max_completion_tokens" },
   hosted: { title: "an OpenAI-compatible server", slots: 4 },
   local: { title: "an OpenAI-compatible server", slots: 1 },

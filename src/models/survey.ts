@@ -12,6 +12,8 @@ export interface ServedModel {
   weights?: string;
   digest?: string;
   window?: number;
+  /** For a model that is not loaded: the most that it could be loaded with. */
+  largestWindow?: number;
   tools?: boolean;
   bytes?: number;
   loaded?: boolean;
@@ -62,6 +64,7 @@ interface StudioModel {
   key: string;
   type?: string;
   size_bytes?: number;
+  max_context_length?: number;
   loaded_instances?: { id: string; config?: { context_length?: number } }[];
   capabilities?: { trained_for_tool_use?: boolean };
 }
@@ -100,7 +103,8 @@ export async function surveyServer(given: Endpoint, signal: AbortSignal): Promis
 }
 
 export function findModel({ models, single }: Survey, name: string): ServedModel | undefined {
-  const wanted = [name.toLowerCase(), `${name.toLowerCase()}:latest`];
+  const plain = name.toLowerCase().replace(/:(nitro|floor)$/, "");
+  const wanted = [plain, `${plain}:latest`, `models/${plain}`];
   return single ? models?.[0] : models?.find(({ id }) => wanted.includes(id.toLowerCase()));
 }
 
@@ -124,7 +128,9 @@ export async function ask<T>(
   } catch (error) {
     if (patience.signal.aborted) throw new Error(`no answer in ${PATIENCE_MS / 1000} s`);
     if (error instanceof ServerError && error.status === 401) return { unauthorized: true } as T;
-    const unready = error instanceof ServerError && /Loading model/.test(error.body);
+    // A proxy whose server is down must not pass for a server of no known kind.
+    const gone = error instanceof ServerError && error.status >= 502 && url.endsWith("/v1/models");
+    const unready = gone || (error instanceof ServerError && /Loading model/.test(error.body));
     // Gateways redirect the paths that they do not know.
     if (!unready && (error instanceof ServerError || error instanceof SyntaxError || error instanceof PawlError))
       return;
@@ -155,8 +161,10 @@ function fromTag({ name, digest, size, remote_host, details }: OllamaTag): Serve
   return { id: name, digest, bytes: size, remote, embedding: /bert/.test(details?.family ?? "") };
 }
 
-function fromStudio({ key, type, size_bytes, loaded_instances = [], capabilities }: StudioModel): ServedModel[] {
+function fromStudio(studio: StudioModel): ServedModel[] {
+  const { key, type, size_bytes, max_context_length, loaded_instances = [], capabilities } = studio;
   const model = { bytes: size_bytes, embedding: type === "embedding", tools: capabilities?.trained_for_tool_use };
   const instances = loaded_instances.map(({ id, config }) => ({ id, window: config?.context_length, loaded: true }));
-  return [...instances, { id: key, window: instances[0]?.window }].map((one) => ({ ...model, ...one, weights: key }));
+  const byKey = instances[0] ?? { largestWindow: max_context_length };
+  return [...instances, { ...byKey, id: key }].map((one) => ({ ...model, ...one, weights: key }));
 }

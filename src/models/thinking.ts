@@ -1,9 +1,9 @@
-const OPENING = /^\s*(<think>|<thinking>|\[THINK\])/;
+const OPENINGS = ["<think>", "<thinking>", "[THINK]"];
 const CLOSING = "</think>";
 
 /** Where the answer starts in `content`: after any thinking, and so at its end while the thinking goes on. */
 export function answerStart(content: string): number {
-  const opened = OPENING.exec(content)?.[1];
+  const opened = OPENINGS.find((tag) => content.trimStart().startsWith(tag));
   const closing = opened ? `${opened[0]}/${opened.slice(1)}` : CLOSING;
   const at = content.indexOf(closing);
   if (at < 0) return opened ? content.length : 0;
@@ -11,6 +11,11 @@ export function answerStart(content: string): number {
   if (!opened && isQuoted(content.slice(0, at), content[at + closing.length])) return 0;
   const rest = content.slice(at + closing.length);
   return content.length - rest.trimStart().length;
+}
+
+/** Whether `content` could still grow into an opening tag. */
+export function mayOpen(content: string): boolean {
+  return OPENINGS.some((tag) => tag.startsWith(content.trimStart()));
 }
 
 /** Whether a closing tag is part of the answer, as it is in code that handles such tags. */

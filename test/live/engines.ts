@@ -1,0 +1,57 @@
+// Real engines on the GGUF in PAWL_LIVE_GGUF. Each gives the settings of a lane, and a way to stop it.
+import { once } from "node:events";
+import fs from "node:fs";
+import { createServer } from "node:net";
+import path from "node:path";
+import { expect, vi } from "vitest";
+import { settleLanes } from "../../src/models/discover.ts";
+import { runProcess } from "../../src/os/process.ts";
+import { never } from "../support/folders.ts";
+
+export const WINDOW = 4096;
+
+if (!process.env.PAWL_LIVE_GGUF) throw new Error("Set PAWL_LIVE_GGUF to the path of an instruction model's GGUF file.");
+const gguf = path.resolve(process.env.PAWL_LIVE_GGUF);
+
+export const engines = {
+  async Ollama(home, signal) {
+    const port = await freePort();
+    const env = { PATH: process.env.PATH, HOME: home, OLLAMA_HOST: `127.0.0.1:${port}`, OLLAMA_NO_CLOUD: "1" };
+    await serve("ollama", ["serve"], `http://127.0.0.1:${port}/api/version`, { env, signal });
+    fs.writeFileSync(path.join(home, "Modelfile"), `FROM ${gguf}\nPARAMETER num_ctx ${WINDOW}\n`);
+    const created = await runProcess("ollama", ["create", "live"], { cwd: home, env });
+    expect(created.code, created.output).toBe(0);
+    return { model: "live", base_url: `http://127.0.0.1:${port}/v1` };
+  },
+
+  async "llama-server"(_home, signal) {
+    const port = await freePort();
+    const args = ["-m", gguf, "--port", `${port}`, "-c", `${WINDOW}`, "-np", "1"];
+    await serve("llama-server", args, `http://127.0.0.1:${port}/health`, { signal });
+    return { model: "live", base_url: `http://127.0.0.1:${port}/v1` };
+  },
+
+  async embedded() {
+    const lanes = { author: { model: `embedded:${gguf}`, window: WINDOW } };
+    return (await settleLanes(lanes, { emit() {}, signal: never, confirm: async () => true, servers: [] })).author;
+  },
+};
+
+async function serve(program, args, healthUrl, options) {
+  const ended = runProcess(program, args, options).then(({ output }) => {
+    throw new Error(`${program} ended:\n${output}`);
+  });
+  const ready = vi.waitFor(async () => expect((await fetch(healthUrl)).ok).toBe(true), {
+    timeout: 120_000,
+    interval: 200,
+  });
+  await Promise.race([ended, ready]);
+}
+
+async function freePort() {
+  const server = createServer().listen(0, "127.0.0.1");
+  await once(server, "listening");
+  const { port } = server.address();
+  await once(server.close(), "close");
+  return port;
+}

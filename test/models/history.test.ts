@@ -1,0 +1,40 @@
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { wellFormed } from "../../src/models/history.ts";
+
+const content = fc.string({ maxLength: 3 });
+const id = fc.constantFrom("a", "b");
+const call = fc.record({ id, name: fc.constant("read"), arguments: fc.constantFrom("{}", '{"cut', "[]", "") });
+const user = fc.record({ role: fc.constant("user"), content });
+const messages = fc.array(
+  fc.oneof(
+    user,
+    fc.record({ role: fc.constant("system"), content }),
+    fc.record({ role: fc.constant("assistant"), content, calls: fc.uniqueArray(call, { selector: (one) => one.id }) }),
+    fc.record({ role: fc.constant("tool"), content, callId: id, name: fc.constant("read") }),
+  ),
+);
+const limits = fc.record({ strict: fc.boolean(), noSystem: fc.boolean() });
+
+test("any history comes out in turns, with a result for each call", () => {
+  const property = fc.property(messages, user, limits, (history, last, limit) => {
+    const turns = wellFormed([...history, last], limit);
+    const roles = turns.map((turn) => (turn.calls ? "c" : turn.role[0])).join("");
+    expect(roles).toMatch(limit.strict ? /^s?u((ct+)*au)*$/ : /^s?u((ct+)*(a|ct+)u)*$/);
+    if (limit.noSystem) expect(roles).not.toContain("s");
+    for (const [at, { calls = [] }] of turns.entries()) {
+      const answered = turns.slice(at + 1, at + 1 + calls.length).map(({ callId }) => callId);
+      expect(answered.sort()).toEqual(calls.map((one) => one.id).sort());
+      for (const one of calls) expect([one.arguments, one.id.length]).toEqual(["{}", limit.strict ? 9 : 1]);
+    }
+  });
+  fc.assert(property, { seed: 1, numRuns: 500 });
+});
+
+test("a history that extends another still does so on the wire", () => {
+  const property = fc.property(messages, user, messages, limits, (history, last, more, limit) => {
+    const before = wellFormed([...history, last], limit);
+    expect(wellFormed([...history, last, ...more], limit).slice(0, before.length)).toEqual(before);
+  });
+  fc.assert(property, { seed: 1, numRuns: 500 });
+});
