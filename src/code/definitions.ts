@@ -58,7 +58,9 @@ const WRAPPER =
   /^(export_statement|expression_statement|decorated_definition|declaration|(lexical|variable|ambient|template|type|const|var|field|constant)_declaration)$/;
 const PREFIX = /^(decorator|attribute_item)$/;
 /** A value that is declared in one of these is local. */
-const BLOCK = /^(statement_block|compound_statement|arrow_function|for_statement|object)$/;
+const BLOCK = /^(statement_block|compound_statement|arrow_function|for_statement)$/;
+/** Definitions that lie deeper in others are left out: each step up the tree costs as much as its depth. */
+const MOST_NESTING = 32;
 const MOST_NAME_CHARS = 200;
 
 /** What a file defines, in order, nested functions included and local variables not. */
@@ -75,6 +77,7 @@ export function definitions(path: string, text: string): Definition[] {
   const enclosing: Definition[] = [];
   for (const node of root.descendantsOfType([...kindByType.keys()])) {
     while ((enclosing.at(-1)?.end ?? Infinity) <= node.startIndex) enclosing.pop();
+    if (enclosing.length >= MOST_NESTING) continue;
     const definition = define(node, kindByType.get(node.type) ?? "value", enclosing.at(-1));
     if (!definition) continue;
     found.push(definition);
@@ -116,14 +119,14 @@ export function outlineLine({ name, parent, start, end, startLine, endLine, body
 function define(node: SyntaxNode, listed: Definition["kind"], outer?: Definition): Definition | undefined {
   const value = listed === "value" ? field(node, "value", "right") : undefined;
   const kind = FUNCTION_VALUE.test(value?.type ?? "") ? "function" : value?.type === "class" ? "type" : listed;
-  if (kind === "value" && (outer?.kind === "function" || isLocal(node))) return undefined;
+  if (kind === "value" && (outer?.kind === "function" || node.type === "pair")) return undefined;
   const body = kind === "value" ? undefined : field(value ?? node, "body");
   // `struct point` alone only mentions the type.
   if (!body && node.type.endsWith("_specifier")) return undefined;
   // `module.exports = function total() {}` is known as `total`.
   const isExported = value && field(value, "name") && field(node, "left")?.text === "module.exports";
   const [name, owner] = namesOf(isExported ? value : node);
-  if (!name) return undefined;
+  if (!name || (kind === "value" && isLocal(node))) return undefined;
   const { first, last } = extent(node);
   const parent = owner ?? outer?.name;
   return {
@@ -139,7 +142,6 @@ function define(node: SyntaxNode, listed: Definition["kind"], outer?: Definition
 }
 
 function isLocal(node: SyntaxNode): boolean {
-  if (node.type === "pair") return true;
   const holder = node.parent;
   return holder?.type === "local_variable_declaration" || BLOCK.test(holder?.parent?.type ?? "");
 }
