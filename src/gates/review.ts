@@ -2,9 +2,9 @@ import { resolveLane } from "../config/lanes.ts";
 import type { Independence, ModelIdentity } from "../core/chat.ts";
 import { listed } from "../core/text.ts";
 import type { Verdict } from "../core/verdicts.ts";
-import { independence as independenceOf } from "../models/identity.ts";
+import { identify, independence as independenceOf } from "../models/identity.ts";
 import { type Review, review, subjectOf } from "../panel/review.ts";
-import { reviewerStanding, type Standing } from "../panel/standing.ts";
+import { reviewerStanding, type Standing, weakestStanding } from "../panel/standing.ts";
 import type { Gate } from "./gate.ts";
 import { objection } from "./objections.ts";
 
@@ -22,7 +22,7 @@ export const reviewGate: Gate = {
     const lane = resolveLane(config.lanes, "reviewer");
     const reviewer = model(lane);
     const facts = await reviewer.facts(signal).catch(() => signal.throwIfAborted());
-    const meant = facts?.identity ?? { name: lane.model ?? lane.name, family: lane.family ?? "" };
+    const meant = facts?.identity ?? identify(lane.model);
     const notAsked = (why: string, effect: Verdict["effect"]): Verdict => ({
       result: "unknown",
       effect,
@@ -44,8 +44,7 @@ export const reviewGate: Gate = {
 };
 
 function weigh(found: Review, reviewers: ModelIdentity[], independence: Independence, testsProveIt: boolean): Verdict {
-  const standings = reviewers.map(reviewerStanding);
-  const standing = (["failed", "stale", "uncalibrated"] as const).find((one) => standings.includes(one)) ?? "passed";
+  const standing = weakestStanding(reviewers);
   const by = reviewers.map(({ name }) => name);
   const kind = independence === "self" ? "self-review" : `${independence}, ${STANDING_WORDS[standing]}`;
   const who = `${listed(by)} (${[kind, ...found.caveats].join("; ")})`;

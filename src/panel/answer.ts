@@ -26,9 +26,11 @@ export type Answer<Value> = Reading<Value> & {
 /** How much of a bad reply is shown back to the model. */
 export const RETRY_CHARS = 900;
 const MOST_CANDIDATES = 20;
+const AFTER_A_LOOP = { temperature: 0.6, seed: 1 };
+const LOOP_CAVEAT = `The model looped under greedy decoding, so it was asked at temperature ${AFTER_A_LOOP.temperature}.`;
 
 /** Asks greedily for a value, and once more if the reply is of no use. Throws what `model.chat` throws. */
-export async function askFor<Value>(model: Pick<Model, "chat">, question: Question<Value>): Promise<Answer<Value>> {
+export async function askFor<Value>(model: Model, question: Question<Value>): Promise<Answer<Value>> {
   const { messages, schema, signal, maxTokens, check } = question;
   const request = { schema: jsonSchemaOf(schema), sampling: "greedy", maxTokens, signal } as const;
   const checked = (reading: Reading<Value>): Reading<Value> => {
@@ -42,8 +44,13 @@ export async function askFor<Value>(model: Pick<Model, "chat">, question: Questi
   const { fault } = checked(reading);
   if (fault === undefined) return { ...reading, replies: [first], wellFormed };
 
+  if (first.end === "looping") {
+    const sampled = await model.chat({ ...request, messages, sampling: AFTER_A_LOOP });
+    const second = { ...sampled, caveats: [...sampled.caveats, LOOP_CAVEAT] };
+    return { ...checked(readAnswer(second, schema)), replies: [first, second], wellFormed };
+  }
   const retry: Message[] = [
-    { role: "assistant", content: clip(first.text.trim(), RETRY_CHARS) || "…", echo: first.echo },
+    { role: "assistant", content: clip(first.text.trim(), RETRY_CHARS) || "…" },
     { role: "user", content: prompt("review#retry", { fault }) },
   ];
   const second = await model.chat({ ...request, messages: [...messages, ...retry] });

@@ -163,12 +163,8 @@ async function reviewPart(
     if (objects) return prompt("review#ungrounded");
     return opinion.seal === seal ? undefined : prompt("review#unsealed");
   };
-  const chat: Model["chat"] = async (request) => {
-    const reply = await model.chat(request);
-    sitting.replies.push(reply);
-    return reply;
-  };
-  const { value, wellFormed } = await askFor({ chat }, { messages, schema, signal, maxTokens, check });
+  const { value, wellFormed, replies } = await askFor(model, { messages, schema, signal, maxTokens, check });
+  sitting.replies.push(...replies);
   if (value) return { findings: ground(value.findings, part, task), wellFormed };
   const reason = `it was asked twice, and gave no ${wellFormed ? "grounded" : "well-formed"} verdict`;
   return { findings: [], wellFormed, failure: { kind: "unusable", reason } };

@@ -7,9 +7,11 @@ import { readText, writeWhole } from "../os/files.ts";
 import { userPath } from "../os/folders.ts";
 import { promptDigest } from "./review.ts";
 
-export type Standing = "passed" | "failed" | "stale" | "uncalibrated";
+const WEAKEST_FIRST = ["failed", "stale", "uncalibrated", "passed"] as const;
 
-const receiptSchema = z.looseObject({
+export type Standing = (typeof WEAKEST_FIRST)[number];
+
+const receiptSchema = z.object({
   version: z.literal(1),
   model: z.object({ name: z.string(), family: z.string(), digest: z.string().optional() }),
   prompt: z.string(),
@@ -37,10 +39,15 @@ export function reviewerStanding(identity: ModelIdentity): Standing {
   return receipt.passed ? "passed" : "failed";
 }
 
-/** Makes a receipt the standing of the model of that name, and returns its path. */
-export function recordStanding(name: string, receipt: CalibrationReceipt): string {
+/** Several models stand as the worst of them. */
+export function weakestStanding(identities: readonly ModelIdentity[]): Standing {
+  const standings = identities.map(reviewerStanding);
+  return WEAKEST_FIRST.find((standing) => standings.includes(standing)) ?? "uncalibrated";
+}
+
+/** Makes a receipt the standing of the model of that name. */
+export function recordStanding(name: string, receipt: CalibrationReceipt): void {
   writeWhole(receiptFile(name), `${JSON.stringify(receipt, null, 2)}\n`);
-  return receiptFile(name);
 }
 
 export function corpusDigest(file: string | undefined): string {
