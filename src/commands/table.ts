@@ -1,12 +1,14 @@
+import { calibrateCommand } from "./calibrate.ts";
 import type { Command } from "./command.ts";
+import { reviewCommand } from "./review.ts";
 import { runCommand } from "./run.ts";
 import { applyCommand, cleanCommand, showCommand, verifyCommand } from "./runs.ts";
 import { doctorCommand, initCommand } from "./setup.ts";
 
 /** Every command, under its heading in the help. */
 export const COMMANDS: Record<string, Command[]> = {
-  Work: [runCommand],
+  Work: [runCommand, reviewCommand],
   Runs: [showCommand, applyCommand, cleanCommand],
-  Evidence: [verifyCommand],
+  Evidence: [verifyCommand, calibrateCommand],
   "Set-up": [initCommand, doctorCommand],
 };

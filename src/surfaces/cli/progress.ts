@@ -16,7 +16,11 @@ export class Progress {
 
   show(event: RunEvent): void {
     const line = describeEvent(event, this.screen.paint);
-    if (!this.screen.isLive) return this.screen.print(line ?? "");
+    if (this.screen.isLive) this.#update(event, line);
+    else this.screen.print(line ?? "");
+  }
+
+  #update(event: RunEvent, line: string | undefined): void {
     if (event.type === "phase") Object.assign(this.#now, { phase: line, tool: "" });
     if (event.type === "tool") this.#now.tool = event.name;
     if (event.type === "tests") this.#now.tests = `${event.passed} passed, ${event.failed} failed`;
