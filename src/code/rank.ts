@@ -72,8 +72,8 @@ function fuse(paths: readonly string[], signals: Signal[]): Scores {
   return new Map([...byPath(paths, [...totals])].sort((a, b) => b[1] - a[1]).slice(0, SHORTLIST));
 }
 
-/** How likely a file of this kind is to be the one that must change. */
-function prior(path: string): number {
+/** How likely a file of this kind is to be the one that must change: 1 for the project's own code. */
+export function prior(path: string): number {
   if (isTestPath(path)) return 0.15;
   return (languageOf(path) || OTHER_CODE.test(path) ? 1 : 0.3) * (ASIDE.test(path) ? 0.4 : 1);
 }

@@ -33,7 +33,8 @@ export function isShowableEntry({ path, mode }: TreeEntry): boolean {
 export function isShowableContent(bytes: Buffer): boolean {
   if (bytes.length > MOST_FILE_BYTES || bytes.includes(0) || isMinified(bytes)) return false;
   if (bytes.includes("PRIVATE KEY") && PRIVATE_KEY.test(bytes.toString("latin1"))) return false;
-  return !GENERATED_HEADER.test(bytes.toString("latin1", 0, HEADER_BYTES));
+  const header = bytes.toString("latin1", 0, HEADER_BYTES);
+  return !(/generated/i.test(header) && GENERATED_HEADER.test(header));
 }
 
 function isMinified(bytes: Buffer): boolean {

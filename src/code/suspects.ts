@@ -1,7 +1,7 @@
 import type { Clues } from "./clues.ts";
 import type { CodeIndex, Source } from "./code-index.ts";
 import { holds } from "./passages.ts";
-import type { Ranking } from "./rank.ts";
+import { prior, type Ranking } from "./rank.ts";
 import { isTestPath } from "./test-paths.ts";
 
 export interface Suspect {
@@ -13,6 +13,7 @@ export interface Suspect {
 const MOST_FILES = 5;
 /** A file that scores under this share of the best is not worth its tokens. */
 const LEAST_SHARE = 0.6;
+const MOST_TINY_FILES = 2;
 const MOST_ASKED = 3;
 const MOST_IMPORTS = 20;
 const MOST_CALLEES = 2;
@@ -28,11 +29,22 @@ export async function suspectsOf(index: CodeIndex, clues: Clues, ranking: Rankin
   const asked = named.length <= MOST_ASKED && clues.places.length <= 1 ? await index.sources(named) : [];
   const leading = clues.tests.length > 0 ? strong.slice(0, 1) : [];
   const chosen = [...leading, ...asked.filter(({ path }) => !isTestPath(path)), ...strong, ...asked];
+  if (!chosen.some(({ path }) => isCode(path))) chosen.push(...(await codeOfTinyProject(index)));
   const suspects = chosen.map((source) => ({ source, names: clues.names }));
   const callees = strong[0] && clues.tests.length > 0 ? await calleesOf(strong[0], index, clues) : [];
   return [...suspects.slice(0, 1), ...callees, ...suspects.slice(1)]
     .filter(({ source }, at, all) => all.findIndex((other) => other.source.path === source.path) === at)
     .slice(0, MOST_FILES);
+}
+
+/** With so few files there is nothing to choose between, and showing them saves the model a search. */
+async function codeOfTinyProject(index: CodeIndex): Promise<Source[]> {
+  const paths = [...index.files.keys()].filter(isCode);
+  return paths.length <= MOST_TINY_FILES ? index.sources(paths) : [];
+}
+
+function isCode(path: string): boolean {
+  return prior(path) === 1;
 }
 
 /** A wrong result leaves no trace, so the fault may lie in anything that the tested functions take from their imports. */

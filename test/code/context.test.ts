@@ -41,8 +41,10 @@ test("CRLF and a BOM change nothing", async () => {
   expect(await select(Object.fromEntries(windows), about)).toEqual(await select(SHOP, about));
 });
 
-test("with nothing to go on, nothing is shown", async () => {
-  expect(await select(SHOP, { task: "Improve kerning" })).toEqual({ text: "", files: [] });
+test("with nothing to go on, only a tiny project is shown", async () => {
+  const about = { task: "Improve kerning" };
+  expect(paths(await select(SHOP, about))).toEqual(["src/mail.js", "src/price.js"]);
+  expect(await select({ ...SHOP, "src/third.js": "\n" }, about)).toEqual({ text: "", files: [] });
   expect(await select({}, { task: "Write a shop", failures: [ADDS_UP] })).toEqual({ text: "", files: [] });
 });
 
