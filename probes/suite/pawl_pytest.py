@@ -67,8 +67,9 @@ class Reporter:
     @pytest.hookimpl(hookwrapper=True)
     def pytest_make_collect_report(self, collector):
         self.record(collector.nodeid, status="running", unloaded=True)
-        yield
-        self.record(collector.nodeid, status="void")
+        outcome = yield
+        if not outcome.excinfo:
+            self.record(collector.nodeid, status="void")
 
     def pytest_collectreport(self, report):
         if report.failed:

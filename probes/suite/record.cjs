@@ -40,11 +40,19 @@ function failure(error) {
 /** Keeps the probes out of any runner that the tests themselves start. */
 function claim() {
   delete process.env.PAWL_PROBES;
-  record();
+}
+
+/** Takes the flags that match `unwanted` out of the runner's arguments, and adds others before any "--". */
+function rewriteArguments(unwanted, added) {
+  const { argv } = process;
+  const isCount = (index) => /^\d+$/.test(argv[index]) && /^(--bail|-b)$/.test(argv[index - 1]);
+  const kept = argv.filter((word, index) => !unwanted.test(word) && !isCount(index));
+  kept.splice(kept.includes("--") ? kept.indexOf("--") : kept.length, 0, ...added);
+  argv.splice(0, argv.length, ...kept);
 }
 
 const onlyList = path.join(__dirname, "only.json");
 /** The absolute paths of the test files to run, or undefined for all. */
 const only = fs.existsSync(onlyList) ? JSON.parse(fs.readFileSync(onlyList, "utf8")) : undefined;
 
-module.exports = { claim, ends, failure, only, record };
+module.exports = { claim, ends, failure, only, record, rewriteArguments };

@@ -15,6 +15,7 @@ const PLACE =
 /** Lines that say nothing of the failure. */
 const NOISE = [
   /^\s*$/,
+  /^\s*(> )?\d* *\|[ ^]*$/,
   /^\s+at (.*[:(/]|<anonymous>)/,
   /^Node\.js v\d/,
   /^node:internal/,

@@ -5,8 +5,11 @@ import type { SuiteRun, TestResult } from "../core/tests.ts";
 import { installProbes, layered } from "./probes.ts";
 import { Project } from "./project.ts";
 import { toResults } from "./results.ts";
+import { readCargo } from "./runners/cargo.ts";
+import { readGo } from "./runners/go.ts";
+import { MAVEN_REPORTS, withBuildFailure } from "./runners/maven.ts";
 import { readRecords } from "./runners/records.ts";
-import type { Outcome, Reader, Reading } from "./runners/report.ts";
+import { namesIn, type Outcome, type Reader, type Reading } from "./runners/report.ts";
 import { RUNNERS } from "./runners/table.ts";
 import type { Suite } from "./suite.ts";
 
@@ -24,6 +27,8 @@ export interface SuiteOptions {
 /** By the extension of the report that a probe left. */
 const READERS: Record<string, Reader> = {
   ".jsonl": readRecords,
+  ".go": readGo,
+  ".cargo": readCargo,
 };
 
 /** Runs the project's own command, with probes that make its runners report each test. */
@@ -34,9 +39,15 @@ export async function runSuite(suite: Suite, site: Site, options: SuiteOptions):
   try {
     const project = new Project(site);
     const env = layered(site.env, installProbes(project, folder, only), options.env ?? {});
+    const isMaven = suite.runners.includes("maven");
+    const junit = suite.junit ?? (isMaven ? MAVEN_REPORTS : undefined);
+    const readJUnit = junit ? (await import("./runners/junit.ts")).watchJUnit(project, junit) : undefined;
     const result = await site.run(suite.command, { signal, timeoutMs, cwd: suite.cwd, env });
     const reading = { project, result };
-    const reported = await readReports(path.join(folder, "reports"), reading);
+    const probed = await readReports(path.join(folder, "reports"), reading);
+    const written = isMaven ? withBuildFailure(await readJUnit?.(), reading) : await readJUnit?.();
+    // A report that the user named is the account of the whole command, so it would repeat what the probes saw.
+    const reported = probed && written && !suite.junit ? [...probed, ...written] : (written ?? probed);
     return {
       tests: toResults(reported ?? [wholeCommand(suite, reading)], reading, suite.cwd),
       perTest: reported !== undefined,
@@ -56,11 +67,9 @@ export function canNarrow(suite: Suite): boolean {
 }
 
 async function readReports(folder: string, reading: Reading): Promise<Outcome[] | undefined> {
-  if (!fs.existsSync(folder) || fs.realpathSync(folder) !== folder || !fs.statSync(folder).isDirectory())
-    return undefined;
   const reports: Outcome[][] = [];
-  // Each name starts with a time or a count, so namesakes in two reports are numbered alike in every run.
-  for (const name of fs.readdirSync(folder).sort()) {
+  // Each name starts with the time, so namesakes in two reports are numbered alike in every run.
+  for (const name of namesIn(folder)) {
     const outcomes = await READERS[path.extname(name)]?.(path.join(folder, name), reading);
     if (outcomes) reports.push(outcomes);
   }

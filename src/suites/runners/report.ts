@@ -79,3 +79,9 @@ export function append(kept: string | undefined, more: string): string {
 export function detached(text: string): string {
   return Buffer.from(text).toString();
 }
+
+/** The names in a folder that commands could write to, unless they have put a link in its way. */
+export function namesIn(folder: string): string[] {
+  const isFolder = fs.lstatSync(folder, { throwIfNoEntry: false })?.isDirectory();
+  return isFolder && fs.realpathSync(folder) === folder ? fs.readdirSync(folder).sort() : [];
+}

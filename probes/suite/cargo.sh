@@ -1,0 +1,29 @@
+# Sourced by shim.sh: has Cargo start each test program through libtest.sh.
+case " $1 $2 " in
+  " test "* | " t "* | " +"*" test ") ;;
+  *) exec "$real" "$@" ;;
+esac
+unset PAWL_PROBES
+report=$probes/reports/$(date +%s)-$$
+
+flags=1
+for word; do
+  shift
+  case $word in
+    -q | --quiet | --no-fail-fast | --nocapture | --no-capture) continue ;;
+    --no-run) report=$probes/build ;;
+  esac
+  set -- "$@" "$word"
+  case $flags$word in
+    1test | 1t)
+      set -- "$@" --no-fail-fast --config "target.'cfg(all())'.runner=['''$probes/libtest.sh''', '''$report.programs''']"
+      flags= ;;
+  esac
+done
+
+mkdir "$report.programs"
+pwd >"$report.cargo"
+CARGO_TERM_COLOR=never CARGO_TERM_QUIET=false RUST_TEST_NOCAPTURE=0 "$real" "$@" >>"$report.cargo" 2>&1
+code=$?
+tail -n +2 "$report.cargo"
+exit $code

@@ -1,0 +1,27 @@
+# Sourced by shim.sh: has `go test` write its events to a report.
+[ "$1" = test ] || exec "$real" "$@"
+unset PAWL_PROBES
+report=$probes/reports/$(date +%s)-$$.go
+
+run=
+[ -f "$probes/only.go-tests" ] && run=-run=$(cat "$probes/only.go-tests")
+# The last of two flags wins, and all that follows -args is the test's own.
+flags="-json -count=1 -failfast=false"
+wants_json=
+for word; do
+  shift
+  case $word in
+    -json | --json) wants_json=1 ;;
+    -c | -list | -list=*) flags= ;;
+    -args | --args) set -- "$@" $flags ${run:+"$run"}; flags= run= added=1 ;;
+  esac
+  set -- "$@" "$word"
+done
+[ -n "$flags$added" ] || exec "$real" "$@"
+
+"$real" "$@" $flags ${run:+"$run"} >"$report"
+code=$?
+if [ -n "$wants_json" ]; then cat "$report"; else
+  sed -n 's/\\t/	/g; s/^.*"Output":"\(.*\)\\n"[^"]*\("OutputType".*\)\{0,1\}}$/\1/p' "$report"
+fi
+exit $code

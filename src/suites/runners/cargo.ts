@@ -1,0 +1,106 @@
+import fs from "node:fs";
+import path from "node:path";
+import { type Project, parentOf, upwards } from "../project.ts";
+import { append, eachLine, namesIn, type Outcome, type Reading } from "./report.ts";
+
+const STATUSES: Record<string, Outcome["status"]> = { ok: "pass", failed: "fail", FAILED: "fail", ignored: "skip" };
+const DOCTEST = /^test ((\S+) - (.*?) ?\(line (\d+)\))( - [\w ]+)? \.\.\. (ok|FAILED|ignored)/;
+
+/** Reads Cargo's own output, for compile errors and doctests, and then what each test program logged. */
+export async function readCargo(report: string, { project, result }: Reading): Promise<Outcome[] | undefined> {
+  let cwd: string | undefined;
+  let errors = "";
+  let inError = false;
+  let isUnbuilt = false;
+  let inDoctests = false;
+  let programCount = 0;
+  const doctests: string[][] = [];
+  await eachLine(report, (line) => {
+    cwd ??= project.relative(line) ?? "";
+    if (/^(error|warning)\b/.test(line)) inError = /^error(?!: could not compile)/.test(line);
+    if (inError) errors = append(errors, `${line}\n`);
+    isUnbuilt ||= line.startsWith("error: could not compile");
+    if (/^ {3}Doc-tests /.test(line)) inDoctests = true;
+    if (/^ {5}Running \S.* \(/.test(line)) programCount++;
+    const doctest = inDoctests && DOCTEST.exec(line);
+    if (doctest) doctests.push([...doctest]);
+  });
+  const folder = report.replace(/cargo$/, "programs");
+  const programs = namesIn(folder).filter((name) => name.endsWith(".about"));
+  // Paths in Cargo's output start at the workspace's root.
+  const isRoot = (own: string): boolean => /^\[workspace\]/m.test(project.read(own, "Cargo.toml"));
+  const root = upwards(cwd ?? "").find(isRoot) ?? cwd ?? "";
+  if (programs.length === 0 && isUnbuilt) {
+    return [{ name: "cargo build", file: "", status: "fail", unloaded: true, message: errors, cwd: root }];
+  }
+  // Either Cargo failed before building, or the project has a runner of its own.
+  if (programs.length === 0 && (result.code !== 0 || programCount > 0)) return undefined;
+
+  const outcomes: Outcome[][] = [];
+  for (const name of programs)
+    outcomes.push(await readProgram(path.join(folder, path.parse(name).name), project, root));
+  const messages = doctests.length > 0 ? await failures(report) : new Map<string, string>();
+  outcomes.push(
+    doctests
+      .sort((a, b) => Number(a[4]) - Number(b[4]))
+      .map(([, label = "", file = "", item, , , verdict = ""]) => ({
+        file: project.relative(file, root),
+        name: `doctest ${item}`.trim(),
+        status: STATUSES[verdict] ?? "fail",
+        message: messages.get(label),
+        cwd: root,
+      })),
+  );
+  return outcomes.flat();
+}
+
+async function readProgram(stem: string, project: Project, cwd: string): Promise<Outcome[]> {
+  const about: string[] = [];
+  await eachLine(`${stem}.about`, (line) => about.length < 2 && about.push(line));
+  const [source = "", exitCode] = about;
+  const group = project.relative(source, cwd) ?? source;
+  const statuses = new Map<string, Outcome["status"]>();
+  await eachLine(`${stem}.list`, (line) => line.endsWith(": test") && statuses.set(line.slice(0, -6), "running"));
+  await eachLine(`${stem}.log`, (line) => {
+    // "failed: a reason name" can run over several lines.
+    const name = line.slice(line.lastIndexOf(" ") + 1);
+    if (statuses.get(name) === "running") statuses.set(name, STATUSES[/^\w*/.exec(line)?.[0] ?? ""] ?? "fail");
+  });
+  const messages = await failures(`${stem}.out`);
+  const outcomes = [...statuses].map(([name, status]): Outcome => {
+    const [message, stack = ""] = (messages.get(status === "running" ? "" : name) ?? "").split("stack backtrace:");
+    return { group, name, file: moduleFile(project, group, name), status, message, stack: message + stack, cwd };
+  });
+
+  const status = !exitCode ? "running" : exitCode === "0" ? "pass" : "fail";
+  const whole = { file: group, name: "", status, message: messages.get(""), cwd } as const;
+  // A program with a harness of its own lists nothing, and is one test.
+  if (!fs.existsSync(`${stem}.list`)) return [whole];
+  const isExplained = status === "pass" || outcomes.some((one) => one.status === "fail" || one.status === "running");
+  return isExplained ? outcomes : [...outcomes, { ...whole, file: parentOf(group), group, unloaded: true }];
+}
+
+/** What each failed test printed, by its name. All else that was printed is under "". */
+async function failures(output: string): Promise<Map<string, string>> {
+  const sections = new Map<string, string>();
+  let name = "";
+  await eachLine(output, (line) => {
+    const heading = /^---- (.+) stdout ----$/.exec(line)?.[1];
+    if (heading || line === "failures:") name = heading ?? "";
+    else if (!/^(test |running \d|warning: `--logfile`)/.test(line)) {
+      // The thread's number differs from run to run.
+      sections.set(name, append(sections.get(name), `${line.replace(/^thread '[^']*'( \(\d+\))? /, "")}\n`));
+    }
+  });
+  return sections;
+}
+
+/** The deepest file along a test's module path, starting from its crate's root file. */
+function moduleFile(project: Project, root: string, name: string): string {
+  const modules = name.split("::").slice(0, -1);
+  const files = modules.flatMap((_, index) => {
+    const stem = path.join(parentOf(root), ...modules.slice(0, index + 1));
+    return [`${stem}.rs`, `${stem}/mod.rs`];
+  });
+  return files.findLast((file) => project.isFile(file)) ?? root;
+}
