@@ -1,13 +1,18 @@
-import { spawn } from "node:child_process";
+import { type ChildProcess, spawn } from "node:child_process";
+import fs from "node:fs";
 import { constants } from "node:os";
 import { pipeline } from "node:stream/promises";
 import { errorCode, PawlError } from "../core/errors.ts";
 import type { CommandOptions, CommandResult } from "../core/site.ts";
+import { outputPipes, type Pipe } from "./pipes.ts";
 
 export interface ProcessOptions extends Partial<CommandOptions> {
   /** Without it, the process has no standard input. */
   input?: string | Buffer;
-  /** Ends the process group even if Pawl is killed outright. A missing program then gives exit code 127. */
+  /**
+   * For a project's commands: they get real pipes, and their process group ends even if Pawl is killed outright.
+   * A missing program then gives exit code 127.
+   */
   tethered?: boolean;
 }
 
@@ -34,17 +39,15 @@ export async function runProcess(
   args: readonly string[],
   options: ProcessOptions = {},
 ): Promise<CommandResult> {
-  const { signal, cwd, env, input, timeoutMs, onOutput, tethered } = options;
+  const { signal, input, timeoutMs, onOutput } = options;
   signal?.throwIfAborted();
-  const child = spawn(tethered ? "/bin/sh" : program, tethered ? ["-c", TETHER, "sh", program, ...args] : args, {
-    cwd,
-    env,
-    detached: true,
-    stdio: [input === undefined ? "ignore" : "pipe", "pipe", "pipe", tethered ? "pipe" : "ignore"],
-  });
+  const pipes = options.tethered ? await outputPipes() : [];
+  const child = start(program, args, options, pipes);
+  const readers = { stdout: pipes[0]?.reader ?? child.stdout, stderr: pipes[1]?.reader ?? child.stderr };
+  const drained = pipes.map(({ reader }) => new Promise((resolve) => reader.on("close", resolve)));
   const output = new HeadAndTail();
   for (const stream of ["stdout", "stderr"] as const) {
-    child[stream]?.on("data", (chunk: Buffer) => {
+    readers[stream]?.on("data", (chunk: Buffer) => {
       output.add(chunk);
       onOutput?.(chunk, stream);
     });
@@ -60,22 +63,38 @@ export async function runProcess(
   };
   let timer = timeoutMs === undefined ? undefined : setTimeout(expire, timeoutMs);
   signal?.addEventListener("abort", kill);
+  if (signal?.aborted) kill();
   child.on("exit", () => {
     kill();
     clearTimeout(timer);
     // The immediate lets output that is already in the pipes be read first.
-    timer = setTimeout(() => setImmediate(() => child.stdio.map((pipe) => pipe?.destroy())), DRAIN_MS);
+    const streams = [...child.stdio, readers.stdout, readers.stderr];
+    timer = setTimeout(() => setImmediate(() => streams.map((stream) => stream?.destroy())), DRAIN_MS);
   });
   try {
     const code = await new Promise<number>((resolve, reject) => {
       child.on("error", (error) => reject(errorCode(error) === "ENOENT" ? missing(program) : error));
       child.on("close", (exit, killedBy) => resolve(exit ?? 128 + (killedBy ? constants.signals[killedBy] : 0)));
     });
+    await Promise.all(drained);
     signal?.throwIfAborted();
     return { code, output: output.text(), timedOut };
   } finally {
     clearTimeout(timer);
     signal?.removeEventListener("abort", kill);
+  }
+}
+
+function start(program: string, args: readonly string[], options: ProcessOptions, pipes: Pipe[]): ChildProcess {
+  const { cwd, env, input, tethered } = options;
+  const stdin = input === undefined ? "ignore" : "pipe";
+  if (!tethered) return spawn(program, args, { cwd, env, detached: true, stdio: [stdin, "pipe", "pipe"] });
+  const writers = pipes.map((pipe) => pipe.writer);
+  try {
+    const words = ["-c", TETHER, "sh", program, ...args];
+    return spawn("/bin/sh", words, { cwd, env, detached: true, stdio: [stdin, ...writers, "pipe"] });
+  } finally {
+    for (const writer of writers) fs.closeSync(writer);
   }
 }
 

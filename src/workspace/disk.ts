@@ -11,6 +11,15 @@ export const EXECUTABLE = "100755";
 const PLAIN = "100644";
 const CHUNK_BYTES = 1 << 20;
 
+export interface FileState {
+  /** As git writes it. */
+  mode: string;
+  size: number;
+  ctimeMs: number;
+  /** Changes with the file. No program can set ctime, so restoring size and mtime does not hide an edit. */
+  stamp: string;
+}
+
 export function lstat(file: string): fs.Stats | undefined {
   try {
     return fs.lstatSync(file, { throwIfNoEntry: false });
@@ -20,11 +29,12 @@ export function lstat(file: string): fs.Stats | undefined {
   }
 }
 
-/** Git's mode for a file or a link, and undefined for anything else. */
-export function modeOf(stats: fs.Stats): string | undefined {
-  if (stats.isSymbolicLink()) return LINK;
-  if (stats.isFile()) return stats.mode & 0o100 ? EXECUTABLE : PLAIN;
-  return undefined;
+/** The state of a file or a link, and undefined for anything else. */
+export function stateOf(stats: fs.Stats): FileState | undefined {
+  if (!stats.isFile() && !stats.isSymbolicLink()) return undefined;
+  const { ino, size, mtimeMs, ctimeMs } = stats;
+  const mode = stats.isSymbolicLink() ? LINK : stats.mode & 0o100 ? EXECUTABLE : PLAIN;
+  return { mode, size, ctimeMs, stamp: [ino, size, stats.mode, mtimeMs, ctimeMs].join(" ") };
 }
 
 /** The folders above a relative path, outermost first. */
@@ -42,12 +52,12 @@ export function foldersOf(files: Iterable<string>): Set<string> {
   return folders;
 }
 
-/** Up to `stats.size` bytes of a file, or a link's target. */
-export function* contentOf(file: string, stats: fs.Stats): Generator<Buffer> {
-  if (stats.isSymbolicLink()) return yield fs.readlinkSync(file, "buffer");
+/** Up to `size` bytes of a file, or a link's target. */
+export function* contentOf(file: string, { mode, size }: FileState): Generator<Buffer> {
+  if (mode === LINK) return yield fs.readlinkSync(file, "buffer");
   const descriptor = fs.openSync(file, fs.constants.O_RDONLY | fs.constants.O_NOFOLLOW | fs.constants.O_NONBLOCK);
   try {
-    for (let left = stats.size; left > 0; ) {
+    for (let left = size; left > 0; ) {
       const chunk = Buffer.allocUnsafe(Math.min(left, CHUNK_BYTES));
       const length = fs.readSync(descriptor, chunk);
       if (length === 0) return;
@@ -60,10 +70,10 @@ export function* contentOf(file: string, stats: fs.Stats): Generator<Buffer> {
 }
 
 /** Whether the file has exactly the entry's bytes and mode. */
-export function holds(file: string, stats: fs.Stats, entry: TreeEntry): boolean {
-  if (modeOf(stats) !== entry.mode) return false;
-  const hash = createHash("sha1").update(`blob ${stats.size}\0`);
-  for (const chunk of contentOf(file, stats)) hash.update(chunk);
+export function holds(file: string, state: FileState | undefined, entry: TreeEntry): boolean {
+  if (state?.mode !== entry.mode) return false;
+  const hash = createHash("sha1").update(`blob ${state.size}\0`);
+  for (const chunk of contentOf(file, state)) hash.update(chunk);
   return hash.digest("hex") === entry.blob;
 }
 

@@ -2,11 +2,11 @@ import { isUtf8 } from "node:buffer";
 import fs from "node:fs";
 import path from "node:path";
 import type { TreeEntry, TreeId } from "../core/trees.ts";
-import { create, foldersOf, modeOf, removeAll, sameEntry } from "./disk.ts";
+import { create, foldersOf, removeAll, sameEntry, stateOf } from "./disk.ts";
 import { ignoringGit } from "./listing.ts";
 import { isLitterFile, isLitterFolder } from "./litter.ts";
 import { isStorable } from "./objects.ts";
-import { type Listing, record, type Stamps, stampOf, untouched } from "./stamps.ts";
+import { type Listing, record, type Stamps, untouched } from "./stamps.ts";
 import type { Store } from "./store.ts";
 
 /** A folder in which untrusted commands have run, read as a tree or reset to one. No command may be running. */
@@ -54,8 +54,8 @@ export class Folder {
     });
     const same = await untouched(store, dir, listing, placed);
     const files = new Map<string, string>();
-    for (const [file, stats] of listing) {
-      if (same.has(file)) files.set(file, stampOf(stats));
+    for (const [file, { stamp }] of listing) {
+      if (same.has(file)) files.set(file, stamp);
       else fs.unlinkSync(`${dir}/${file}`);
     }
     const missing = [...wanted.values()].filter((entry) => !same.has(entry.path));
@@ -67,7 +67,7 @@ export class Folder {
     for await (const content of store.readBlobs(missing.map((entry) => entry.blob))) {
       const { path: file, mode } = missing[next++] as TreeEntry;
       create(`${dir}/${file}`, mode, content);
-      files.set(file, stampOf(fs.lstatSync(`${dir}/${file}`)));
+      files.set(file, stateOf(fs.lstatSync(`${dir}/${file}`))?.stamp ?? "");
     }
     this.placed = this.#seen = { tree, takenAt: Date.now(), files };
   }
@@ -94,11 +94,12 @@ function walk(dir: string, accept: (file: string, stats: fs.Stats) => boolean): 
     for (const name of fs.readdirSync(`${dir}/${prefix}`, "buffer")) {
       const file = prefix + name.toString();
       const stats = isUtf8(name) ? accessible(`${dir}/${file}`) : undefined;
-      if (!stats || !(stats.isDirectory() || modeOf(stats))) {
+      const state = stats && stateOf(stats);
+      if (!stats || !(state || stats.isDirectory())) {
         removeAll(Buffer.concat([Buffer.from(`${dir}/${prefix}`), name]));
       } else if (accept(file, stats)) {
-        if (stats.isDirectory()) pending.push(`${file}/`);
-        else listing.set(file, stats);
+        if (state) listing.set(file, state);
+        else pending.push(`${file}/`);
       }
     }
   }

@@ -3,7 +3,7 @@ import { PawlError } from "../core/errors.ts";
 import { userPath } from "../os/folders.ts";
 import { Git } from "../os/git.ts";
 import { realLocation } from "../os/paths.ts";
-import { foldersOf, lstat, modeOf, parentsOf } from "./disk.ts";
+import { foldersOf, lstat, parentsOf, stateOf } from "./disk.ts";
 import { isLitterFile, isLitterFolder, LITTER_FOLDERS, looksSecret } from "./litter.ts";
 import { isStorable } from "./objects.ts";
 import type { Repository } from "./repository.ts";
@@ -43,7 +43,8 @@ async function listWorktree(root: string, git: Git): Promise<Listing> {
     const place = `${root}/${file}`;
     const stats = isStorable(file) && lstat(place);
     if (!stats) continue;
-    if (modeOf(stats)) listing.set(file, stats);
+    const state = stateOf(stats);
+    if (state) listing.set(file, state);
     else if (lstat(`${place}/.git`)) {
       for (const [inner, found] of await listWorktree(place, Git.user(place))) listing.set(`${file}/${inner}`, found);
     }

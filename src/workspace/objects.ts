@@ -1,14 +1,13 @@
-import type fs from "node:fs";
 import { explain, PawlError } from "../core/errors.ts";
 import type { TreeEdit, TreeId } from "../core/trees.ts";
 import { type Git, quotePath } from "../os/git.ts";
-import { contentOf, modeOf } from "./disk.ts";
+import { contentOf, type FileState } from "./disk.ts";
 
 export const EMPTY_TREE: TreeId = "4b825dc642cb6eb9a060e54bf8d69288fbee4904";
 const MOST_FILE_BYTES = 2 ** 30;
 
 /** What a path is to hold: a blob that is stored already, bytes, a file on disk, or nothing. */
-export type Source = Exclude<TreeEdit, Buffer> | { mode: string; content: Buffer } | { file: string; stats: fs.Stats };
+export type Source = Exclude<TreeEdit, Buffer> | { mode: string; content: Buffer } | { file: string; state: FileState };
 
 /** Whether a tree may hold this path. Some file systems take several spellings for `.git`. */
 export function isStorable(file: string): boolean {
@@ -24,7 +23,7 @@ export async function writeTree(git: Git, base: TreeId, edits: ReadonlyMap<strin
   if (edits.size === 0) return base;
   for (const [file, source] of edits) {
     if (!isStorable(file)) throw new PawlError(`${JSON.stringify(file)} is not a path that a project can hold.`);
-    if (source && "file" in source && source.stats.size > MOST_FILE_BYTES) {
+    if (source && "file" in source && source.state.size > MOST_FILE_BYTES) {
       throw new PawlError(`${file} is larger than 1 GiB.`, "Add it to .gitignore, or move it out of the project.");
     }
   }
@@ -45,22 +44,22 @@ function* commands(base: TreeId, edits: ReadonlyMap<string, Source>): Generator<
       yield `M ${source.mode} inline ${quotePath(file)}\ndata ${source.content.length}\n`;
       yield source.content;
     } else {
-      yield `M ${modeOf(source.stats)} inline ${quotePath(file)}\ndata ${source.stats.size}\n`;
-      yield* wholeFile(source.file, source.stats);
+      yield `M ${source.state.mode} inline ${quotePath(file)}\ndata ${source.state.size}\n`;
+      yield* wholeFile(source.file, source.state);
     }
   }
   // The reset leaves no ref to write, so any number of these can run at once.
   yield 'ls ""\n\nreset refs/draft\n\ndone\n';
 }
 
-function* wholeFile(file: string, stats: fs.Stats): Generator<Buffer> {
+function* wholeFile(file: string, state: FileState): Generator<Buffer> {
   try {
     let length = 0;
-    for (const chunk of contentOf(file, stats)) {
+    for (const chunk of contentOf(file, state)) {
       length += chunk.length;
       yield chunk;
     }
-    if (length !== stats.size) throw new Error("it changed while it was being read");
+    if (length !== state.size) throw new Error("it changed while it was being read");
   } catch (error) {
     throw new PawlError(`${file} could not be read: ${explain(error)}.`, "Try again, or add it to .gitignore.");
   }

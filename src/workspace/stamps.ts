@@ -1,7 +1,6 @@
-import type fs from "node:fs";
 import type { TreeId } from "../core/trees.ts";
 import { readText, writeWhole } from "../os/files.ts";
-import { holds } from "./disk.ts";
+import { type FileState, holds } from "./disk.ts";
 import { EMPTY_TREE, type Source } from "./objects.ts";
 import type { Store } from "./store.ts";
 
@@ -13,26 +12,21 @@ export interface Stamps {
 }
 
 /** Files and links by relative path. */
-export type Listing = Map<string, fs.Stats>;
+export type Listing = Map<string, FileState>;
 
 export const NO_STAMPS: Stamps = { tree: EMPTY_TREE, takenAt: 0, files: new Map() };
 const VERSION = 1;
 
-/** No program can set ctime, so an edit cannot be hidden by restoring size and mtime. */
-export function stampOf({ ino, size, mode, mtimeMs, ctimeMs }: fs.Stats): string {
-  return `${ino} ${size} ${mode} ${mtimeMs} ${ctimeMs}`;
-}
-
 /** The listed files that are still as `known` has them. */
 export async function untouched(store: Store, dir: string, listing: Listing, known: Stamps): Promise<Set<string>> {
   const same = new Set<string>();
-  for (const [file, stats] of listing) {
-    if (known.files.get(file) !== stampOf(stats)) continue;
+  for (const [file, state] of listing) {
+    if (known.files.get(file) !== state.stamp) continue;
     // A second edit within one tick of the file system's clock leaves the same stamp.
-    const tickMs = stats.ctimeMs % 1000 === 0 ? 2000 : 50;
-    if (stats.ctimeMs > known.takenAt - tickMs) {
+    const tickMs = state.ctimeMs % 1000 === 0 ? 2000 : 50;
+    if (state.ctimeMs > known.takenAt - tickMs) {
       const entry = (await store.byPath(known.tree)).get(file);
-      if (!entry || !holds(`${dir}/${file}`, stats, entry)) continue;
+      if (!entry || !holds(`${dir}/${file}`, state, entry)) continue;
     }
     same.add(file);
   }
@@ -47,9 +41,9 @@ export async function record(store: Store, dir: string, known: Stamps, list: () 
   const edits = new Map<string, Source>();
   const files = new Map<string, string>();
   for (const file of known.files.keys()) if (!listing.has(file)) edits.set(file, undefined);
-  for (const [file, stats] of listing) {
-    files.set(file, stampOf(stats));
-    if (!same.has(file)) edits.set(file, { file: `${dir}/${file}`, stats });
+  for (const [file, state] of listing) {
+    files.set(file, state.stamp);
+    if (!same.has(file)) edits.set(file, { file: `${dir}/${file}`, state });
   }
   return { tree: await store.write(known.tree, edits), takenAt, files };
 }

@@ -2,7 +2,7 @@ import fs from "node:fs";
 import path from "node:path";
 import type { FileChange, TreeEntry } from "../core/trees.ts";
 import { isWithin } from "../os/paths.ts";
-import { create, EXECUTABLE, holds, LINK, lstat, parentsOf } from "./disk.ts";
+import { create, EXECUTABLE, holds, LINK, lstat, parentsOf, stateOf } from "./disk.ts";
 import type { Store } from "./store.ts";
 
 // Moves the user's files from one side of a change to the other, each in one step and only from its expected state.
@@ -18,7 +18,7 @@ export function isAt(root: string, file: string, entry?: TreeEntry, leaving: Rea
   if (obstacle) return !entry && leaving.has(obstacle);
   const place = path.join(root, file);
   const stats = lstat(place);
-  if (entry || !stats) return entry && stats ? holds(place, stats, entry) : !entry;
+  if (entry || !stats) return entry && stats ? holds(place, stateOf(stats), entry) : !entry;
   const isLeaving = (inner: string): boolean => leaving.has(inner) || isAt(root, inner, undefined, leaving);
   return stats.isDirectory() && fs.readdirSync(place).every((name) => isLeaving(`${file}/${name}`));
 }

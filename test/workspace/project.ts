@@ -34,8 +34,8 @@ export function project(files, { git = true, commit = true } = {}) {
       const store = await openStore(repository);
       return { repository, store, start: await store.snapshot() };
     },
-    async workspace(backend = "none", grants = {}) {
-      const opened = await self.open();
+    async workspace(backend = "none", grants = {}, cwd = root) {
+      const opened = await self.open(cwd);
       const dir = fs.mkdtempSync(path.join(opened.repository.stateDir, "run-"));
       const workspace = await openWorkspace({ ...opened, dir, sandbox: { ...sandboxSchema.parse(grants), backend } });
       const on = (site) => (command, options) => site.run(command, { signal: never, ...options });

@@ -122,6 +122,7 @@ describe.for(Object.keys(PROBES))("%s", (backend) => {
       output: "true\na\n",
     });
     expect(await author("sleep 999", { timeoutMs: 100 })).toMatchObject({ timedOut: true });
+    expect((await author("echo a > /dev/stderr && echo a > /dev/stdout")).output).toBe("a\na\n");
     const { output } = await author("yes | head -c 3000000");
     expect(output.length).toBeLessThan(70_000);
   });

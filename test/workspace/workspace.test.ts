@@ -1,6 +1,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import { expect, test } from "vitest";
+import { applyChange } from "../../src/workspace/apply.ts";
 import { writeFiles } from "../support/folders.ts";
 import { contents, edited, project } from "./project.ts";
 
@@ -75,4 +76,19 @@ test("generated files are lent and never enter a change; keys are lent only when
   expect(lent).toEqual([".env.test", ".gitignore", "generated/a", "pkg/_version.py", "pkg/a.py"]);
   await author(": > .gitignore");
   expect(await changed()).toEqual([".gitignore"]);
+});
+
+test.each([
+  ["a plain folder", { git: false }, "true", "."],
+  ["a linked worktree", {}, "git worktree add -q ../linked", "../linked"],
+  ["a worktree of a bare repository", {}, "git clone -q --bare . ../bare; git -C ../bare worktree add -q ../w", "../w"],
+  ["a subdirectory", {}, "true", "src"],
+])("from %s, a change is captured and applied", async (_, options, prepare, from) => {
+  const p = project({ ".gitignore": "*.log\n", "src/a": "1" }, options);
+  p.sh(prepare);
+  const { repository, store, start, workspace, author } = await p.workspace("none", {}, p.at(from));
+  await author("printf 2 > src/a; touch src/b src/c.log");
+  await applyChange(repository, store, start, await workspace.capture());
+  expect(contents(path.join(repository.root, "src"))).toEqual({ a: "2", b: "" });
+  expect(p.read("src/a")).toBe(repository.root === p.root ? "2" : "1");
 });
