@@ -1,4 +1,9 @@
 import * as z from "zod";
+import { agentLaneSettings, agentSettings } from "./sections/agent.ts";
+import { goalSettings } from "./sections/goal.ts";
+import { memorySettings } from "./sections/memory.ts";
+import { panelLaneSettings, panelSettings } from "./sections/panel.ts";
+import { roleSettings } from "./sections/role.ts";
 
 const count = z.int().positive();
 const words = z.array(z.string().min(1));
@@ -19,6 +24,8 @@ export const laneSchema = z
       .describe("US dollars for a million tokens."),
     fallback: words.describe("Lanes to try in order when this one is down."),
     escalate: z.string().describe("A stronger lane that takes over when this one is stuck."),
+    ...agentLaneSettings,
+    ...panelLaneSettings,
   })
   .partial();
 
@@ -50,6 +57,11 @@ export const configSchema = z.strictObject({
   budgets: budgetsSchema.prefault({}),
   sandbox: sandboxSchema.prefault({}),
   lanes: z.record(z.string().regex(/^[a-z][a-z0-9_-]*$/), laneSchema).default({}),
+  ...memorySettings,
+  ...goalSettings,
+  ...roleSettings,
+  ...panelSettings,
+  ...agentSettings,
 });
 
 export type Config = z.output<typeof configSchema>;

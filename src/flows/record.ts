@@ -18,6 +18,8 @@ export interface Run extends Project, Caller {
   id: string;
   dir: string;
   budget: Budget;
+  /** What the user has said to this run since it was last asked. */
+  inbox?(): string[];
   /** The lane's model, metered. */
   model(lane: Lane): Model;
 }

@@ -27,6 +27,8 @@ export interface Outcome {
   review?: { independence: Independence };
   tests?: TestRecord;
   sandbox?: string;
+  /** The ids of the memory entries that the author was shown. */
+  memory?: string[];
 }
 
 /** Enough to run the tests again. `flaky` and `targets` are test ids. */

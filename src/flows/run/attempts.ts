@@ -1,7 +1,7 @@
-import { resolveLane } from "../../config/lanes.ts";
 import { Halt } from "../../core/errors.ts";
 import type { Run } from "../record.ts";
-import { type Assignment, Rounds, type Stop } from "./rounds.ts";
+import type { Assignment } from "./assignment.ts";
+import { Rounds, type Stop } from "./rounds.ts";
 import type { Station, Stations } from "./stations.ts";
 
 /**
@@ -14,8 +14,9 @@ export async function makeAttempts(
   first: Station,
   stations: Stations,
 ): Promise<Stop> {
-  const { attempts, lanes } = run.config;
-  const { slots } = await run.model(resolveLane(lanes, "author")).facts(run.signal);
+  if (assignment.ratchet.best?.status === "verified") return { why: "Verified." };
+  const { attempts } = run.config;
+  const { slots } = await run.model(assignment.author.lane).facts(run.signal);
   const over = new AbortController();
   const signal = AbortSignal.any([run.signal, over.signal]);
   const stops: Stop[] = [];

@@ -1,14 +1,13 @@
 import path from "node:path";
-import { selectContext } from "../../code/context.ts";
 import type { Model } from "../../core/chat.ts";
 import { PawlError } from "../../core/errors.ts";
 import { prompt } from "../../core/prompts.ts";
-import type { TestResult } from "../../core/tests.ts";
 import { CHARS_PER_TOKEN, clip, estimateTokens, paragraphs } from "../../core/text.ts";
 import type { TreeId } from "../../core/trees.ts";
 import { describeFailures } from "../../gates/failures.ts";
-import type { Terms } from "../../gates/gate.ts";
 import type { Run } from "../record.ts";
+import type { Assignment } from "./assignment.ts";
+import { relevantCode } from "./code.ts";
 
 /** The first message of a conversation. */
 export interface Brief {
@@ -18,15 +17,13 @@ export interface Brief {
 }
 
 /** Shares of the model's window. The rest is for the work. */
-const SHARE = { code: 0.3, rules: 0.1, task: 0.5 };
-const MOST_CODE_TOKENS = 12_000;
+const SHARE = { rules: 0.1, task: 0.5 };
 
 /** `feedback` is what the gates said of `tree`, when that is an earlier attempt. */
 export async function writeBrief(
   run: Run,
   model: Model,
-  terms: Terms,
-  steps: string[],
+  { terms, steps, notes }: Assignment,
   tree: TreeId,
   feedback?: string,
 ): Promise<Brief> {
@@ -44,6 +41,7 @@ export async function writeBrief(
   ]);
   const text = paragraphs(
     rules && prompt("author#rules", { rules: clip(rules, window * SHARE.rules * CHARS_PER_TOKEN) }),
+    ...notes,
     code.text,
     !feedback && targets.length > 0 && prompt("author#targets", { failures: describeFailures(targets) }),
     task ? prompt("author#task", { task }) : prompt("author#fix-tests"),
@@ -52,16 +50,6 @@ export async function writeBrief(
     feedback && prompt("author#so-far", { feedback }),
   );
   return { text, focus: code.files.map((file) => file.path) };
-}
-
-export async function relevantCode(
-  { store, repository, signal }: Run,
-  model: Model,
-  about: { tree: TreeId; task: string; failures: TestResult[] },
-): ReturnType<typeof selectContext> {
-  const { window } = await model.facts(signal);
-  const tokens = Math.min(MOST_CODE_TOKENS, Math.floor(window * SHARE.code));
-  return selectContext({ ...about, trees: store, tokens, cacheDir: path.join(repository.stateDir, "index"), signal });
 }
 
 /** Each AGENTS.md from the root down to where the user stands. */

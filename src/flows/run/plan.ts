@@ -6,7 +6,7 @@ import type { TestResult } from "../../core/tests.ts";
 import { clip, paragraphs } from "../../core/text.ts";
 import { askFor } from "../../panel/answer.ts";
 import type { Run } from "../record.ts";
-import { relevantCode } from "./brief.ts";
+import { relevantCode } from "./code.ts";
 import type { Job } from "./solve.ts";
 
 export interface Plan {

@@ -6,12 +6,17 @@ export interface Judged extends Ruling {
   tree: TreeId;
 }
 
+export type Draft = Pick<Attempt, "tree" | "authors">;
+
 /** Judges each tree once, and keeps the best. */
 export class Ratchet {
   best: Judged | undefined;
   /** The last work that was cut short before the gates saw it. */
   unjudged: TreeId | undefined;
   rounds = 0;
+  /** Who wrote the draft, if there is one. */
+  earlierAuthors: Attempt["authors"] = [];
+  #draft: Judged | undefined;
   readonly #rulings = new Map<TreeId, Judged>();
 
   constructor(private readonly terms: Terms) {}
@@ -24,9 +29,22 @@ export class Ratchet {
     return judged;
   }
 
-  /** The best tree, if it is a better place to start afresh than the start itself. */
+  /** Every tree that was judged, in order. */
+  get history(): Judged[] {
+    return [...this.#rulings.values()];
+  }
+
+  /** Judges work that was done before this run. The author goes on from it, whatever the gates say. */
+  async adopt({ tree, authors }: Draft): Promise<void> {
+    const changes = await this.terms.trees.changes(this.terms.start, tree);
+    if (changes.length === 0) return;
+    this.earlierAuthors = authors;
+    this.#draft = await this.judge({ tree, changes, authors, summary: "", sources: [] }, this.terms);
+  }
+
+  /** Where to start afresh, if there is a better place than the start itself. */
   get foothold(): Judged | undefined {
-    if (this.best?.status !== "failed") return this.best;
+    if (this.best?.status !== "failed" || this.#draft) return this.best;
     const rejection = this.best.verdicts.at(-1);
     return rejection?.name === "tests" && (rejection.faults ?? Number.POSITIVE_INFINITY) < this.terms.targets.length
       ? this.best

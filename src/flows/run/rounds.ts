@@ -5,19 +5,12 @@ import { clip, paragraphs, plural } from "../../core/text.ts";
 import type { TreeId } from "../../core/trees.ts";
 import type { Attempt, Terms } from "../../gates/gate.ts";
 import type { Ruling } from "../../gates/judge.ts";
+import { startConversation } from "../converse.ts";
 import type { Run } from "../record.ts";
-import { startAuthor } from "./author.ts";
+import type { Assignment } from "./assignment.ts";
+import { samplingFor } from "./author.ts";
 import { writeBrief } from "./brief.ts";
-import type { Ratchet } from "./ratchet.ts";
 import type { Station } from "./stations.ts";
-
-/** What all the attempts of a run share. */
-export interface Assignment {
-  terms: Terms;
-  /** The plan. */
-  steps: string[];
-  ratchet: Ratchet;
-}
 
 /** Why an attempt ended: by itself, or cut short by something that ends the whole run. */
 export type Stop = { why: string } | { error: unknown };
@@ -29,7 +22,7 @@ type Result = Stop | { stuck: string };
 export class Rounds {
   readonly #seen = new Set<TreeId>();
   readonly #terms: Terms;
-  readonly #authors: Attempt["authors"] = [];
+  readonly #authors: Attempt["authors"];
   #round = 0;
 
   constructor(
@@ -39,11 +32,12 @@ export class Rounds {
     private readonly index: number,
   ) {
     this.#terms = { ...assignment.terms, rig: station.rig, signal: run.signal };
+    this.#authors = [...assignment.ratchet.earlierAuthors];
   }
 
   async play(): Promise<Stop> {
     const { lanes, attempts } = this.run.config;
-    let lane = resolveLane(lanes, "author");
+    let { lane } = this.assignment.author;
     for (let fresh = 0; ; fresh++) {
       const known = this.#changedTrees();
       const result = await this.#converse(lane, fresh * attempts + this.index);
@@ -64,10 +58,16 @@ export class Rounds {
     const { foothold } = assignment.ratchet;
     const tree = foothold?.tree ?? this.#terms.start;
     const [brief] = await Promise.all([
-      writeBrief(run, run.model(lane), this.#terms, assignment.steps, tree, foothold && feedbackOf(foothold)),
+      writeBrief(run, run.model(lane), assignment, tree, foothold && feedbackOf(foothold)),
       station.rig.lend(tree),
     ]);
-    const author = startAuthor(run, station, lane, serial, brief.focus);
+    const author = startConversation(run, station.workspace, {
+      ...assignment.author,
+      lane,
+      focus: brief.focus,
+      sampling: samplingFor(serial),
+      inbox: run.inbox,
+    });
     try {
       return await this.#repair(author, brief.text);
     } finally {

@@ -1,14 +1,16 @@
 import type { TreeId } from "../../core/trees.ts";
 import type { Terms } from "../../gates/gate.ts";
 import type { Outcome } from "../../runs/receipt.ts";
+import { warm } from "../converse.ts";
+import { learn, recall } from "../memory/lessons.ts";
 import type { Run } from "../record.ts";
+import { castAuthor } from "../roles/cast.ts";
 import { makeAttempts } from "./attempts.ts";
-import { warmAuthor } from "./author.ts";
 import { takeBaseline } from "./baseline.ts";
 import { requireIndependence } from "./independence.ts";
 import { conclude } from "./outcome.ts";
 import { makePlan } from "./plan.ts";
-import { Ratchet } from "./ratchet.ts";
+import { type Draft, Ratchet } from "./ratchet.ts";
 import { Stations } from "./stations.ts";
 import { namedTargets, openFailures } from "./targets.ts";
 
@@ -21,6 +23,8 @@ export interface Job {
   target: string[];
   editTests: string[];
   requireIndependentReview: boolean;
+  /** Earlier work on this task, which is judged first and repaired if need be. */
+  draft?: Draft;
 }
 
 /** The loop, from a starting tree to the best tree that could be had. It touches nothing of the user's. */
@@ -32,7 +36,8 @@ export async function solve(run: Run, job: Job): Promise<Outcome> {
   const stations = new Stations(run, start);
   try {
     const station = await stations.open();
-    void warmAuthor(run, station);
+    const author = await castAuthor(run);
+    void warm(run, station.workspace, author);
 
     const baseline = await takeBaseline(run, station.rig, job);
     const failures = openFailures(baseline, run.config);
@@ -59,8 +64,12 @@ export async function solve(run: Run, job: Job): Promise<Outcome> {
       rig: station.rig,
     };
     const ratchet = new Ratchet(terms);
-    const ending = await makeAttempts(run, { terms, steps: plan?.steps ?? [], ratchet }, station, stations);
-    return { ...(await conclude(terms, ratchet, ending)), sandbox: station.sandbox };
+    const memory = await recall(run, terms);
+    if (job.draft) await ratchet.adopt(job.draft);
+    const assignment = { terms, author, steps: plan?.steps ?? [], notes: memory.notes, ratchet };
+    const stop = await makeAttempts(run, assignment, station, stations);
+    await learn(run, terms, ratchet);
+    return { ...(await conclude(terms, ratchet, stop)), sandbox: station.sandbox, memory: memory.ids };
   } finally {
     await stations.close();
   }
