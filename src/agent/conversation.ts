@@ -48,7 +48,7 @@ export function converse(options: ConversationOptions): Conversation {
     tell([text, ...(options.inbox?.() ?? [])]);
     for (;;) {
       const reply = await channel.ask(history, sources);
-      if (!reply) return { kind: "stuck", why: "The conversation does not fit the model's window." };
+      if (!reply) return { kind: "stuck", why: "the conversation does not fit the model's window" };
       const { model } = reply;
       if (!models.some(({ name, digest }) => name === model.name && digest === model.digest)) models.push(model);
 

@@ -32,9 +32,6 @@ export class History {
     const messages: Message[] = [{ role: "system", content: system }];
     for (const message of this.#entries.flatMap((entry) => render(entry, mode))) {
       const last = messages.at(-1);
-      // Chat templates demand that the user and the assistant take turns.
-      if (message.role === "user" && last?.role === "tool")
-        messages.push({ role: "assistant", content: prompt("agent#acknowledged") });
       if (message.role === "user" && last?.role === "user") last.content = paragraphs(last.content, message.content);
       else messages.push(message);
     }

@@ -69,7 +69,7 @@ function parsable(path: string, text: string): Source {
 /** What may be placed, one by one. A class that the file has is taken by its members, as models leave some out. */
 function units(code: Source, existing: Definition[]): Definition[] {
   const all = outermost(definitions(code.path, code.text)).filter(({ name }) => name !== WRAPPER);
-  const lastFunction = all.findLast(({ kind }) => kind === "function")?.start ?? Infinity;
+  const lastFunction = all.findLast(({ kind, name }) => kind === "function" && !SCAFFOLD.test(name))?.start ?? Infinity;
   const owners = new Set(existing.filter(({ kind }) => kind === "function").map(({ parent }) => parent));
   let covered = 0;
   return all

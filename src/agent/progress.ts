@@ -20,8 +20,8 @@ export class Progress {
   async judge({ trace, failed, changed }: { trace: string; failed: boolean; changed: boolean }): Promise<Judgement> {
     this.#failures = failed ? this.#failures + 1 : 0;
     if (this.#failures >= MOST_FAILURES_IN_A_ROW)
-      return { kind: "stuck", why: `${this.#failures} replies in a row could not be used.` };
-    if (++this.#turns >= MOST_TURNS) return { kind: "stuck", why: `The model did not finish in ${MOST_TURNS} turns.` };
+      return { kind: "stuck", why: `${this.#failures} replies in a row could not be used` };
+    if (++this.#turns >= MOST_TURNS) return { kind: "stuck", why: `the model did not finish in ${MOST_TURNS} turns` };
 
     // Test runners print how long they took.
     const key = sha256(trace.replace(/\b\d{1,9}\.\d{1,9} ?m?s\b|\b\d{1,9} ?ms\b|duration_ms:? [\d.]{1,20}/g, ""));
@@ -36,7 +36,7 @@ export class Progress {
       this.#trees.add(tree);
       return { kind: "fine" };
     }
-    if (this.#nudged) return { kind: "stuck", why: "The model kept repeating itself." };
+    if (this.#nudged) return { kind: "stuck", why: "the model kept repeating itself" };
     this.#nudged = true;
     return { kind: "nudge" };
   }

@@ -19,6 +19,8 @@ interface Body {
 }
 type Reader = (text: string, from: number) => Body | Promise<Body>;
 
+const CALL_END = "</function>|</tool_call>|</(?:｜DSML｜)?invoke>";
+
 /** An opener's group is the tool's name, and its body starts where it ends. Of two at one place, the first wins. */
 const FORMATS: [family: string, opener: RegExp, body: Reader][] = [
   ["Llama", /<function=([\w.-]{1,80})>\s{0,9}(?=\{)/, json],
@@ -58,7 +60,6 @@ const FORMATS: [family: string, opener: RegExp, body: Reader][] = [
 const OPENER = new RegExp(FORMATS.map(([, opener], at) => `(?<f${at}>${opener.source})`).join("|"), "gm");
 const WRAPPER =
   /<\/?(?:｜DSML｜)?(?:tool_calls?|tools|function|function_calls?|invoke)>|<\|\w{1,20}\|?>(?:assistant)?|<tool_call\|>|<｜[\w▁]{1,30}｜>|\[(?:TOOL_CALLS|(?:END_)?TOOL_REQUEST)\]/g;
-const CALL_END = "</function>|</tool_call>|</(?:｜DSML｜)?invoke>";
 const BEGUN = /<tool_call>|<\|tool_call>|<\|python_tag\|>|\[TOOL_(?:CALLS|REQUEST)\]|<｜tool▁call/;
 const EXAMPLE =
   /\b(for (example|instance)|an example|example (call|of)|such as|looks? like|(you|one|it|they|model|agent) (can|could|would|might|may)|I (could|would|won't|will not|did not|didn't)|(do not|don't|never) (run|call))\b|\bexample:|\be\.g\./i;

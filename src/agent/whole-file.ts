@@ -1,7 +1,7 @@
 import { definitions, outermost } from "../code/definitions.ts";
 import { languageOf } from "../code/syntax.ts";
 import { isBlank } from "../tools/indentation.ts";
-import { shareKept } from "../tools/slips.ts";
+import { countLines, shareKept } from "../tools/slips.ts";
 import type { Source } from "./refit.ts";
 
 const TINY_FILE_LINES = 3;
@@ -9,11 +9,11 @@ const EXAMPLE = /^(print\(|console\.|assert\b|>>>|if __name__|(#|\/\/) ?(example
 
 /** Whether `code` is all of `file` anew, so that nothing is lost by taking it as it is. */
 export function isWholeFile(file: Source, code: string): boolean {
-  const size = (text: string): number => text.split("\n").filter((line) => !isBlank(line)).length;
   const [had, has] = [parts(file), parts({ path: file.path, text: code })];
   if (had.names.length === 0) {
-    if (size(file.text) <= TINY_FILE_LINES && !languageOf(file.path)) return size(code) >= size(file.text);
-    return shareKept(file.text, code) >= 0.5 && size(code) >= size(file.text) * 0.9;
+    if (countLines(file.text) <= TINY_FILE_LINES && !languageOf(file.path))
+      return countLines(code) >= countLines(file.text);
+    return shareKept(file.text, code) >= 0.5 && countLines(code) >= countLines(file.text) * 0.9;
   }
   const names = new Set(has.names);
   const oldLines = new Set(had.loose);
@@ -21,7 +21,11 @@ export function isWholeFile(file: Source, code: string): boolean {
     (line) => !oldLines.has(line) && (EXAMPLE.test(line) || had.callable.some((name) => line.includes(`${name}(`))),
   );
   // With nothing but definitions on either side, merging them gives the same, and keeps what the model dropped.
-  const keepsRest = had.loose.length > 0 && has.loose.length >= had.loose.length;
+  const statements = (lines: string[]): number => lines.filter((line) => !/^(\/[/*]|\*|# )/.test(line)).length;
+  const keepsRest =
+    had.loose.length > 0 &&
+    statements(has.loose) >= statements(had.loose) &&
+    shareKept(had.loose.join("\n"), has.loose.join("\n")) > 0.6;
   return had.names.every((name) => names.has(name)) && keepsRest && !addsExample;
 }
 
@@ -30,10 +34,9 @@ function parts({ path, text }: Source): { names: string[]; callable: string[]; l
   const all = outermost(definitions(path, text));
   const lines = text.split("\n");
   for (const { startLine, endLine } of all) lines.fill("", startLine - 1, endLine);
-  const exportsList = text.match(/^module\.exports\b/gm) ?? [];
   return {
     names: all.map(({ name, parent, start }) => `${text.startsWith("export", start)} ${parent} ${name}`),
     callable: all.filter(({ kind, name }) => kind === "function" && name !== "main").map(({ name }) => name),
-    loose: [...lines.filter((line) => !isBlank(line)).map((line) => line.trim()), ...exportsList],
+    loose: lines.filter((line) => !isBlank(line)).map((line) => line.trim()),
   };
 }

@@ -22,8 +22,8 @@ const STEPS: Step[] = [
   anywhere(same),
   byLines((line) => line.trimEnd()),
   byLines((line) => line.trim()),
-  folded(anywhere(fold)),
   folded(byLines((line) => fold(line).trim())),
+  folded(anywhere(fold)),
 ];
 
 export function replace(text: string, old: string, fresh: string): Replaced {

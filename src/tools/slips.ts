@@ -18,13 +18,19 @@ export function unnumbered(text: string): { text: string; first: number } | unde
 
 /** The remark, such as "// rest unchanged", that stands in `after` for text that `before` had. */
 export function elision(before: string, after: string): string | undefined {
-  if (after.length >= before.length) return undefined;
+  const lost = countLines(before) - (countLines(after) - 1);
+  if (lost < 1) return undefined;
   const had = new Set(before.split("\n").map((line) => line.trim()));
   return after
     .split("\n")
     .map((line) => line.trim())
     .filter((line) => line.length <= LONGEST_REMARK && !had.has(line))
+    .filter((line) => lost > 1 || /\.\.\.|…|\brest\b/i.test(line))
     .find((line) => (COMMENT.test(line) && ELISION.test(line)) || /\brest\b.*\bunchanged\b/i.test(line));
+}
+
+export function countLines(text: string): number {
+  return text.split("\n").filter((line) => !isBlank(line)).length;
 }
 
 /** The share of `before`'s lines that `after` still has. */

@@ -1,0 +1,226 @@
+import { execFileSync } from "node:child_process";
+import fs from "node:fs";
+import path from "node:path";
+import fc from "fast-check";
+import { describe, expect, test } from "vitest";
+import { parseArguments } from "../../src/tools/json.ts";
+import { inScope } from "../../src/tools/scope.ts";
+import { toolbox } from "../../src/tools/toolbox.ts";
+import { folder, never, plainSite } from "../support/folders.ts";
+
+const UTIL = "export function one() {\n  return 1;\n}\n";
+
+function bench(files = {}, { scope = [], site: own = {}, ...policy } = {}) {
+  const dir = folder({ "src/util.ts": UTIL, ...files });
+  const site = { ...plainSite(dir), ...own };
+  const tools = toolbox({ access: "write", emit() {}, ...policy });
+  const at = (file) => path.join(dir, file);
+  return {
+    tools,
+    at,
+    text: (file) => fs.readFileSync(at(file), "utf8"),
+    run: (name, input) => tools.run({ name, arguments: input }, { site, scope, room: 2000, signal: never }),
+  };
+}
+
+describe("policy", () => {
+  test("the specs are small, and follow the access", () => {
+    const names = (access) => bench({}, { access }).tools.specs.map(({ name }) => name);
+    expect(JSON.stringify(bench().tools.specs).length).toBeLessThan(1500);
+    expect(names("read")).toEqual(["read", "search", "finish"]);
+    expect(names("exec")).toEqual(["read", "search", "shell", "finish"]);
+  });
+
+  test("a tool beyond the access does not run under any name", async () => {
+    const { run, at } = bench({}, { access: "read" });
+    expect((await run("write", { path: "a", content: "x" })).ok).toBe(false);
+    expect((await run("bash", { command: "touch a" })).ok).toBe(false);
+    expect(fs.existsSync(at("a"))).toBe(false);
+  });
+
+  test("no path leads out of the site", async () => {
+    const outside = folder({ "kept.txt": "private words" });
+    const { run, at } = bench();
+    fs.symlinkSync(outside, at("out"));
+    fs.symlinkSync(path.join(outside, "new.txt"), at("dangling"));
+    for (const file of [`${outside}/kept.txt`, `../${path.basename(outside)}/kept.txt`, "out/kept.txt", "dangling"]) {
+      expect((await run("read", { path: file })).text).toMatch(/outside the project/);
+      expect((await run("search", { pattern: "private", path: file })).text).toMatch(/outside the project/);
+      expect((await run("write", { path: file, content: "x" })).text).toMatch(/outside the project/);
+    }
+    expect((await run("search", { pattern: "private" })).text).toBe("No matches.");
+    fs.linkSync(path.join(outside, "kept.txt"), at("hard.txt"));
+    expect((await run("write", { path: "hard.txt", content: "x" })).ok).toBe(true);
+    expect(fs.readdirSync(outside)).toEqual(["kept.txt"]);
+    expect(fs.readFileSync(path.join(outside, "kept.txt"), "utf8")).toBe("private words");
+  });
+
+  test("a path under the root that commands see means the site's own file", async () => {
+    const root = folder({ "src/util.ts": "the user's" });
+    const { run, text, at } = bench({}, { site: { root } });
+    await run("edit", { path: `${root}/src/util.ts`, old: "1", new: "2" });
+    await run("edit", { path: at("src/util.ts"), old: "2", new: "3" });
+    expect(text("src/util.ts")).toContain("return 3");
+    expect(fs.readFileSync(`${root}/src/util.ts`, "utf8")).toBe("the user's");
+  });
+
+  test("git's files, secrets and pipes are never opened", async () => {
+    const { run, at } = bench({
+      ".git/config": "hush",
+      ".env": "hush",
+      "a/.env.local": "hush",
+      ".env.example": "hush",
+    });
+    fs.symlinkSync(".env", at("alias"));
+    execFileSync("mkfifo", [at("pipe")]);
+    for (const file of [".git/config", ".GIT/x", ".env", "a/.env.local", "alias", "pipe"]) {
+      expect((await run("read", { path: file })).text).toMatch(/^Refused/);
+      expect((await run("write", { path: file, content: "x" })).text).toMatch(/^Refused/);
+    }
+    expect((await run("search", { pattern: "hush" })).text).toBe(".env.example:1:hush");
+  });
+
+  test("the scope holds for where a write really lands", async () => {
+    const { run, at } = bench({ "README.md": "a\n" }, { scope: ["src"] });
+    fs.symlinkSync("../README.md", at("src/link.md"));
+    expect((await run("write", { path: "src/link.md", content: "b" })).text).toMatch(/outside the scope/);
+    expect((await run("write", { path: "src/new.md", content: "b" })).ok).toBe(true);
+  });
+
+  test.each([
+    ["a/b.ts", [], true],
+    ["src/a.ts", ["./src/"], true],
+    ["src2/a.ts", ["src"], false],
+    ["src/../a.ts", ["src"], false],
+    ["src/.x/a.ts", ["src/**/*.ts"], true],
+    ["src/a.js", ["src/**/*.ts"], false],
+    ["packages/a/src/b.ts", ["packages/*/src"], true],
+    ["app/[id]/page.ts", ["app/[id]"], true],
+  ])("%s in %j is %s", (file, scope, wanted) => expect(inScope(file, scope)).toBe(wanted));
+
+  test("a guard sees the call as understood, extra tools included", async () => {
+    const echo = {
+      name: "echo",
+      description: "",
+      access: "read",
+      parameters: { properties: { n: { type: "number" } } },
+      run: async ({ n }) => ({ ok: true, text: `${n + 1}` }),
+    };
+    const guard = async ({ name, arguments: input }) => (name === "shell" || input.n === 2 ? "not today" : undefined);
+    const { run } = bench({}, { guard, extraTools: [echo] });
+    expect((await run("bash", { cmd: "true" })).text).toBe("Refused: not today");
+    expect((await run("echo", { n: "2" })).text).toBe("Refused: not today");
+    expect((await run("echo", { n: "5" })).text).toBe("6");
+  });
+});
+
+describe("arguments", () => {
+  test.each([
+    ["functions.edit<|channel|>commentary", { '<|"|>path': "src/util.ts", old: 1, new: 2 }],
+    ["Edit", { file_path: "src/util.ts", old_string: "1", new_string: "2" }],
+    ["str_replace_editor", { command: "str_replace", path: "src/util.ts", old_str: "1", new_str: "2" }],
+    ["edit", { path: "util.ts", edits: [{ oldText: "1", newText: "2" }] }],
+  ])("%s %j is an edit", async (name, input) => {
+    const { run, text } = bench();
+    await run(name, input);
+    expect(text("src/util.ts")).toBe(UTIL.replace("1", "2"));
+  });
+
+  test("ranges come as strings, or as an offset and a limit", async () => {
+    const { run } = bench();
+    expect((await run("read", { path: "src/util.ts", start: "2", end: "2" })).text).toBe("  return 1;");
+    expect((await run("read_file", { filePath: "src/util.ts", offset: 2, limit: 1, end: null })).text).toBe(
+      "  return 1;",
+    );
+  });
+
+  test("slips of syntax are repaired without changing the text", async () => {
+    expect(await parseArguments('{"a": "\\d+\\n", \'b\': "x\ny",}')).toEqual({ a: "\\d+\n", b: "x\ny" });
+    expect(await parseArguments(JSON.stringify('{"a":1}'))).toEqual({ a: 1 });
+  });
+
+  test("arguments cut off anywhere are never completed", async () => {
+    await fc.assert(
+      fc.asyncProperty(fc.dictionary(fc.string(), fc.jsonValue({ maxDepth: 2 })), fc.nat(), async (input, cut) => {
+        const json = JSON.stringify(input);
+        expect(await parseArguments(json.slice(0, 1 + (cut % (json.length - 1))))).toBeUndefined();
+      }),
+      { seed: 7, numRuns: 500 },
+    );
+  });
+});
+
+describe("writing", () => {
+  test("CRLF, a BOM, no final newline and the mode survive both tools", async () => {
+    const { run, text, at } = bench({ "a.sh": "\uFEFFa\r\nb\r\nc" });
+    fs.chmodSync(at("a.sh"), 0o755);
+    await run("edit", { path: "a.sh", old: "a\nb", new: "a\nx\ny" });
+    expect(text("a.sh")).toBe("\uFEFFa\r\nx\r\ny\r\nc");
+    await run("write", { path: "a.sh", content: "p\nq\n" });
+    expect([text("a.sh"), fs.statSync(at("a.sh")).mode & 0o777]).toEqual(["\uFEFFp\r\nq", 0o755]);
+  });
+
+  test.each(["// ... rest of the file unchanged ...\n", "# existing code\n", "/* ... */\n"])(
+    "%j is refused",
+    async (content) => {
+      const { run, text } = bench();
+      expect((await run("write", { path: "src/util.ts", content })).text).toMatch(/would delete/);
+      expect(text("src/util.ts")).toBe(UTIL);
+    },
+  );
+
+  test("line numbers are stripped from code, and kept in data", async () => {
+    const { run, text } = bench();
+    await run("write", { path: "b.py", content: "1\ta = 1\n2\tb = 2\n" });
+    await run("write", { path: "b.tsv", content: "1\ta\n2\tb\n" });
+    expect([text("b.py"), text("b.tsv")]).toEqual(["a = 1\nb = 2\n", "1\ta\n2\tb\n"]);
+  });
+
+  test("a name without its folder makes no stray file", async () => {
+    const { run, text, at } = bench();
+    expect((await run("write", { path: "util.ts", content: "other();\n" })).text).toContain("src/util.ts");
+    await run("write", { path: "util.ts", content: UTIL.replace("1", "2") });
+    expect([fs.existsSync(at("util.ts")), text("src/util.ts")]).toEqual([false, UTIL.replace("1", "2")]);
+    expect((await run("write", { path: "./util.ts", content: "other();\n" })).ok).toBe(true);
+  });
+
+  test("only a syntax error that the edit adds is reported", async () => {
+    const { run } = bench({ "odd.js": "let a = 1;\nlet b = @@;\n" });
+    expect((await run("edit", { path: "odd.js", old: "1", new: "2" })).ok).toBe(true);
+    expect((await run("edit", { path: "src/util.ts", old: "1;", new: "(1;" })).text).toMatch(/syntax error at line 2/);
+  });
+});
+
+describe("views", () => {
+  test("a long file shows its ends, and the range that is missing", async () => {
+    const { run } = bench({ long: Array.from({ length: 5000 }, (_, at) => `line ${at + 1}\n`).join("") });
+    const { text } = await run("read", { path: "long" });
+    const [, above, start, end, below] = /line (\d+)\n.*start=(\d+), end=(\d+).*\nline (\d+)/.exec(text).map(Number);
+    expect([start, end]).toEqual([above + 1, below - 1]);
+    expect(text).toMatch(/^line 1\n.{0,2200}line 5000$/s);
+  });
+
+  test("a 2 MB line is bounded in every tool", async () => {
+    const { run } = bench({ wide: `start${" x".repeat(1e6)}end` });
+    for (const [name, input] of [
+      ["read", { path: "wide" }],
+      ["search", { pattern: "start" }],
+      ["shell", { command: "cat wide" }],
+      ["edit", { path: "wide", old: "start y", new: "z" }],
+    ])
+      expect((await run(name, input)).text).toMatch(/^(?=.*start).{100,2200}$/s);
+  });
+
+  test("a pattern that is no regex is searched for as it is, and is never a flag", async () => {
+    const { run } = bench();
+    expect((await run("search", { pattern: "one(" })).text).toBe("src/util.ts:1:export function one() {");
+    expect((await run("search", { pattern: "--version" })).text).toBe("No matches.");
+  });
+
+  test("a command that outlasts its time is stopped", async () => {
+    const real = plainSite(folder());
+    const hurried = (command, options) => real.run(command, { ...options, timeoutMs: options.timeoutMs / 3000 });
+    const { run } = bench({}, { site: { run: hurried } });
+    expect((await run("shell", { command: "sleep 99" })).text).toMatch(/stopped after/);
+  });
+});
