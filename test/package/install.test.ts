@@ -1,0 +1,29 @@
+import { execFileSync } from "node:child_process";
+import fs from "node:fs";
+import path from "node:path";
+import { expect, test } from "vitest";
+import { runProcess } from "../../src/os/process.ts";
+import { folder } from "../support/folders.ts";
+import { edit } from "../support/model.ts";
+import { world } from "../support/world.ts";
+
+const npm = (cwd, ...args) => execFileSync("npm", args, { cwd, encoding: "utf8" }).trim();
+
+const SOURCES = {
+  "a packed tarball": (dir) => path.join(dir, npm(".", "pack", "--pack-destination", dir).split("\n").at(-1)),
+  "a local git URL": () => `git+file://${process.cwd()}`,
+};
+
+test.each(Object.keys(SOURCES))("installed from %s, it fixes the example outside the checkout", async (source) => {
+  const dir = folder({ "package.json": "{}" });
+  npm(dir, "install", SOURCES[source](dir));
+  const w = await world({}, { author: [edit("src/cart.js", "line.price;", "line.price * line.quantity;")] });
+  fs.cpSync(path.join(dir, "node_modules/pawl/examples/shop"), w.repo, { recursive: true });
+
+  const { code, output } = await runProcess(path.join(dir, "node_modules/.bin/pawl"), ["run"], {
+    cwd: w.repo,
+    env: w.env,
+  });
+  expect(code, output).toBe(0);
+  expect(w.read("src/cart.js")).toContain("line.price * line.quantity");
+});
