@@ -51,7 +51,8 @@ export async function runSuite(suite: Suite, site: Site, options: SuiteOptions):
     return {
       tests: toResults(reported ?? [wholeCommand(suite, reading)], reading, suite.cwd),
       perTest: reported !== undefined,
-      exitCode: result.code,
+      // Maven is told to go on past failures, and then exits with 0.
+      exitCode: result.code || Number(isMaven && written?.some(({ status }) => status === "fail") === true),
       timedOut: result.timedOut,
       output: result.output,
       milliseconds: Math.round(performance.now() - started),
