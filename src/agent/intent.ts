@@ -48,13 +48,13 @@ export async function intentOf(reply: Reply, situation: Situation): Promise<Inte
   if (reply.calls.length > 0) {
     const calls: Intent["calls"] = [];
     for (const { id, name, arguments: raw } of reply.calls) {
-      const input = complete || raw.trim() ? await parseArguments(raw) : undefined;
+      const input = complete || raw.trim() ? parseArguments(raw) : undefined;
       if (input) calls.push({ id, name, arguments: input });
     }
     return calling(calls, text, calls.length < reply.calls.length);
   }
 
-  const written = await textCalls(text);
+  const written = textCalls(text);
   const stranger = written.calls.find(({ name }) => !situation.offered.includes(name.toLowerCase()));
   if (stranger) {
     const problem = prompt("tools#no-tool", { name: stranger.name, names: situation.offered.join(", ") });

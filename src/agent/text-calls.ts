@@ -17,7 +17,7 @@ interface Body {
   name?: string;
   input?: Arguments;
 }
-type Reader = (text: string, from: number) => Body | Promise<Body>;
+type Reader = (text: string, from: number) => Body;
 
 const CALL_END = "</function>|</tool_call>|</(?:｜DSML｜)?invoke>";
 
@@ -67,7 +67,7 @@ const EXAMPLE =
 const MOST_PROSE = { marked: { before: Infinity, after: 200 }, bare: { before: 400, after: 100 } };
 
 /** The calls in `text`, whatever their names, unless it only quotes them. */
-export async function textCalls(text: string): Promise<TextCalls> {
+export function textCalls(text: string): TextCalls {
   const calls: Call[] = [];
   const gaps: string[] = [];
   const opener = new RegExp(OPENER);
@@ -76,7 +76,7 @@ export async function textCalls(text: string): Promise<TextCalls> {
     const { groups } = match;
     const read = FORMATS.find((_, at) => groups?.[`f${at}`] !== undefined)?.[2] ?? envelope;
     const named = match.slice(1).filter((group) => group !== undefined)[1];
-    const { end, input, name = named } = await read(text, opener.lastIndex);
+    const { end, input, name = named } = read(text, opener.lastIndex);
     opener.lastIndex = Math.max(end, match.index + 1);
     if (name === undefined) continue;
     gaps.push(text.slice(from, match.index));
@@ -118,16 +118,16 @@ function isQuoted(before: string, after: string, marked: boolean): boolean {
   return lead.length > most.before || trail.length > most.after || EXAMPLE.test(`${sentence} ${trail}`);
 }
 
-async function json(text: string, from: number): Promise<Body> {
+function json(text: string, from: number): Body {
   const end = text[from] === "{" ? endOfJson(text, from) : undefined;
-  return end ? { end, input: await parseArguments(text.slice(from, end)) } : { end: text.length };
+  return end ? { end, input: parseArguments(text.slice(from, end)) } : { end: text.length };
 }
 
 /** `{ "name": …, "arguments": … }`, which holds its own name. */
-async function envelope(text: string, from: number): Promise<Body> {
+function envelope(text: string, from: number): Body {
   const closed = endOfJson(text, from);
   const end = closed ?? text.length;
-  const value = closed ? await parseJson(text.slice(from, end)) : undefined;
+  const value = closed ? parseJson(text.slice(from, end)) : undefined;
   if (!isRecord(value))
     return {
       end,
@@ -137,11 +137,11 @@ async function envelope(text: string, from: number): Promise<Body> {
   const [name, given] = [call.name ?? call.tool, call.arguments ?? call.parameters ?? call.args ?? call.input];
   // With a description it is a tool's specification.
   if (typeof name !== "string" || given === undefined || "description" in call) return { end };
-  return { end, name, input: isRecord(given) ? given : await parseArguments(String(given)) };
+  return { end, name, input: isRecord(given) ? given : parseArguments(String(given)) };
 }
 
 /** Bare keys, and raw strings between `<|"|>` marks. */
-async function gemma(text: string, from: number): Promise<Body> {
+function gemma(text: string, from: number): Body {
   const token = /<\|"\|>|[{}]/g;
   let [source, at, depth] = ["", from, 0];
   token.lastIndex = from;
@@ -157,7 +157,7 @@ async function gemma(text: string, from: number): Promise<Body> {
       depth += match[0] === "{" ? 1 : -1;
     }
     at = token.lastIndex;
-    if (depth === 0) return { end: at, input: await parseArguments(source) };
+    if (depth === 0) return { end: at, input: parseArguments(source) };
   }
   return { end: text.length };
 }

@@ -1,6 +1,10 @@
 // JSON as models write it.
 import type { Arguments } from "./tool.ts";
 
+/** A string, a trailing comma, a bare key or one of Python's constants. */
+const TOKEN = /"[^"\\]*(?:\\.[^"\\]*)*"|'[^'\\]*(?:\\.[^'\\]*)*'|,(?=\s*[}\]])|\b\w+(?= ?:)|\b(?:True|False|None)\b/gs;
+const PYTHON: Record<string, string> = { True: "true", False: "false", None: "null" };
+
 export function isRecord(value: unknown): value is Arguments {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
@@ -22,7 +26,7 @@ export function endOfJson(text: string, start: number): number | undefined {
 }
 
 /** The value of a whole object or array, with slips of syntax repaired. What was cut off is never completed. */
-export async function parseJson(text: string): Promise<unknown> {
+export function parseJson(text: string): unknown {
   try {
     return JSON.parse(text);
   } catch {
@@ -30,22 +34,29 @@ export async function parseJson(text: string): Promise<unknown> {
     const end = start < 0 ? undefined : endOfJson(text, start);
     // A quote after the end means that a stray one ended a string, and so the object, too early.
     if (end === undefined || text.includes('"', end)) return undefined;
-    const { jsonrepair } = await import("jsonrepair");
-    // jsonrepair would drop the backslash of an unknown escape, and so turn the regex \d into d.
-    const escaped = text
-      .slice(start, end)
-      .replace(/\\(u[\da-f]{4}|.)/gis, (all, what) => (/^(u.+|["'\\/bfnrt])$/.test(what) ? all : `\\${all}`));
     try {
-      return JSON.parse(jsonrepair(escaped));
+      return JSON.parse(text.slice(start, end).replace(TOKEN, strictToken));
     } catch {
       return undefined;
     }
   }
 }
 
+/** General repair libraries guess where a string ends, and so can change the code in it. This never does. */
+function strictToken(token: string): string {
+  if (token.startsWith(",")) return "";
+  if (/^\w/.test(token)) return PYTHON[token] ?? `"${token}"`;
+  const inner = token.slice(1, -1).replace(/\\(?:u[\da-fA-F]{4}|["'\\/bfnrt])|[\\"\p{Cc}]/gu, (part) => {
+    if (part === "\\'") return "'";
+    // A lone backslash, as in the regex \d, stands for itself.
+    return part.length > 1 ? part : JSON.stringify(part).slice(1, -1);
+  });
+  return `"${inner}"`;
+}
+
 /** A call's arguments, or undefined if they were cut off or are no object. */
-export async function parseArguments(text: string): Promise<Arguments | undefined> {
-  const value = await parseJson(text.trim() || "{}");
-  const once = typeof value === "string" ? await parseJson(value) : value;
+export function parseArguments(text: string): Arguments | undefined {
+  const value = parseJson(text.trim() || "{}");
+  const once = typeof value === "string" ? parseJson(value) : value;
   return isRecord(once) ? once : undefined;
 }

@@ -43,19 +43,19 @@ const value = fc
   .map((parts) => parts.join(""));
 const input = fc.record({ path: value, other: value }, { noNullPrototype: true });
 
-test.each(Object.entries(FORMATS))("%s calls carry any text, several in a row", async (_, write) => {
-  await fc.assert(
-    fc.asyncProperty(fc.array(input, { minLength: 1, maxLength: 3 }), async (inputs) => {
-      const { calls, broken } = await textCalls(`I will look.\n${inputs.map(write).join("\n")}`);
+test.each(Object.entries(FORMATS))("%s calls carry any text, several in a row", (_, write) => {
+  fc.assert(
+    fc.property(fc.array(input, { minLength: 1, maxLength: 3 }), (inputs) => {
+      const { calls, broken } = textCalls(`I will look.\n${inputs.map(write).join("\n")}`);
       expect([calls, broken]).toEqual([inputs.map((one) => ({ name: "read", arguments: one })), false]);
     }),
     { seed: 7, numRuns: 40 },
   );
 });
 
-test.each(Object.entries(FORMATS))("a %s call cut inside a value is broken", async (_, write) => {
+test.each(Object.entries(FORMATS))("a %s call cut inside a value is broken", (_, write) => {
   const text = write({ path: "a", other: "first CUT second" });
-  expect(await textCalls(text.slice(0, text.indexOf("CUT")))).toMatchObject({ calls: [], broken: true });
+  expect(textCalls(text.slice(0, text.indexOf("CUT")))).toMatchObject({ calls: [], broken: true });
 });
 
 test.each([
@@ -66,8 +66,8 @@ test.each([
   `fixture.js\n\`\`\`js\nconst call =\n${hermes({ path: "a" })};\n\`\`\``,
   "The `<tool_call>` tag is now handled.",
   '{"name": "shop", "type": "module"}',
-])("%j holds no call", async (text) => {
-  expect(await textCalls(text)).toEqual({ calls: [], prose: text, broken: false });
+])("%j holds no call", (text) => {
+  expect(textCalls(text)).toEqual({ calls: [], prose: text, broken: false });
 });
 
 const PIECES = [
@@ -94,19 +94,19 @@ const PIECES = [
   "/",
 ];
 
-test("no mix of markers makes a parser throw", async () => {
-  await fc.assert(
-    fc.asyncProperty(fc.array(fc.constantFrom(...PIECES), { size: "medium" }), async (pieces) => {
+test("no mix of markers makes a parser throw", () => {
+  fc.assert(
+    fc.property(fc.array(fc.constantFrom(...PIECES), { size: "medium" }), (pieces) => {
       const text = pieces.join("");
-      expect((await textCalls(text)).calls.length + blocksOf(text).length).toBeLessThanOrEqual(pieces.length);
+      expect(textCalls(text).calls.length + blocksOf(text).length).toBeLessThanOrEqual(pieces.length);
     }),
     { seed: 7, numRuns: 1000 },
   );
 });
 
 // Quadratic work at this size would outlast the test's time limit many times over.
-test.each(PIECES)("half a megabyte of %j is read", async (piece) => {
+test.each(PIECES)("half a megabyte of %j is read", (piece) => {
   const text = piece.repeat(500_000 / piece.length);
-  expect((await textCalls(text)).calls.filter(({ name }) => name !== "a")).toEqual([]);
+  expect(textCalls(text).calls.filter(({ name }) => name !== "a")).toEqual([]);
   expect(blocksOf(text).filter(({ kind }) => kind === "swap")).toEqual([]);
 });

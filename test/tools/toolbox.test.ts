@@ -134,16 +134,26 @@ describe("arguments", () => {
     );
   });
 
-  test("slips of syntax are repaired without changing the text", async () => {
-    expect(await parseArguments('{"a": "\\d+\\n", \'b\': "x\ny",}')).toEqual({ a: "\\d+\n", b: "x\ny" });
-    expect(await parseArguments(JSON.stringify('{"a":1}'))).toEqual({ a: 1 });
+  test("slips of syntax are repaired without changing the text", () => {
+    expect(parseArguments('{"a": "\\d+\\n", \'b\': "x\ny",}')).toEqual({ a: "\\d+\n", b: "x\ny" });
+    expect(parseArguments(JSON.stringify('{"a":1}'))).toEqual({ a: 1 });
   });
 
-  test("arguments cut off anywhere are never completed", async () => {
-    await fc.assert(
-      fc.asyncProperty(fc.dictionary(fc.string(), fc.jsonValue({ maxDepth: 2 })), fc.nat(), async (input, cut) => {
+  test("a repair leaves every string as it was", () => {
+    const code = fc.string({ unit: fc.constantFrom(..."{}[],:'\"\\\n a") });
+    fc.assert(
+      fc.property(code, code, (a, b) => {
+        expect(parseArguments(`${JSON.stringify({ a, b }).slice(0, -1)},}`)).toEqual({ a, b });
+      }),
+      { seed: 7, numRuns: 500 },
+    );
+  });
+
+  test("arguments cut off anywhere are never completed", () => {
+    fc.assert(
+      fc.property(fc.dictionary(fc.string(), fc.jsonValue({ maxDepth: 2 })), fc.nat(), (input, cut) => {
         const json = JSON.stringify(input);
-        expect(await parseArguments(json.slice(0, 1 + (cut % (json.length - 1))))).toBeUndefined();
+        expect(parseArguments(json.slice(0, 1 + (cut % (json.length - 1))))).toBeUndefined();
       }),
       { seed: 7, numRuns: 500 },
     );
