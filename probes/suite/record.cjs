@@ -27,7 +27,9 @@ function failure(error) {
   const show = (value) => inspect(value, { depth: 5, breakLength: 120 });
   const compared = error.expected !== undefined || error.actual !== undefined;
   const isBare = compared && !error.generatedMessage && error.showDiff !== false;
-  const values = error.diff ?? (isBare ? `expected: ${show(error.expected)}\nactual: ${show(error.actual)}` : "");
+  // Vitest's `diff` is the difference itself, but node:assert's is only the name of a style.
+  const diff = error.diff?.includes?.("\n") ? error.diff : undefined;
+  const values = diff ?? (isBare ? `expected: ${show(error.expected)}\nactual: ${show(error.actual)}` : "");
   const stack = String(error.stack ?? "");
   // A syntax error's place stands before its name.
   const place = error.name === "SyntaxError" ? stack.slice(0, Math.max(0, stack.indexOf("SyntaxError"))) : "";

@@ -81,6 +81,6 @@ function wholeCommand({ command, runners }: Suite, { result }: Reading): Outcome
   const status = result.timedOut ? "running" : result.code === 0 ? "pass" : "fail";
   // A step before the runner failed, such as a build. That is fixed once the tests run and pass.
   const unloaded = runners.length > 0 && status !== "pass";
-  const message = result.output.trim() || `It exited with code ${result.code}.`;
+  const message = result.output.trim() || (result.timedOut ? "" : `It exited with code ${result.code}.`);
   return { name: command, status, message, ...(unloaded && { unloaded, file: "" }) };
 }
