@@ -134,3 +134,5 @@ writeReceipt(
     ...results,
   },
 );
+// Kept, it would answer for a later version of the code.
+journal.discard();

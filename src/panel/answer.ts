@@ -120,11 +120,12 @@ function endOfObject(text: string, start: number): number | undefined {
   return undefined;
 }
 
-/** What cannot be repaired stays a candidate, which fits no schema. */
+/** Repair comes second, as it can misread valid JSON whose strings hold brackets. What neither reads fits no schema. */
 function repaired(object: string): unknown {
-  try {
-    return JSON.parse(jsonrepair(object));
-  } catch {
-    return object;
+  for (const mend of [String, jsonrepair]) {
+    try {
+      return JSON.parse(mend(object));
+    } catch {}
   }
+  return object;
 }
