@@ -32,8 +32,8 @@ async function knownKinds(text: string): Promise<Secret[]> {
     import("@secretlint/core"),
     import("@secretlint/secretlint-rule-preset-recommend"),
   ]);
-  // The preset's one filter obeys `secretlint-disable` in the scanned text.
-  const scanners = rules.filter((rule) => rule.meta.type === "scanner");
+  // That rule obeys `secretlint-disable` in the scanned text.
+  const scanners = rules.filter((rule) => !rule.meta.id.endsWith("filter-comments"));
   const options = { enableIDScanRule: true };
   const { messages } = await lintSource({
     source: { content: text, filePath: "change.txt", ext: ".txt", contentType: "text" },
