@@ -3,7 +3,7 @@ import { prompt } from "../core/prompts.ts";
 import { review, subjectOf } from "../panel/review.ts";
 import { weakestStanding } from "../panel/standing.ts";
 import type { Gate } from "./gate.ts";
-import { objection } from "./objections.ts";
+import { objection, withoutServerWords } from "./objections.ts";
 
 /** A cheap first opinion on scope and on quality. It can send a change back, and never vouches for one. */
 export const fastGate: Gate = {
@@ -29,7 +29,8 @@ export const fastGate: Gate = {
       return { result: "fail", effect: "hold", detail: `${verdicts}; ${detail}`, ...repair };
     }
     const failure = scope.failure ?? quality.failure;
-    if (failure) return { result: "unknown", effect: "advise", detail: `${verdicts}; ${failure.reason}` };
+    if (failure)
+      return { result: "unknown", effect: "advise", detail: `${verdicts}; ${withoutServerWords(failure.reason)}` };
     return { result: "pass", detail: verdicts };
   },
 };

@@ -21,3 +21,8 @@ export function objection(findings: readonly Finding[]): Required<Pick<Verdict, 
     faults: blocking.length,
   };
 }
+
+/** An error gives the server's own words in brackets. They may echo the code in the request, which no receipt holds. */
+export function withoutServerWords(reason: string): string {
+  return reason.replace(/ \(.*\)/s, "");
+}

@@ -6,7 +6,7 @@ import { identify, independence as independenceOf } from "../models/identity.ts"
 import { type Review, review, subjectOf } from "../panel/review.ts";
 import { reviewerStanding, type Standing, weakestStanding } from "../panel/standing.ts";
 import type { Gate } from "./gate.ts";
-import { objection } from "./objections.ts";
+import { objection, withoutServerWords } from "./objections.ts";
 
 const STANDING_WORDS: Record<Standing, string> = {
   passed: "calibrated",
@@ -18,7 +18,7 @@ const STANDING_WORDS: Record<Standing, string> = {
 /** The reviewer's verdict. It fails closed, and is proof only from a reviewer that may vouch. */
 export const reviewGate: Gate = {
   name: "review",
-  async judge({ tree, authors }, { config, model, trees, start, task, signal }, earlier) {
+  async judge({ tree, authors }, { config, model, trees, start, task, signal, emit }, earlier) {
     const lane = resolveLane(config.lanes, "reviewer");
     const reviewer = model(lane);
     const facts = await reviewer.facts(signal).catch(() => signal.throwIfAborted());
@@ -36,6 +36,7 @@ export const reviewGate: Gate = {
 
     const checks = earlier.find(({ name }) => name === "tests")?.detail;
     const found = await review(reviewer, { ...(await subjectOf(trees, start, tree)), task, checks }, { signal });
+    if (found.failure?.kind === "unavailable") emit({ type: "warning", text: found.failure.reason });
     const reviewers = found.models.length > 0 ? found.models : [meant];
     const independence = independenceOf(authors, reviewers);
     const testsProveIt = earlier.some(({ proof }) => proof?.kind === "starting-test");
@@ -52,7 +53,7 @@ function weigh(found: Review, reviewers: ModelIdentity[], independence: Independ
   // Only a fallback gets here having failed. It is no review, so it cannot stand in for the reviewer that is down.
   if (found.verdict === "unknown" || standing === "failed") {
     const effect = independence === "self" && testsProveIt ? "advise" : "hold";
-    const why = found.failure?.reason ?? "it failed calibration";
+    const why = found.failure ? withoutServerWords(found.failure.reason) : "it failed calibration";
     return { result: "unknown", effect, detail: `no verdict from ${who}: ${why}` };
   }
   if (found.verdict === "revise") {

@@ -85,6 +85,14 @@ describe("review", () => {
     expect(await judge(reviewGate, earlier)).toMatchObject({ result: "unknown", effect });
   });
 
+  test("a server's error that echoes the request stays out of the receipt", async () => {
+    const { judge } = await setUp({
+      scripts: { reviewer: () => ({ status: 401, body: { error: { message: FIX } } }) },
+    });
+    const { effect, detail } = await judge(reviewGate);
+    expect([effect, detail.includes(REVIEWER), detail.includes(FIX)]).toEqual(["hold", true, false]);
+  });
+
   test("a reviewer that failed calibration neither vouches nor blocks", async () => {
     const { judge } = await setUp({ scripts: { reviewer: [objection] } });
     calibrated(REVIEWER, false);
