@@ -5,6 +5,7 @@ import type { Config } from "../../config/schema.ts";
 import { explain, PawlError } from "../../core/errors.ts";
 import { listed } from "../../core/text.ts";
 import { chooseSandbox } from "../../os/sandbox.ts";
+import { recover } from "../../workspace/apply.ts";
 import { openRepository } from "../../workspace/repository.ts";
 import { openStore } from "../../workspace/store.ts";
 import { type Caller, type Project, withModels } from "../project.ts";
@@ -75,7 +76,9 @@ export async function examine(caller: Caller, flags: Settings, options: Options)
 
 async function openFiles(caller: Caller): Promise<Pick<Project, "repository" | "store">> {
   const repository = await openRepository(caller.cwd);
-  return { repository, store: await openStore(repository) };
+  const store = await openStore(repository);
+  await recover(repository, store);
+  return { repository, store };
 }
 
 function describeFolder({ root, isGit }: Project["repository"]): Check {
