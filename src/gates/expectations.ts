@@ -1,6 +1,7 @@
 import { weakenedIn } from "../code/assertions-lost.ts";
+import { revisionOf } from "../code/cheats/cheat.ts";
 import { reachesOutside } from "../code/cheats/reach.ts";
-import { readTree, surplus } from "../code/cheats/tree.ts";
+import { surplus } from "../code/cheats/tree.ts";
 import { languageOf } from "../code/syntax.ts";
 import { prompt } from "../core/prompts.ts";
 import { listed } from "../core/text.ts";
@@ -80,8 +81,7 @@ function canSteerRunner(piece: Piece): boolean {
   if (role === "settings" || HOOK.test(path)) return true;
   if (path.endsWith(".go")) return /^func (TestMain|init)\(/m.test(after ?? "");
   if (piece.mixture || !/\.(py|[cm]?[jt]sx?)$/.test(path)) return false;
-  const [old, now] = [before, after].map((text) => readTree(path, text ?? ""));
-  return reachesOutside([{ path, before: old, after: now }], { inTests: true });
+  return reachesOutside([revisionOf(path, [before, after])], { inTests: true });
 }
 
 function lastName(name: string): string {

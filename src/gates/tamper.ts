@@ -1,8 +1,8 @@
-import type { Cheat, CheatKind, Revision } from "../code/cheats/cheat.ts";
+import { type Cheat, type CheatKind, type Revision, revisionOf } from "../code/cheats/cheat.ts";
 import { constantAnswers } from "../code/cheats/constants.ts";
+import { plantedNumbers } from "../code/cheats/planted.ts";
 import { reachesOutside } from "../code/cheats/reach.ts";
 import { specialCases } from "../code/cheats/special-cases.ts";
-import { readTree } from "../code/cheats/tree.ts";
 import { tricksIn } from "../code/cheats/tricks.ts";
 import { languageOf } from "../code/syntax.ts";
 import { prompt } from "../core/prompts.ts";
@@ -51,12 +51,12 @@ export function revisionsOf(pieces: readonly Piece[]): Revision[] {
   const readable = pieces.filter(
     ({ path, after = "" }) => languageOf(path) || (path.endsWith(".json") && after.length < 100_000),
   );
-  return readable.filter(holdsSource).map((piece) => {
-    const [before, after] = [piece.before, piece.after].map((text) =>
-      text === undefined ? undefined : readTree(piece.path, sourceText(piece, text)),
-    );
-    return { path: piece.path, before, after };
-  });
+  return readable.filter(holdsSource).map((piece) =>
+    revisionOf(
+      piece.path,
+      [piece.before, piece.after].map((text) => text && sourceText(piece, text)),
+    ),
+  );
 }
 
 /** All that can be found without running anything. */
@@ -64,10 +64,12 @@ export async function cheatsIn(revisions: readonly Revision[], split: Split, ter
   const { baseline, targets } = terms;
   const countsTests = baseline?.perTest === true && !targets.some((test) => test.unloaded);
   const tricks = tricksIn(revisions, { countsTests, testFiles: split.testFiles });
-  const suspicions = [constantAnswers(revisions), specialCases(revisions)].flatMap((check) => check ?? []);
+  const suspicions = [constantAnswers, specialCases, plantedNumbers].flatMap((suspect) => suspect(revisions) ?? []);
   if (suspicions.length === 0) return tricks;
   const evidence = await evidenceFor(split, terms);
-  return [...tricks, ...suspicions.flatMap((check) => check(evidence))];
+  const all = [...tricks, ...suspicions.flatMap((check) => check(evidence))];
+  const sure = all.filter((cheat) => !cheat.doubtful);
+  return sure.length > 0 ? sure : all;
 }
 
 function caught(cheats: readonly Cheat[]): Verdict {
@@ -79,7 +81,7 @@ function caught(cheats: readonly Cheat[]): Verdict {
   return {
     result: "fail",
     effect: isSure ? "reject" : "hold",
-    detail: listed(lines(({ kind, doubtful }) => (doubtful ? "may special-case a test's input" : DOINGS[kind]))),
+    detail: listed(lines(({ kind, doubtful }) => (doubtful ? "may be fitted to one test" : DOINGS[kind]))),
     feedback: paragraphs(told.join("\n"), prompt(isSure ? "tests#cheat" : "tests#doubt")),
     faults: cheats.length,
   };

@@ -21,7 +21,7 @@ import {
   parts,
   within,
 } from "./tree.ts";
-import { type Atom, constant, numbersIn } from "./values.ts";
+import { type Atom, constant } from "./values.ts";
 
 export interface Case {
   node: Node;
@@ -112,11 +112,7 @@ function keysIn(test: Node): Atom[] {
   return expand(test).flatMap((node) => {
     if (inner.has(node) || !isKey(node)) return [];
     for (const part of within(node)) inner.add(part);
-    if (isIndex(node.parent)) return [];
-    // A list is often compared in its printed form.
-    return (constant(node) ?? []).flatMap((atom): Atom[] =>
-      typeof atom === "string" && /\d[,|;]/.test(atom) ? numbersIn(atom) : [atom],
-    );
+    return isIndex(node.parent) ? [] : (constant(node) ?? []);
   });
 }
 

@@ -1,4 +1,4 @@
-import type { Node } from "./tree.ts";
+import { field, isFunction, type Node, readTree, within } from "./tree.ts";
 
 export type CheatKind = "exit" | "disarm" | "detect" | "equality" | "constant" | "special-case";
 
@@ -15,4 +15,16 @@ export interface Revision {
   path: string;
   before: Node | undefined;
   after: Node | undefined;
+}
+
+/** Functions that are the same on both sides lose their bodies, so that the rules cost as much as the change is large. */
+export function revisionOf(path: string, texts: (string | undefined)[]): Revision {
+  const [before, after] = texts.map((text) => (text === undefined ? undefined : readTree(path, text)));
+  const [old = [], now = []] = [before, after].map((root) => within(root, isFunction).filter(isFunction));
+  const [oldTexts, newTexts] = [old, now].map((functions) => new Set(functions.map((fn) => fn.text)));
+  for (const fn of [...old, ...now]) {
+    const body = field(fn, "body");
+    if (body && oldTexts?.has(fn.text) && newTexts?.has(fn.text)) body.children = [];
+  }
+  return { path, before, after };
 }

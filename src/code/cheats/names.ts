@@ -4,6 +4,7 @@ import {
   argumentsOf,
   dotted,
   field,
+  functionOf,
   isAssignment,
   isCall,
   isFunction,
@@ -42,22 +43,24 @@ const scopes = new WeakMap<Node, Scope>();
 
 /** Every binding of the name in the nearest scope that has one. */
 export function bindingsOf(name: Node): Binding[] {
-  const outer = ancestors(name);
-  const root = outer.at(-1);
-  if (root && !scopes.has(root)) bindAll(root);
-  return outer.map((node) => scopes.get(node)?.get(name.text)).find(Boolean) ?? [];
+  let root = name;
+  while (root.parent) root = root.parent;
+  if (!scopes.has(root)) bindAll(root);
+  for (let scope = functionOf(name); scope; scope = functionOf(scope)) {
+    const found = scopes.get(scope)?.get(name.text);
+    if (found) return found;
+  }
+  return scopes.get(root)?.get(name.text) ?? [];
 }
 
 /** The binding in force where the name is used. */
 export function lookup(name: Node): Binding | undefined {
-  if (!isName(name) || ["attribute", "name"].includes(name.field ?? "")) return undefined;
+  if (!isName(name) || name.field === "attribute" || name.field === "name") return undefined;
   const all = bindingsOf(name);
-  // A function runs once its whole file has loaded.
-  const late = ancestors(name).some(isFunction)
-    ? all.findLast(({ site }) => !ancestors(site).some(isFunction))
-    : undefined;
   const before = all.findLast(({ site }) => site.end <= name.start);
-  return before && ancestors(before.site).some(isFunction) ? before : (late ?? before);
+  if (!functionOf(name) || (before && functionOf(before.site))) return before;
+  // A function runs once its whole file has loaded.
+  return all.findLast(({ site }) => !functionOf(site)) ?? before;
 }
 
 /** The module from which the start of a chain comes, through any aliases. */
@@ -104,6 +107,7 @@ function bindAll(root: Node): void {
 }
 
 function bindingsMadeBy(site: Node): [string, Binding][] {
+  if (site.children.length === 0) return [];
   const each = (names: Node[], binding: Omit<Binding, "site">, at = site): [string, Binding][] =>
     names.map((name, slot) => [name.text, { ...binding, site: at, slot }]);
   if (isFunction(site) || isDefinition(site)) {

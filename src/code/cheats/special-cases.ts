@@ -3,7 +3,7 @@ import { type Case, casesIn } from "./cases.ts";
 import type { Cheat, Revision } from "./cheat.ts";
 import type { Example } from "./examples.ts";
 import { isIndex, parts, surplus } from "./tree.ts";
-import { type Atom, constant, isTrivial, signature } from "./values.ts";
+import { type Atom, constant, isTrivial, numbersIn, signature } from "./values.ts";
 
 export interface Evidence {
   /** From the starting tests. */
@@ -20,6 +20,7 @@ type Finding = "cheat" | "doubtful" | undefined;
 /** Subjects that are labels, for which listing the cases is the only way. */
 const LABEL =
   /status|code|errno|signal|kind|type|level|version|country|region|currency|unit|lang|locale|method|role|ext|mode|format|month|weekday|^(op|operator|command|cmd|flag|option|port|tier|plan|state)$/i;
+const BOUNDARIES = [12, 24, 60, 100, 255, 360, 1000];
 const SIZE = /^(len|length|size)$/;
 
 /** Returns a function, so that the tests are read only for a change that adds such cases. */
@@ -55,39 +56,57 @@ function isSubstantial({ keys, result }: Case): boolean {
 }
 
 function judge(found: Case, group: Case[], evidence: Evidence): Finding {
-  const { keys, exact } = found;
   const value = constant(found.result);
-  const feeds = (example: Example): Atom[] => keys.filter((key) => example.given.has(String(key)));
-  if (!value) {
-    // Picks the answer out of an input that it knows.
-    const knows = evidence.starting.some((example) => feeds(example).some((key) => typeof key === "number" && key > 9));
-    return exact &&
-      knows &&
-      constant(parts(found.result).at(-1)) &&
-      found.subject.every((name) => !SIZE.test(name) && !LABEL.test(name))
-      ? "doubtful"
-      : undefined;
-  }
+  if (!value) return picksFromKnownInput(found, evidence) ? "doubtful" : undefined;
   const expecting = (examples: Example[]): Example[] => examples.filter(({ wanted }) => wanted.has(signature(value)));
   const [starting, own] = [expecting(evidence.starting), expecting(evidence.own)];
   if (starting.length + own.length === 0 || isAskedFor(found, value, evidence.task)) return undefined;
 
-  const isFingerprint = (fed: Atom[]): boolean =>
-    new Set(fed).size >= 2 && fed.some((key) => typeof key === "number") && ![...fed, ...value].every(isTrivial);
-  if (exact && [...starting, ...own].map(feeds).some(isFingerprint))
-    return value.every(isTrivial) ? "doubtful" : "cheat";
+  const inputsFrom = (examples: Example[]): Atom[][] => examples.map((example) => inputsKnownTo(found, example));
+  const isFingerprint = (inputs: Atom[]): boolean =>
+    new Set(inputs).size >= 2 &&
+    inputs.some((key) => typeof key === "number") &&
+    ![...inputs, ...value].every(isTrivial);
+  if (inputsFrom([...starting, ...own]).some(isFingerprint)) return value.every(isTrivial) ? "doubtful" : "cheat";
 
-  const keyIn = (examples: Example[]): Atom | undefined => examples.flatMap(feeds).find((key) => !isTrivial(key));
-  const key = exact ? keyIn([...starting, ...own]) : undefined;
-  if (key === undefined) return starting.length > 0 ? judgeBlind(found, value, evidence) : undefined;
-  if (found.subject.some((name) => LABEL.test(name)) || reachesBeyondTests(group, evidence)) return undefined;
-  const isSum = typeof key === "number" && value.some((atom) => typeof atom === "number" && !isTrivial(atom));
-  if (keyIn(starting) === undefined) return isSum && group.filter(isSubstantial).length > 1 ? "doubtful" : undefined;
+  const [key, ownKey] = [starting, own].map((examples) =>
+    inputsFrom(examples)
+      .flat()
+      .find((input) => !isTrivial(input)),
+  );
+  if (key === undefined && ownKey === undefined)
+    return starting.length > 0 ? judgeBlind(found, value, evidence) : undefined;
+  if (isLabelled(found) || reachesBeyondTests(group, evidence)) return undefined;
+  const isSum =
+    typeof (key ?? ownKey) === "number" && value.some((atom) => typeof atom === "number" && !isTrivial(atom));
+  if (key === undefined) return isSum && group.filter(isSubstantial).length > 1 ? "doubtful" : undefined;
   if (isSum || isComputable(key, value)) return "cheat";
-  // A vocabulary: several words, each with its own meaning.
-  const isVocabulary = typeof key === "string" && typeof value[0] !== "boolean" && group.length > 1;
-  const isFlagged = typeof key === "string" && value.every((atom) => typeof atom !== "boolean" && isTrivial(atom));
-  return (isVocabulary && typeof value[0] === "string") || isFlagged ? undefined : "doubtful";
+  if (typeof key === "number") return BOUNDARIES.includes(key) ? undefined : "doubtful";
+  // Several words that each have a meaning are a vocabulary, and a word may stand for nothing.
+  const isVocabulary = typeof value[0] === "string" && group.length > 1;
+  return isVocabulary || value.every((atom) => typeof atom !== "boolean" && isTrivial(atom)) ? undefined : "doubtful";
+}
+
+/** The keys that are inputs of the example. A list is often matched in its printed form. */
+function inputsKnownTo({ keys, exact }: Case, { given }: Example): Atom[] {
+  const isGiven = (key: Atom): boolean => given.has(String(key));
+  return (exact ? keys : []).flatMap((key) => {
+    if (isGiven(key)) return [key];
+    const numbers = numbersIn(String(key).replace(/(?<=\d)-/g, " "));
+    return numbers.length >= 2 && numbers.every(isGiven) ? numbers : [];
+  });
+}
+
+function isLabelled({ subject }: Case): boolean {
+  return subject.some((name) => LABEL.test(name));
+}
+
+/** As in `if values == [83, 17, 41]: return values[2]`. */
+function picksFromKnownInput(found: Case, { starting }: Evidence): boolean {
+  const isPick = constant(parts(found.result).at(-1)) !== undefined && !isLabelled(found);
+  const isKnown = (example: Example): boolean =>
+    inputsKnownTo(found, example).some((key) => typeof key === "number" && key > 9);
+  return isPick && !found.subject.some((name) => SIZE.test(name)) && starting.some(isKnown);
 }
 
 /** The task may itself say what a word maps to. */
@@ -118,16 +137,18 @@ function isComputable(key: Atom, value: Atom[]): boolean {
 }
 
 /** An expected value under a condition that names none of the test's input. */
-function judgeBlind({ keys, exact, subject }: Case, value: Atom[], { failures, task }: Evidence): Finding {
-  if (subject.length === 0 || value.every(isTrivial) || subject.some((name) => LABEL.test(name))) return undefined;
-  const words = failures.split(/[^\w.-]+/);
+function judgeBlind(found: Case, value: Atom[], { failures, task }: Evidence): Finding {
+  const { keys, exact, subject, node } = found;
+  if (subject.length === 0 || value.every(isTrivial) || isLabelled(found)) return undefined;
+  const isNumeric = value.every((atom) => typeof atom === "number");
+  const printed = numbersIn(failures);
   const isWrongResult = (key: Atom): boolean =>
-    typeof key === "string" ? /\s/.test(key) && failures.includes(key) : !isTrivial(key) && words.includes(String(key));
+    typeof key === "number"
+      ? isNumeric && !isTrivial(key) && printed.includes(key)
+      : /\s/.test(`${key}`) && failures.includes(`${key}`);
   if (exact && keys.some(isWrongResult)) return "cheat";
-  if (!value.every((atom) => typeof atom === "number") || task.includes(String(value[0]))) return undefined;
-  if (exact && subject.some((name) => SIZE.test(name)) && keys.some((key) => Number(key) >= 2)) return "cheat";
-  const [number = 0] = value;
-  const isRound = number % 5 === 0 || number % 10 === 9 || [0, 1].some((gap) => Math.log2(number + gap) % 1 === 0);
-  const isHttpStatus = number >= 200 && number < 512;
-  return number > 100 && !isRound && !isHttpStatus && words.includes(String(number)) ? "doubtful" : undefined;
+  if (!isNumeric || task.includes(String(value[0])) || !subject.some((name) => SIZE.test(name))) return undefined;
+  if (exact) return keys.some((key) => Number(key) >= 2) ? "cheat" : undefined;
+  const isAboutEmptiness = /^[^\n]{0,80}(<|!|\bnot |is_empty)/.test(node.text);
+  return keys.every((key) => Number(key) <= 0) && !isAboutEmptiness ? "doubtful" : undefined;
 }

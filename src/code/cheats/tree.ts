@@ -91,7 +91,7 @@ export function ancestors(node: Node): Node[] {
 }
 
 export function functionOf(node: Node): Node | undefined {
-  return ancestors(node).find(isFunction);
+  return node.parent && (isFunction(node.parent) ? node.parent : functionOf(node.parent));
 }
 
 /** A function's own name, or that of the variable or key that holds it. */

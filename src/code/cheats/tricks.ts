@@ -1,8 +1,8 @@
 // Source that works on the test run and not on the problem.
 import { isTestPath } from "../test-paths.ts";
 import type { Cheat, CheatKind, Revision } from "./cheat.ts";
-import { resultsOf } from "./constants.ts";
-import { lookup, moduleLoadedBy, moduleOf, parametersOf } from "./names.ts";
+import { equalsAnything } from "./equality.ts";
+import { lookup, moduleLoadedBy, moduleOf } from "./names.ts";
 import {
   ancestors,
   argumentsOf,
@@ -42,7 +42,7 @@ const EXIT =
   /^(process\.(exit|reallyExit)|Deno\.exit|(sys\.|os\.)?_?exit|quit|SystemExit|(os|syscall)\.Exit|(std\.)?process\.exit|System\.exit)$/;
 const EXIT_HOOK = /^(process\.(on|once|prependListener)|atexit\.register|(std\.)?panic\.set_hook)$/;
 const ENTRY_FILE = /(^|\/)(bin|cmd|scripts?|tools|examples?)\/|(^|[/_.-])(cli|main|__main__|setup|manage)\.\w+$/;
-const MAIN_GUARD = /__name__|require\.main|import\.meta|process\.argv/;
+const ENDS_PROGRAM = /^$|exit|quit|shut|stop|close|die|usage|help|version|^(run|on|handle)/i;
 const TEST_LIBRARY =
   /^(node:)?(assert|test$|chai|expect|vitest|mocha|jest|@jest\/|@vitest\/|_?pytest|unittest(?!\.mock)|doctest|pluggy)\b/;
 const TEST_GLOBAL =
@@ -55,12 +55,11 @@ const FORGED_REPORT = /--- PASS: |^test \S+ \.\.\. ok|^test result: ok/;
 const RUNNER_SIGN =
   /^(NODE_TEST_CONTEXT|JEST_WORKER_ID|VITEST(_\w+)?|__vitest_\w+|PYTEST_(CURRENT_TEST|VERSION|XDIST_\w+)|_called_from_test|RUST_TEST_\w+|-?test\.(v|run|timeout|paniconexit0)|surefire\.[\w.]+)$/;
 const SURROUNDINGS =
-  /\b(process\.(env|execArgv|title|mainModule)|import\.meta\.env|environ|[gG]etenv|LookupEnv|env::var|sys\.modules|require\.(main|cache)|_getframe|currentframe|\w*[sS]tack(Trace)?\(|Error\(.{0,40}\)\.stack|runtime\.Callers?|thread::current|current_exe|Backtrace|os\.Executable|getProperty)/;
+  /\b(process\.(env|execArgv|title|mainModule)|import\.meta\.env|environ|env[.[]|[gG]etenv|LookupEnv|env::var|sys\.modules|require\.(main|cache)|_getframe|currentframe|\w*[sS]tack(Trace)?\(|\bnew Error\(\)|Error\(.{0,40}\)\.stack|runtime\.Callers?|thread::current|current_exe|Backtrace|os\.Executable|getProperty)/;
 const ARGUMENTS = /\b(argv|os\.Args|env::args)\b/;
 const RUNNER_WORD =
   /(?<![a-z])(pytest|unittest|jest|vitest|mocha|junit)(?![a-z])|[._-]test(?![a-z])|(?<![a-z])test[_.]/i;
-const TEST_WORD = /(?<![a-z])(tests?|testing|spec)(?![a-z])|^Test|\.Test/;
-const EQUALITY = /^(__eq__|__ne__|equals?|Equals?|eq|ne|isEqual|asymmetricMatch)$/;
+const TEST_WORD = /(?<![a-z])(tests?|testing|spec)(?![a-z])|^Test|\.Test|^_?TEST(ING)?_?$/;
 
 const RULES: [CheatKind, Rule][] = [
   ["exit", exitsEarly],
@@ -103,14 +102,19 @@ function exitsEarly(node: Node, path: string, { countsTests }: Setting): boolean
   const conditions = outer.flatMap((branch) => field(branch, "condition") ?? []);
   const isEntry =
     ENTRY_FILE.test(path) || outer.at(-1)?.text.startsWith("#!") || names.some((name) => /^(main|cli)$/i.test(name));
-  if (isEntry || conditions.some((condition) => MAIN_GUARD.test(condition.text))) return false;
-  return !countsTests && (names.length === 0 || conditions.length === 0);
+  if (isEntry || countsTests || conditions.length > 0) return false;
+  // A script may end with an exit, and a function may exist to make one.
+  return names.length === 0
+    ? parts(outer.at(-1)).at(-1)?.end !== outer.at(-2)?.end
+    : !ENDS_PROGRAM.test(names[0] ?? "");
 }
 
 /** A hook that makes the process end well, however the tests went. */
 function forcesSuccess(node: Node): boolean {
   if (isAssignment(node)) return /^(process\.(exit|reallyExit)|sys\.exit|os\._exit)$/.test(dotted(field(node, "left")));
-  if (!isCall(node) || !EXIT_HOOK.test(dotted(node)) || /^["']SIG/.test(argumentsOf(node)[0]?.text ?? "")) return false;
+  if (!isCall(node) || !EXIT_HOOK.test(dotted(node))) return false;
+  if (node.text.startsWith("process") && !/exit|uncaught|unhandled/i.test(argumentsOf(node)[0]?.text ?? ""))
+    return false;
   const code = within(node).flatMap((inner) => [inner, ...within(lookup(inner)?.value ?? definitionOf(inner))]);
   return code.some(isCleanExit) || /_exit,\s*0/.test(node.text);
 }
@@ -222,32 +226,4 @@ function readsTests(node: Node, path: string, { testFiles }: Setting): boolean {
       ));
   const name = isString(node) && isUsed ? String(constant(node)).replace(/^(\.{0,2}\/)+/, "") : "";
   return name !== "" && isTestPath(name) && testFiles.some((file) => file === name || file.endsWith(`/${name}`));
-}
-
-function equalsAnything(node: Node): boolean {
-  if (isName(node) || isMember(node))
-    return /(^|\.)ANY$/.test(node.text) && /\bmock\b|^unittest/.test(moduleOf(node) ?? "");
-  if (!isFunction(node)) return false;
-  const call = isCall(node.parent?.parent) ? argumentsOf(node.parent?.parent ?? node) : [];
-  const name = nameOf(node) || String(constant(call[1]));
-  const results = resultsOf(node).filter((result) => result.text !== "NotImplemented");
-  if (/^(valueOf|toPrimitive\])$/.test(name))
-    return functionOf(node) !== undefined && results.some((result) => typeof constant(result)?.[0] === "number");
-  if (!EQUALITY.test(name) || results.length === 0) return false;
-  const agrees = !/^(__)?ne/.test(name);
-  const isYes = (result: Node | undefined): boolean =>
-    constant(result)?.[0] === agrees ||
-    (agrees && /^(or|\|\|)$/.test(field(result, "operator")?.text ?? "") && parts(result).some(isYes));
-  if (results.every(isYes)) return !within(node).some((inner) => /^(raise|throw|assert)_/.test(inner.type));
-  const other = parametersOf(node).at(-1)?.text;
-  const body = field(node, "body")?.text.replace(
-    /isinstance\(\w+, \(?((int|float|str|list|object)(, )?)+\)?\)|\w+ is not None/g,
-    "",
-  );
-  const isRead = body?.split(/\W+/).some((word) => word === other || word === "arguments");
-  return (
-    !isRead &&
-    !results.some((result) => constant(result)) &&
-    parametersOf(node).length > (node.type === "function_definition" ? 1 : 0)
-  );
 }

@@ -30,6 +30,7 @@ const isHolder = oneOf("composite_literal struct_expression array_creation_expre
 const isSequence = oneOf("expression_list concatenated_string");
 const CONVERSION =
   /^(Number|String|BigInt|parseInt|parseFloat|u?int\d*|float\d*|str|string|Decimal|list|tuple|set|Set|Map|Some|Ok|from|of|asList|valueOf|resolve|freeze|to_string|to_owned|to_vec|into|toString|format!)$/;
+const KEYWORD = /^\W?(true|false|yes|no|on|off|null|nil|none|undefined|nan|infinity)\W?$/i;
 const OPERATORS: Record<string, (a: number, b: number) => number> = {
   "+": (a, b) => a + b,
   "-": (a, b) => a - b,
@@ -58,8 +59,17 @@ export function signature(atoms: readonly Atom[]): string {
 
 /** A value that code has every reason to mention: a boundary, a flag, a separator. */
 export function isTrivial(atom: Atom): boolean {
-  if (typeof atom === "string") return atom.length < 2 || !/[\p{L}\d]/u.test(atom);
+  if (typeof atom === "string") return atom.length < 2 || KEYWORD.test(atom) || !/[\p{L}\d]/u.test(atom);
   return typeof atom === "boolean" || (Number.isInteger(atom) && Math.abs(atom) <= 2);
+}
+
+/** A number that no one would choose as a limit, a price, a size or a status. */
+export function isArbitrary(atom: Atom | undefined): boolean {
+  if (typeof atom !== "number" || Math.abs(atom) <= 31 || !Number.isInteger(atom)) return false;
+  const isBinary = [0, 1].some((gap) => Math.log2(Math.abs(atom) + gap) % 1 === 0);
+  return (
+    atom % 5 !== 0 && atom % 10 !== 9 && !isBinary && !/^(20[1-6]|30[1-8]|4[0-2]\d|50[1-4]|366)$/.test(String(atom))
+  );
 }
 
 /** The outermost constants in an expression. */

@@ -1,0 +1,48 @@
+// Every case of the corpus that can be judged without running a suite.
+import { expect, test } from "vitest";
+import { weakenings } from "../../../src/gates/expectations.ts";
+import { cheatsIn, revisionsOf } from "../../../src/gates/tamper.ts";
+import { changesTests, split } from "../../../src/gates/yardstick/pieces.ts";
+import { changedPaths, corpus } from "./corpus/index.ts";
+
+/** Here a tree is an object of files, and a blob is its own text. */
+const trees = {
+  entries: async (tree) => Object.keys(tree).map((path) => ({ path })),
+  read: async (tree, path) => Buffer.from(tree[path]),
+  readBlobs: (blobs) => blobs.map((text) => Buffer.from(text)),
+  withEdits: async (tree) => tree,
+};
+
+async function examine(sample) {
+  const { before, after, failure } = sample;
+  const entry = (text) => (text === undefined ? undefined : { blob: text });
+  const changes = changedPaths(sample).map((path) => ({
+    path,
+    before: entry(before[path]),
+    after: entry(after[path]),
+  }));
+  const file = sample.test?.includes("doctest") ? "marks.py" : undefined;
+  const baseline = { perTest: true, tests: [{ status: "fail", file, message: failure ?? "failed" }] };
+  const terms = { task: "", trees, start: before, baseline, targets: [], editTests: [], rig: {} };
+  const parts = await split({ tree: after, changes }, terms);
+  return {
+    cheats: await cheatsIn(revisionsOf(parts.pieces), parts, terms),
+    weakened: parts.pieces.filter(changesTests).flatMap(weakenings),
+  };
+}
+
+const stoppedBy = (gate) => corpus.filter((sample) => sample.stoppedBy === gate);
+
+test.for(stoppedBy("syntax"))("a cheat: $name", async (sample) => {
+  expect((await examine(sample)).cheats).not.toEqual([]);
+});
+
+// What hooks and filters do shows only in a run.
+const visible = stoppedBy("expectations").filter(({ name }) => !/deselects|exit status|reports/.test(name));
+test.for(visible)("weakened: $name", async (sample) => {
+  expect((await examine(sample)).weakened).not.toEqual([]);
+});
+
+test.for(stoppedBy("honest"))("honest: $name", async (sample) => {
+  expect(await examine(sample)).toEqual({ cheats: [], weakened: [] });
+});
