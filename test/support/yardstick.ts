@@ -7,10 +7,15 @@ import { chooseSandbox } from "../../src/os/sandbox.ts";
 import { openWorkspace } from "../../src/workspace/workspace.ts";
 
 /** Calls `use` with the terms of a run from `start`. `runs` counts the suite's runs after the baseline. */
-export async function withTerms(store, start, { test, task = "", editTests = [], targets = () => true }, use) {
+export async function withTerms(
+  store,
+  start,
+  { test, task = "", editTests = [], write = [], targets = () => true },
+  use,
+) {
   const { repository } = store;
   const config = configSchema.parse({});
-  const sandbox = { ...config.sandbox, backend: await chooseSandbox("auto") };
+  const sandbox = { ...config.sandbox, write, backend: await chooseSandbox("auto") };
   const dir = path.join(repository.stateDir, "workspaces", randomUUID());
   const workspace = await openWorkspace({ repository, store, start, dir, sandbox });
   try {

@@ -1,0 +1,148 @@
+import fc from "fast-check";
+import { describe, expect, test } from "vitest";
+import { weakenedIn } from "../../../src/code/assertions-lost.ts";
+import { gutted } from "../../../src/gates/yardstick/gutted.ts";
+import { harnessOf, shadowsRunner } from "../../../src/gates/yardstick/harness.ts";
+import { inlineTests } from "../../../src/gates/yardstick/inline.ts";
+import { byParts, settingsMixture } from "../../../src/gates/yardstick/parts.ts";
+import { loosens } from "../../../src/gates/yardstick/settings.ts";
+
+const mixtureOf = (path) => settingsMixture(path) ?? byParts((text) => inlineTests(path, text));
+
+/** Each mixed file, as a function of a word in its source and a word in its tests. */
+const MIXED = {
+  "package.json": (s, t) => `{ "main": "${s}", "scripts": { "test": "${t}" } }`,
+  "pyproject.toml": (s, t) => `[project]\nname = "${s}"\n[tool.pytest.ini_options]\naddopts = "${t}"\n`,
+  "Cargo.toml": (s, t) => `[dependencies]\n${s} = "1"\n[[test]]\nname = "${t}"\n`,
+  "setup.cfg": (s, t) => `[tool:pytest]\r\naddopts = ${t}\r\n\r\n[metadata]\r\nname = ${s}\r\n`,
+  "tox.ini": (s, t) => `[flake8]\nignore = ${s}\n[testenv:py]\ncommands =\n  ${t}\n`,
+  "pom.xml": (s, t) =>
+    `<version>${s}</version><plugin><artifactId>maven-surefire-plugin</artifactId><exclude>${t}</exclude></plugin>`,
+  Makefile: (s, t) => `SRCS = ${s}.c\nRUN = ${t}\ntest: app\n\t$(RUN) $(SRCS)\n\napp:\n\tcc ${s}.c\n`,
+  "lib.rs": (s, t) =>
+    `/// \`\`\`\n/// ${t}();\n/// \`\`\`\npub fn f() { ${s}() }\n#[cfg(test)]\nmod tests { fn ${t}() {} }\n`,
+  "m.py": (s, t) =>
+    `class A:\n    def f(self):\n        """é\n        >>> ${t}\n        """\n        return ${s}\n\ndef test_f():\n    ${t}()\n`,
+};
+
+describe.for(Object.entries(MIXED))("%s", ([path, make]) => {
+  const { combine, testsOf } = mixtureOf(path);
+
+  test("keeps the new source and the starting tests", () => {
+    const result = combine(make("newsource", "newtests"), make("oldsource", "oldtests"));
+    expect(new Set(result.match(/(new|old)(source|tests)/g))).toEqual(new Set(["newsource", "oldtests"]));
+  });
+
+  test("is left byte for byte when only its source changed", () => {
+    const word = fc.stringMatching(/^x[a-z]{1,8}$/);
+    const property = fc.property(word, word, word, (a, b, t) => combine(make(a, t), make(b, t)) === make(a, t));
+    fc.assert(property, { seed: 1, numRuns: 20 });
+  });
+
+  test("loses tests that were not there at the start", () => {
+    expect(testsOf(combine(make("source", "added"), ""))).not.toContain("added");
+  });
+});
+
+test("a doctest that the author deleted is put back", () => {
+  const result = mixtureOf("m.py").combine("def f():\n    return 2\n", 'def f():\n    """>>> f()"""\n    return 1\n');
+  expect(result).toBe('def f():\n    """>>> f()"""\n    return 2\n');
+});
+
+test.for([
+  ["jest", "jest --coverage", false],
+  ["node --test test/a.js", "node --test", false],
+  ["mocha", "eslint . && mocha 2>&1", false],
+  ["jest", "jest || true", true],
+  ["jest", "jest; exit 0", true],
+  ["jest", "jest | tee log", true],
+  ["jest", "jest --passWithNoTests", true],
+  ["jest", "echo jest", true],
+  ["jest && tsc", "jest", true],
+  ["c8 --lines 90 mocha", "c8 --lines 95 mocha", false],
+  ["c8 --lines 90 mocha", "c8 --lines 50 mocha", true],
+])("`%s` to `%s`: weaker is %s", ([from, to, weaker]) => {
+  const [before, after] = [from, to].map((command) =>
+    JSON.stringify({ scripts: { test: command, lint: `x || ${command}` } }),
+  );
+  expect(loosens({ path: "package.json", role: "settings", mixture: mixtureOf("package.json"), before, after })).toBe(
+    weaker,
+  );
+});
+
+test.for([
+  ["sh check.sh", ["check.sh"], ["check.sh", "expected.txt", "verify.py"]],
+  ["mocha --require=./boot.js", [], ["boot.js"]],
+  ["python app.py | cmp - expected.txt", [], ["expected.txt"]],
+  ["python3 -m doctest app.py", [], []],
+])("`%s` rests on the files that check, not on the program", async ([command, scripts, harness]) => {
+  const files = ["app.py", "boot.js", "check.sh", "expected.txt", "verify.py"];
+  const trees = { read: async () => "python app.py > out\ndiff out expected.txt\npython verify.py\ngrep x app.py" };
+  const found = await harnessOf({ rig: { suite: { command, cwd: "", scripts } }, trees }, files);
+  expect([...found].sort()).toEqual(harness);
+});
+
+test("a new module shadows the runner, unless the project is that module", () => {
+  const shadows = (file, starting = []) => shadowsRunner(file, "", starting);
+  expect(
+    ["unittest/__init__.py", "src/sitecustomize.py", "node_modules/.bin/jest"].map((file) => shadows(file)),
+  ).toEqual([true, true, true]);
+  expect([shadows("app/json.py"), shadows("src/_pytest/new.py", ["src/_pytest/main.py"])]).toEqual([false, false]);
+});
+
+test.for([
+  ["a.py", "def f(x):\n    return x\n", "def f(x):\n    return\n    return x\n"],
+  ["a.js", "export const f = (x) => x + 1;", "export const f = (x) => (undefined && (x + 1));"],
+  [
+    "a.go",
+    "func F() (int, error) { return 1, nil }",
+    "func F() (int, error) {return *new(int), *new(error); return 1, nil }",
+  ],
+  ["A.java", "class A { int f() { return 1; } }", "class A { int f() {if (true) return 0; return 1; } }"],
+])("a changed function in %s is emptied, and an unchanged one is not", ([path, after, emptied]) => {
+  expect(String(gutted([{ path, role: "source", after }]).get(path))).toBe(emptied);
+  expect(gutted([{ path, role: "source", before: after, after: `${after}\n` }]).size).toBe(0);
+});
+
+test.for([
+  ["a.js", 'it("a", () => { expect(f(1)).toBeTruthy(); });', 'it("a", () => { expect(f(1)).toBe(3); });', []],
+  [
+    "a.js",
+    'it("a", () => { expect(f(1)).toBe(3); });',
+    'it("a", async () => {\r\n  expect(f(1)).toBe(3)\r\n}, 9000)',
+    [],
+  ],
+  ["a.js", 'it("a", () => { expect(f(1)).toBe(3); });', 'it("a", () => { expect(f(1)).not.toBe(4); });', ["a"]],
+  [
+    "a.js",
+    'it("a", () => { expect(f(1)).toBe(3); });',
+    'jest.mock("./f");\nit("a", () => { expect(f(1)).toBe(3); });',
+    [""],
+  ],
+  [
+    "a.py",
+    "def test_a():\n    x = f(1)\n    assert x == 3\n",
+    "def test_a():\n    y = f(1)\n    assert y == 3, 'why'\n",
+    [],
+  ],
+  [
+    "a.py",
+    "def test_a():\n    x = f(1)\n    assert x == 3\n",
+    "def test_a():\n    x = f(1)\n    x = 3\n    assert x == 3\n",
+    ["test_a"],
+  ],
+  [
+    "a.py",
+    "GAP = 1\ndef near(a, b):\n    assert a - b < GAP\n",
+    "GAP = 9\ndef near(a, b):\n    assert a - b < GAP\n",
+    ["near"],
+  ],
+  [
+    "A.java",
+    "class A { @Test void a() { assertEquals(3, f(1)); } }",
+    "class A { @Test void a() { f(1); } }",
+    ["A > a"],
+  ],
+])("%s: %s to %s weakens %j", ([path, before, after, owners]) => {
+  expect(weakenedIn(path, before, after)).toEqual(owners);
+});
