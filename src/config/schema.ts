@@ -2,7 +2,7 @@ import * as z from "zod";
 import { agentLaneSettings, agentSettings } from "./sections/agent.ts";
 import { goalSettings } from "./sections/goal.ts";
 import { memorySettings } from "./sections/memory.ts";
-import { panelLaneSettings, panelSettings } from "./sections/panel.ts";
+import { panelSettings } from "./sections/panel.ts";
 import { roleSettings } from "./sections/role.ts";
 
 const count = z.int().positive();
@@ -25,7 +25,6 @@ export const laneSchema = z
     fallback: words.describe("Lanes to try in order when this one is down."),
     escalate: z.string().describe("A stronger lane that takes over when this one is stuck."),
     ...agentLaneSettings,
-    ...panelLaneSettings,
   })
   .partial();
 

@@ -48,6 +48,8 @@ export interface ModelIdentity {
   name: string;
   family: string;
   digest?: string;
+  /** For a panel, the models on it. */
+  members?: ModelIdentity[];
 }
 
 export type Independence = "independent" | "related" | "self";
