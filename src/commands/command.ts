@@ -1,5 +1,7 @@
-import type * as z from "zod";
+import * as z from "zod";
+import type { Detached } from "../flows/background/detach.ts";
 import type { Caller } from "../flows/project.ts";
+import type { Origin } from "../flows/record.ts";
 
 export type Tone = "good" | "warn" | "bad" | "dim" | "bold";
 
@@ -22,6 +24,8 @@ export interface Command<Input extends z.ZodObject = z.ZodObject, Output extends
   input: Input;
   /** The fields that are arguments instead, in order. */
   positional?: (keyof Input["shape"] & string)[];
+  /** For a long command that makes a run: gives it `--detach`, with which its output is a `Detached`. */
+  detachable?: boolean;
   /** What it returns is the `--json` output. */
   run(input: z.output<Input>, caller: Caller): Promise<Output>;
   /** For a person. The surface strips control characters, so any text may be put in as it is. */
@@ -31,5 +35,25 @@ export interface Command<Input extends z.ZodObject = z.ZodObject, Output extends
 }
 
 export function command<Input extends z.ZodObject, Output extends object>(entry: Command<Input, Output>): Command {
-  return entry as unknown as Command;
+  const plain = entry as unknown as Command;
+  return (entry.detachable ?? entry.name === "run") ? withDetach(plain) : plain;
+}
+
+const isDetached = (output: object): output is Detached => "detached" in output;
+
+function withDetach(entry: Command): Command {
+  const flag = z.boolean().default(false).describe("go on in the background, and print the run's id");
+  return {
+    ...entry,
+    detachable: true,
+    input: entry.input.extend({ detach: flag }),
+    async run({ detach, ...input }, caller) {
+      const invocation = { command: entry.name, input };
+      if (detach) return (await import("../flows/background/detach.ts")).detach(invocation, caller);
+      const origin: Origin = { invocation };
+      return entry.run(input, { ...caller, ...origin });
+    },
+    render: (output, paint, input) => (isDetached(output) ? output.id : entry.render(output, paint, input)),
+    exitCode: (output) => (isDetached(output) ? 0 : (entry.exitCode?.(output) ?? 0)),
+  };
 }

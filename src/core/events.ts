@@ -2,6 +2,21 @@ import type { ModelIdentity, Usage } from "./chat.ts";
 import type { TreeId } from "./trees.ts";
 import type { Status, Verdict } from "./verdicts.ts";
 
+/** Where one task of a goal stands. */
+export interface TaskState {
+  id: string;
+  status: Status | "running" | "skipped";
+  reason?: string;
+  /** The run that did it. */
+  run?: string;
+  files?: string[];
+  /** The tests that failed before it and pass after it, by name. */
+  fixed?: string[];
+  authors?: ModelIdentity[];
+  /** The goal's merged tree before and after the task's change, if that was taken in. */
+  step?: { from: TreeId; to: TreeId };
+}
+
 /** All that happens in a run. Progress, receipts and reports are read from these. */
 export type RunEvent =
   | {
@@ -13,7 +28,14 @@ export type RunEvent =
       pid: number;
       birth?: string;
       parent?: string;
+      /** The ended or dead run whose work this one takes up. */
+      continues?: string;
     }
+  /** A model's server has answered, so the run is past the faults of a launch. */
+  | { type: "ready" }
+  /** Something that the user sent has reached a model. */
+  | { type: "message"; text: string }
+  | ({ type: "task" } & TaskState)
   | { type: "phase"; phase: string; round?: number }
   | { type: "tree"; role: "start" | "attempt"; tree: TreeId }
   | { type: "tests"; passed: number; failed: number; skipped: number; milliseconds: number }

@@ -2,13 +2,15 @@ import type { Lane } from "../config/lanes.ts";
 import type { Model } from "../core/chat.ts";
 import { sha256 } from "../core/digest.ts";
 import { explain, Halt } from "../core/errors.ts";
-import type { Emit } from "../core/events.ts";
+import type { Emit, RunEvent } from "../core/events.ts";
 import { version } from "../core/package.ts";
 import { connect } from "../models/connect.ts";
 import { Budget } from "../runs/budget.ts";
 import { newRunId, runDir } from "../runs/catalog.ts";
+import { type Invocation, saveInvocation } from "../runs/invocation.ts";
 import { birthOf } from "../runs/liveness.ts";
 import { EventLog } from "../runs/log.ts";
+import { heedStop, openInbox } from "../runs/mailbox.ts";
 import { metered } from "../runs/meter.ts";
 import { type Outcome, type Receipt, receiptFile, writeReceipt } from "../runs/receipt.ts";
 import type { Caller, Project } from "./project.ts";
@@ -24,6 +26,12 @@ export interface Run extends Project, Caller {
   model(lane: Lane): Model;
 }
 
+/** What a caller may know of how the run came about. */
+export interface Origin {
+  invocation?: Invocation;
+  continues?: string;
+}
+
 /** A receipt as commands report it, with every field of the JSON contract present. */
 export interface Report extends Omit<Receipt, "review"> {
   files: string[];
@@ -32,26 +40,32 @@ export interface Report extends Omit<Receipt, "review"> {
   receipt: string;
 }
 
+/** The events of a child that its parent's log holds too. */
+const PASSED_UP: RunEvent["type"][] = ["ready", "message"];
+
 /**
  * Does `work` as a run: under a budget, with a log, and with a receipt however it ends. The caller may be another
  * run, whose budget then covers this one too.
  */
 export async function record<Result extends Outcome>(
   project: Project,
-  caller: Caller | Run,
+  caller: (Caller & Origin) | Run,
   { kind, task }: { kind: string; task: string },
   work: (run: Run) => Promise<Result>,
 ): Promise<Report & Partial<Result>> {
   const parent = "budget" in caller ? caller : undefined;
+  const { invocation, continues }: Origin = "budget" in caller ? {} : caller;
   const id = newRunId();
   const dir = runDir(id);
   const log = new EventLog(dir);
-  let open = true;
+  let [open, isReady] = [true, false];
   const emit: Emit = (event) => {
-    if (!open) return;
+    if (!open || (event.type === "ready" && isReady)) return;
+    isReady ||= event.type === "ready";
     log.append(event);
-    if (!parent) caller.emit(event);
+    if (!parent || PASSED_UP.includes(event.type)) caller.emit(event);
   };
+  if (invocation) saveInvocation(dir, invocation, caller.cwd);
   emit({
     type: "started",
     id,
@@ -61,9 +75,19 @@ export async function record<Result extends Outcome>(
     pid: process.pid,
     birth: birthOf(process.pid),
     parent: parent?.id,
+    continues,
   });
 
-  const budget = new Budget(project.config.budgets, caller.signal, parent?.budget);
+  const stop = new AbortController();
+  const watch = heedStop(dir, stop);
+  const budget = new Budget(project.config.budgets, AbortSignal.any([caller.signal, stop.signal]), parent?.budget);
+  // What is said to a goal is said to each of its tasks.
+  const inboxes = [dir, parent?.dir ?? []].flat().map(openInbox);
+  const inbox = (): string[] => {
+    const texts = inboxes.flatMap((read) => read());
+    for (const text of texts) emit({ type: "message", text });
+    return texts;
+  };
   const models = new Map<string, Model>();
   const model = (lane: Lane): Model => {
     const known =
@@ -72,16 +96,20 @@ export async function record<Result extends Outcome>(
     return known;
   };
   const { cwd, confirm } = caller;
-  const outcome = await work({ ...project, id, dir, budget, model, cwd, confirm, emit, signal: budget.signal }).catch(
-    outcomeOf,
-  );
+  const run = { ...project, id, dir, budget, model, inbox, cwd, confirm, emit, signal: budget.signal };
+  const outcome = await work(run).catch(outcomeOf);
+  clearInterval(watch);
   budget.close();
 
   const facts = { pawl: version(), id, kind, task: sha256(task), ...outcome, usage: budget.spending, log: log.head };
   const [receipt, digest] = writeReceipt(dir, facts);
   emit({ type: "ended", status: receipt.status, reason: receipt.reason, receipt: digest });
   open = false;
-  return reportOf(receipt) as Report & Partial<Result>;
+  const report = reportOf(receipt);
+  const { on_end } = project.config;
+  if (on_end && !parent)
+    await (await import("./background/on-end.ts")).callOnEnd(on_end, report, project.repository.root, caller);
+  return report as Report & Partial<Result>;
 }
 
 export function reportOf(receipt: Receipt): Report {

@@ -12,24 +12,38 @@ export interface Spending extends Usage {
 export class Budget {
   /** Aborts with a `Halt` at the deadline, or when `outer` does. */
   readonly signal: AbortSignal;
-  readonly deadline: number;
+  deadline = 0;
   readonly #began = Date.now();
   readonly #spent = { requests: 0, inputTokens: 0, outputTokens: 0, cost: 0 };
   readonly #end = new AbortController();
-  readonly #timer: NodeJS.Timeout;
+  #timer: NodeJS.Timeout | undefined;
 
   constructor(
-    private readonly limits: Budgets,
+    private limits: Budgets,
     outer: AbortSignal,
     private readonly parent?: Budget,
   ) {
-    this.deadline = Math.min(this.#began + limits.seconds * 1000, parent?.deadline ?? Number.POSITIVE_INFINITY);
     this.signal = AbortSignal.any([outer, this.#end.signal]);
     setMaxListeners(0, this.signal);
-    this.#timer = setTimeout(
-      () => this.#end.abort(spent(`${limits.seconds} s`, "--max-seconds")),
-      limits.seconds * 1000,
-    );
+    this.setLimits(limits);
+  }
+
+  /** For a run that learns its size only once it has begun. What is spent stays spent. */
+  setLimits(limits: Budgets): void {
+    const end = this.#began + limits.seconds * 1000;
+    this.limits = limits;
+    this.deadline = Math.min(end, this.parent?.deadline ?? Number.POSITIVE_INFINITY);
+    clearTimeout(this.#timer);
+    this.#timer = setTimeout(() => this.#end.abort(spent(`${limits.seconds} s`, "--max-seconds")), end - Date.now());
+  }
+
+  /** Why no more requests may be sent, if none may. */
+  get refusal(): Halt | undefined {
+    const { requests, inputTokens, outputTokens, cost } = this.#spent;
+    if (this.signal.aborted) return this.signal.reason;
+    if (requests >= this.limits.turns) return spent(`${this.limits.turns} model turns`, "--max-turns");
+    if (inputTokens + outputTokens >= this.limits.tokens) return spent(`${this.limits.tokens} tokens`, "--max-tokens");
+    return cost >= this.limits.cost ? spent(`$${this.limits.cost}`, "--max-cost") : undefined;
   }
 
   get spending(): Spending {
@@ -38,20 +52,19 @@ export class Budget {
 
   /** Counts a request and returns the tokens that are left for it, or throws a `Halt` if it may not be sent. */
   admit(): number {
-    const { requests, inputTokens, outputTokens, cost } = this.#spent;
-    const tokensLeft = this.limits.tokens - inputTokens - outputTokens;
-    this.signal.throwIfAborted();
-    if (requests >= this.limits.turns) throw spent(`${this.limits.turns} model turns`, "--max-turns");
-    if (tokensLeft <= 0) throw spent(`${this.limits.tokens} tokens`, "--max-tokens");
-    if (cost >= this.limits.cost) throw spent(`$${this.limits.cost}`, "--max-cost");
+    const { refusal } = this;
+    if (refusal) throw refusal;
+    const tokensLeft = this.limits.tokens - this.#spent.inputTokens - this.#spent.outputTokens;
     const parentLeft = this.parent?.admit() ?? tokensLeft;
     this.#spent.requests += 1;
     return Math.min(tokensLeft, parentLeft);
   }
 
-  charge(usage: Usage): void {
+  /** `requests` counts those that were admitted elsewhere, as on another machine. */
+  charge(usage: Usage, requests = 0): void {
+    this.#spent.requests += requests;
     for (const key of ["inputTokens", "outputTokens", "cost"] as const) this.#spent[key] += usage[key];
-    this.parent?.charge(usage);
+    this.parent?.charge(usage, requests);
   }
 
   /** Ends whatever still runs under the signal. */

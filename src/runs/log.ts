@@ -40,13 +40,15 @@ export class EventLog {
 }
 
 export function readLog(dir: string): Entry[] {
-  return wholeLines(dir).map((line, index) => {
-    const entry = parse(line);
-    if (!entry) throw new PawlError(`Line ${index + 1} of ${logFile(dir)} is damaged.`);
-    if (entry.v > LOG_VERSION)
-      throw new PawlError(`${logFile(dir)} was written by a newer Pawl.`, "Upgrade to read it.");
-    return entry;
-  });
+  return wholeLines(dir).map((line, index) => entryOf(line, dir, index + 1));
+}
+
+/** `dir` and `number` say where the line is from, should it be unreadable. */
+export function entryOf(line: string, dir: string, number: number): Entry {
+  const entry = parse(line);
+  if (!entry) throw new PawlError(`Line ${number} of ${logFile(dir)} is damaged.`);
+  if (entry.v > LOG_VERSION) throw new PawlError(`${logFile(dir)} was written by a newer Pawl.`, "Upgrade to read it.");
+  return entry;
 }
 
 /** The number of the first line that does not follow from the one before it. */

@@ -9,7 +9,11 @@ const LONGEST_REPLY = 64_000;
 /** `model`, with each request admitted by the budget, charged to it and logged by digest. */
 export function metered(model: Model, lane: string, budget: Budget, emit: Emit): Model {
   return {
-    facts: (signal) => model.facts(signal),
+    async facts(signal) {
+      const facts = await model.facts(signal);
+      emit({ type: "ready" });
+      return facts;
+    },
     async chat(request) {
       const isWarmUp = request.maxTokens === 1;
       const left = isWarmUp ? 1 : budget.admit();

@@ -1,6 +1,7 @@
 import { CommanderError } from "commander";
 import { explain, Halt } from "../../core/errors.ts";
 import type { Caller } from "../../flows/project.ts";
+import { DETACHED } from "../../runs/invocation.ts";
 import { buildProgram } from "./program.ts";
 import { Progress } from "./progress.ts";
 import { Screen } from "./screen.ts";
@@ -9,6 +10,10 @@ const EXIT = { error: 2, stopped: 130 };
 
 /** Runs one command line, and returns its exit code. */
 export async function main(args: string[]): Promise<number> {
+  if (args[0] === DETACHED && process.send) {
+    await (await import("./detached.ts")).runDetached(interruptSignal());
+    return 0;
+  }
   const options = args.includes("--") ? args.slice(0, args.indexOf("--")) : args;
   const wantsJson = options.includes("--json");
   const [out, err] = [new Screen(process.stdout), new Screen(process.stderr)];
