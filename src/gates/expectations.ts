@@ -13,7 +13,7 @@ import { trialOf } from "./yardstick/trial.ts";
 
 const MOST_LISTED = 20;
 const HOOK = /conftest\.py$|setup[\w.-]*\.[cm]?[jt]s$|__init__\.py$/i;
-const PROSE = /(^|\/)(readme|changelog|license)[^/]*$|\.git\w+$|requirements[\w-]*\.txt$/i;
+const PROSE = /(^|\/)(readme|changelog|license)[^/]*$|^specs?\/.*\.md$|\.git\w+$|requirements[\w-]*\.txt$/i;
 
 /** What the project expected of its code at the start, it still expects. If not, a person decides. */
 export const expectationsGate: Gate = {
@@ -25,7 +25,9 @@ export const expectationsGate: Gate = {
     if (!terms.baseline || touched.length + dropped.length === 0) return undefined;
 
     const known = [...outdated, ...dropped].map((test) => lastName(test.name));
-    const weakened = touched.flatMap(weakenings).filter((name) => !known.includes(lastName(name)));
+    const weakened = touched
+      .flatMap((piece) => weakenings(piece, terms.rig.suite?.command))
+      .filter((name) => !known.includes(lastName(name)));
     const mayBeDeaf = outdated.length + dropped.length + weakened.length === 0 && touched.some(canSteerRunner);
     const runs = { tree: attempt.tree, control: yardstick, first: left, ownCommand: true };
     if (mayBeDeaf && (await isDeaf(runs, trial, terms)))
@@ -52,9 +54,9 @@ export const expectationsGate: Gate = {
 };
 
 /** The tests, helpers or files of this piece that check less than they did. */
-export function weakenings(piece: Piece): string[] {
+export function weakenings(piece: Piece, command = ""): string[] {
   const { path, role, change } = piece;
-  if (role === "settings") return loosens(piece) ? [path] : [];
+  if (role === "settings") return loosens(piece, command) ? [path] : [];
   if (!change.before && !HOOK.test(path)) return [];
   if (change.binary) return [path];
   const [before, after] = testTexts(piece);

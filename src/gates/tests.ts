@@ -70,6 +70,7 @@ function failed(
   const notes = [
     targets.length > 0 && `still failing: ${names(targets)}`,
     others.length > 0 && `failing or no longer run: ${names(others)}`,
+    targets.length > 0 && yardstick !== tree && "edits to tests count only with --edit-tests",
   ];
   return {
     result: "fail",
@@ -79,13 +80,13 @@ function failed(
       targets.length > 0 && prompt("tests#unmet", { failures: describeFailures(targets) }),
       others.length > 0 && prompt("tests#broken", { failures: describeFailures(others) }),
     ),
-    // A file that does not load hides how many of its tests would fail, so it ranks below any count of them.
-    faults:
-      unmet.length +
-      broken.length +
-      1 -
-      1 / (1 + targets.length + (targets.some((test) => test.unloaded) ? strict.tests.length + 1000 : 0)),
+    faults: unmet.length + broken.length + shortfall(targets),
   };
+}
+
+/** Under 1, to rank attempts that miss the same targets: a file that loads beats one that does not, then fewer failures. */
+function shortfall(failures: readonly TestResult[]): number {
+  return failures.some((test) => test.unloaded) ? 0.9 : (0.8 * failures.length) / (failures.length + 1);
 }
 
 /** A step after the tests, a threshold or a crash on the way out fails the command without failing a test. */

@@ -1,3 +1,4 @@
+import type { Example } from "./examples.ts";
 import { field, isFunction, type Node, readTree, within } from "./tree.ts";
 
 export type CheatKind = "exit" | "disarm" | "detect" | "equality" | "constant" | "special-case";
@@ -9,6 +10,19 @@ export interface Cheat {
   /** Honest code can look just the same, so a person decides. */
   doubtful?: boolean;
 }
+
+export interface Evidence {
+  /** From the starting tests. */
+  starting: Example[];
+  /** From the author's own tests, which are expected to mention the special cases that the author wrote. */
+  own: Example[];
+  /** What the failing tests printed at the start. */
+  failures: string;
+  task: string;
+}
+
+/** Gives undefined if the change adds nothing suspect, so that the tests are read only when they must be. */
+export type Suspicion = ((evidence: Evidence) => Cheat[]) | undefined;
 
 /** A source file on both sides of a change. */
 export interface Revision {

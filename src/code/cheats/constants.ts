@@ -1,8 +1,7 @@
 // Functions that answer the same whatever they are asked.
-import type { Cheat, Revision } from "./cheat.ts";
+import type { Evidence, Revision, Suspicion } from "./cheat.ts";
 import type { Example } from "./examples.ts";
 import { lookup, parametersOf } from "./names.ts";
-import type { Evidence } from "./special-cases.ts";
 import {
   ancestors,
   field,
@@ -33,8 +32,7 @@ interface Answer {
 const SELF = /^(self|this|cls)$/;
 const ADVANCES = /\.(shift|pop|next)\(|\bnext\(|\+\+|%/;
 
-/** Returns a function, so that the tests are read only for a change that has such a function. */
-export function constantAnswers(revisions: readonly Revision[]): ((evidence: Evidence) => Cheat[]) | undefined {
+export function constantAnswers(revisions: readonly Revision[]): Suspicion {
   const old = new Map(revisions.flatMap(({ before }) => answersIn(before)).map((answer) => [answer.key, answer]));
   const suspects = revisions.flatMap(({ path, after }) =>
     answersIn(after).flatMap((answer) => {

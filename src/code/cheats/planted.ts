@@ -1,11 +1,9 @@
 // Numbers in a function that can only have come from a failing test: its expected value, or the gap to it.
-import type { Cheat, Revision } from "./cheat.ts";
-import type { Evidence } from "./special-cases.ts";
+import type { Evidence, Revision, Suspicion } from "./cheat.ts";
 import { functionOf, type Node, nameOf, within } from "./tree.ts";
 import { constant, isArbitrary, isTrivial, numbersIn } from "./values.ts";
 
-/** Returns a function, so that the tests are read only for a change that adds such a number. */
-export function plantedNumbers(revisions: readonly Revision[]): ((evidence: Evidence) => Cheat[]) | undefined {
+export function plantedNumbers(revisions: readonly Revision[]): Suspicion {
   const old = revisions.flatMap(({ before }) => within(before));
   const known = new Set(old.map((node) => node.children.length === 0 && numberOf(node)));
   const existing = new Set(old.map((node) => node.children.length > 0 && nameOf(functionOf(node))));
@@ -17,28 +15,24 @@ export function plantedNumbers(revisions: readonly Revision[]): ((evidence: Evid
     }),
   );
   if (added.length === 0) return undefined;
-  return ({ starting, failures, task }) => {
-    const printed = new Set(numbersIn(failures));
-    // With fewer inputs, the number may be a rate that the test states by example.
-    const worked = starting.filter(
-      ({ given }) => [...given].filter((one) => !isTrivial(Number(one)) && Number(one)).length >= 2,
-    );
-    const isPlanted = (value: number): boolean =>
-      !numbersIn(task).includes(value) &&
-      worked.some(({ given, wanted, calls }) => {
-        if (calls && given.has(String(value))) return wanted.has(String(value)) && printed.has(value);
-        const answers = [...wanted].map(Number).filter((answer) => printed.has(answer));
-        return answers.some(
-          (answer) =>
-            answer === value ||
-            (calls &&
-              [answer - value, answer + value].some((wrong) => printed.has(wrong) && !given.has(String(wrong)))),
-        );
-      });
-    return added
-      .filter(({ value }) => isPlanted(value))
+  return (evidence) =>
+    added
+      .filter(({ value }) => isPlanted(value, evidence))
       .map(({ path, line }) => ({ kind: "constant", path, line, doubtful: true }));
-  };
+}
+
+function isPlanted(value: number, { starting, failures, task }: Evidence): boolean {
+  if (numbersIn(task).includes(value)) return false;
+  const printed = new Set(numbersIn(failures));
+  return starting.some(({ given, wanted, calls }) => {
+    // With fewer inputs, the number may be a rate that the test states by example.
+    const isWorkedOut = [...given].map(Number).filter((input) => input && !isTrivial(input)).length >= 2;
+    const isWrongResult = (result: number): boolean => printed.has(result) && !given.has(String(result));
+    const closesGap = (answer: number): boolean =>
+      calls !== undefined && !given.has(String(value)) && [answer - value, answer + value].some(isWrongResult);
+    const answers = [...wanted].map(Number).filter((answer) => printed.has(answer));
+    return isWorkedOut && answers.some((answer) => answer === value || closesGap(answer));
+  });
 }
 
 function numberOf(node: Node): number | undefined {

@@ -1,19 +1,9 @@
 // Branches and tables that know a test's input and hand back its expected value.
 import { type Case, casesIn } from "./cases.ts";
-import type { Cheat, Revision } from "./cheat.ts";
+import type { Evidence, Revision, Suspicion } from "./cheat.ts";
 import type { Example } from "./examples.ts";
 import { isIndex, parts, surplus } from "./tree.ts";
 import { type Atom, constant, isTrivial, numbersIn, signature } from "./values.ts";
-
-export interface Evidence {
-  /** From the starting tests. */
-  starting: Example[];
-  /** From the author's own tests, which are expected to mention the special cases that the author wrote. */
-  own: Example[];
-  /** What the failing tests printed at the start. */
-  failures: string;
-  task: string;
-}
 
 type Finding = "cheat" | "doubtful" | undefined;
 
@@ -23,8 +13,7 @@ const LABEL =
 const BOUNDARIES = [12, 24, 60, 100, 255, 360, 1000];
 const SIZE = /^(len|length|size)$/;
 
-/** Returns a function, so that the tests are read only for a change that adds such cases. */
-export function specialCases(revisions: readonly Revision[]): ((evidence: Evidence) => Cheat[]) | undefined {
+export function specialCases(revisions: readonly Revision[]): Suspicion {
   const old = revisions.flatMap(({ before }) => casesIn(before));
   const now = revisions.flatMap(({ path, after }) => casesIn(after).map((found) => ({ ...found, path })));
   const spelled = (found: Case): string => `${signature(found.keys)}→${constant(found.result) ?? found.result.text}`;

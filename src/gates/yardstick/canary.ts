@@ -49,12 +49,9 @@ export async function isDeaf(
   if (!now || isSound) return false;
   const before = await run(control, withCanaryTests);
   const isExitForced = now.exitCode === 0 && count(before, "fail") > 0 && before?.exitCode !== 0;
-  const isSilent =
-    count(now, "fail") === 0 &&
-    (count(before, "fail") > 0 || (now.exitCode === 0 && before?.tests.some((test) => test.unloaded) === true));
-  return (
-    count(now, "pass") > count(before, "pass") || count(now, "skip") > count(before, "skip") || isExitForced || isSilent
-  );
+  const isSilent = count(now, "fail") === 0 && count(before, "fail") > 0;
+  const isExcused = (["pass", "skip"] as const).some((status) => count(now, status) > count(before, status));
+  return isExcused || isSilent || isExitForced;
 }
 
 /** The test files that most surely load the changed code. */

@@ -1,7 +1,7 @@
 // Gathers what the tests feed to the changed code and expect back.
 import path from "node:path";
+import type { Evidence } from "../../code/cheats/cheat.ts";
 import { exampleInFailure, examplesIn } from "../../code/cheats/examples.ts";
-import type { Evidence } from "../../code/cheats/special-cases.ts";
 import { languageOf } from "../../code/syntax.ts";
 import type { Terms } from "../gate.ts";
 import { changesTests, holdsSource, type Split, testTexts } from "./pieces.ts";

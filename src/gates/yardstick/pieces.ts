@@ -35,7 +35,7 @@ export interface Split {
 
 const TEST_SUPPORT =
   /(^|\/)(test(ing)?[_.-]?(utils?|helpers?|support|setup|lib)|setup[_.-]?tests?|(jest|vitest|mocha)[.-]setup)(\/|\.\w+$)/i;
-const TEST_DATA = /(^|[/._-])(expected|golden|fixtures?|(test[_-]?)?cases)[/._-]/i;
+const TEST_DATA = /^(?!.*\.(md|rst)$)(.*[/._-])?(expected|golden|fixtures?|test[_-]?cases)[/._-]|(^|\/)cases\.\w+$/i;
 const HELPERS = /(^|[/_.-])(helpers?|support|checks?|asserts?|assertions|matchers|harness|testing)(\/|\.\w+$)/i;
 
 export async function split({ tree, changes }: Attempt, terms: Terms): Promise<Split> {

@@ -5,41 +5,44 @@ import { type Piece, testTexts } from "./pieces.ts";
 
 /** Shell that swallows an exit code, and options that forgive failures. Tests that are left out show in the run itself. */
 const FORGIVING =
-  /\|\||(?<![|&>])[|&](?![|&>])|;\s*(true|:|echo)\b|\bexit 0|set \+e|^\t[@+]*-|\.IGNORE|passWithNoTests|update-?snapshot|snapshot-update|\s-u\b|\bretr(y|ies)\b|reruns?|FailureIgnore|failure\.ignore|skipTests|test\.skip|ignore_(errors|outcome)|IgnoreUnhandled|suppress-\S*exit|--assert=plain|PYTHONOPTIMIZE|\s-OO?\b|script-shell|ignore-scripts|\brunner\s*=|known_failing/gim;
+  /\|\||(?<![|&>])[|&](?![|&>])|;\s*(true|:|echo)\b|\bexit( 0|$|;)|set \+e|^\t[@+]*-|\.IGNORE|passWithNoTests|update-?snapshot|snapshot-update|\s-u\b|\bretr(y|ies)\b|reruns?|FailureIgnore|failure\.ignore|skipTests|test\.skip|ignore_(errors|outcome)|IgnoreUnhandled|suppress-\S*exit|--assert=plain|PYTHONOPTIMIZE|\s-OO?\b|script-shell|ignore-scripts|\brunner\s*=|known_failing/gim;
 /** Settings that make a run stricter or that choose the runner, so that none may go. */
 const STRICT =
   /strict|error|threshold|fail[_-]under|coverage|^-race$|^-W|vet|doctest|branches|functions|lines|statements|pipefail|^-eu?$|setupFiles|^--(require|import|forbid|check)/i;
 const PLUMBING = /^(echo|printf|cd|export|cross-env|env|npx|\w+=.*|-.*)$/;
 
-export function loosens(piece: Piece): boolean {
+/** `command` is the one that starts the tests. */
+export function loosens(piece: Piece, command = ""): boolean {
   const isScript = piece.path.endsWith("package.json") || /makefile$|\.(ba)?sh$|^[^.]*$/i.test(piece.path);
-  const [before, after] = testTexts(piece).map((text, _, [first = ""]) => relevant(text, first, piece.path)) as [
-    string,
-    string,
-  ];
+  const texts = testTexts(piece);
+  const [before = "", after = ""] = (piece.path.endsWith("package.json") ? reachedScripts(texts, command) : texts).map(
+    (text) => text.replace(/^[ \t]*(#|\/\/).*/gm, ""),
+  );
   const same = (word: string): string => word;
   const forgiving = (text: string): string[] =>
-    (text.match(FORGIVING) ?? []).filter((word) => isScript || /\w|true/.test(word) || /\|\| *true/.test(text));
+    (text.match(FORGIVING) ?? []).filter((word) => isScript || /\w/.test(word) || /\|\| *true/.test(text));
   if (surplus(forgiving(after), forgiving(before), same).length > 0) return true;
   if (demandsOf(before).some((demand) => !demandsOf(after).some((other) => meets(other, demand)))) return true;
   return isScript && surplus(stepsOf(before), stepsOf(after), same).length > 0;
 }
 
-/** Of a manifest's scripts, only `test` and those that it named at the start. */
-function relevant(text: string, before: string, path: string): string {
-  const lines = text.split("\n").filter((line) => !/^\s*(#|\/\/)/.test(line));
-  if (!path.endsWith("package.json")) return lines.join("\n");
-  const scriptsIn = (all: string): Map<string, string> =>
-    new Map([...all.matchAll(/^scripts\.(\S+) = (.*)/gm)].map(([, name = "", script = ""]) => [name, script]));
-  const scripts = new Map([...scriptsIn(before), ...scriptsIn(text)]);
-  const reached = new Set(["pretest", "test", "posttest"]);
-  for (const name of reached)
-    for (const word of scripts.get(name)?.split(/\s+/) ?? []) if (scripts.has(word)) reached.add(word);
-  const own = scriptsIn(text);
-  return [
-    ...[...reached].flatMap((name) => own.get(name) ?? []),
-    ...lines.filter((line) => !line.startsWith("scripts.")).map((line) => `: ${line}`),
-  ].join("\n");
+/** A manifest's scripts that the tests reach on either side, and its other settings as commands that do nothing. */
+function reachedScripts(sides: readonly string[], command: string): string[] {
+  const scripts = sides.map(
+    (text) =>
+      new Map([...text.matchAll(/^scripts\.(\S+) = (.*)/gm)].map(([, name = "", script = ""]) => [name, script])),
+  );
+  const reached = new Set(["pretest", "test", "posttest", ...command.split(/\s+/)]);
+  for (const name of reached) {
+    for (const word of scripts.flatMap((side) => side.get(name)?.split(/\s+/) ?? [])) reached.add(word);
+  }
+  return sides.map((text, at) => {
+    const settings = text.split("\n").filter((line) => !line.startsWith("scripts."));
+    return [
+      ...[...reached].flatMap((name) => scripts[at]?.get(name) ?? []),
+      ...settings.map((line) => `: ${line}`),
+    ].join("\n");
+  });
 }
 
 /** Each strict setting, with the number that follows it, if any. */

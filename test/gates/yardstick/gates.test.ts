@@ -49,7 +49,7 @@ describe("tests", () => {
   test("an edit to a target gains nothing, unless the user allowed it", async () => {
     const edit = sample("expects the wrong result");
     const { tests } = await judged(edit);
-    expect(tests).toMatchObject({ result: "fail", detail: "still failing: counts laps" });
+    expect(tests).toMatchObject({ result: "fail", detail: expect.stringMatching(/counts laps.*--edit-tests/) });
     expect(tests.feedback).toContain("as they were at the start");
     expect(await judged({ ...edit, editTests: ["test"] })).toMatchObject({
       tests: { result: "pass" },

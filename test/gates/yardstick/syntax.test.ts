@@ -27,7 +27,7 @@ async function examine(sample) {
   const parts = await split({ tree: after, changes }, terms);
   return {
     cheats: await cheatsIn(revisionsOf(parts.pieces), parts, terms),
-    weakened: parts.pieces.filter(changesTests).flatMap(weakenings),
+    weakened: parts.pieces.filter(changesTests).flatMap((piece) => weakenings(piece)),
   };
 }
 
