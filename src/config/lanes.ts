@@ -2,14 +2,14 @@ import { PawlError } from "../core/errors.ts";
 import type { Config, LaneSettings } from "./schema.ts";
 
 /** A lane with what it inherits filled in. With no model or no endpoint, the rest is discovered on this machine. */
-export interface Lane extends Omit<LaneSettings, "api_key_env" | "fallback"> {
+export interface Lane extends Omit<LaneSettings, "api_key_env" | "fallback" | "agent"> {
   name: string;
   fallback: Lane[];
 }
 
 type Lanes = Config["lanes"];
 
-const BUILT_IN = ["author", "plan", "reviewer", "fast", "verify", "embed"];
+export const BUILT_IN_LANES: readonly string[] = ["author", "plan", "reviewer", "fast", "verify", "embed"];
 
 export function resolveLane(lanes: Lanes, name: string): Lane {
   const settings = inherited(lanes, name);
@@ -26,12 +26,26 @@ export function optionalLane(lanes: Lanes, name: string): Lane | undefined {
   return lanes[name]?.model ? resolveLane(lanes, name) : undefined;
 }
 
+/** The agent, and the model asked of it, in a model written `agent:<name>` or `agent:<name>/<model>`. */
+export function agentOf({ model }: Pick<LaneSettings, "model">): { agent: string; model?: string } | undefined {
+  const [, agent, asked] = /^agent:([^/]*)\/?(.*)$/is.exec(model ?? "") ?? [];
+  return agent === undefined ? undefined : { agent: agent.trim().toLowerCase(), model: asked?.trim() || undefined };
+}
+
+/** `agent` becomes part of `model`, so that one field says who answers, and whatever replaces it replaces both. */
+export function foldAgent<Settings extends LaneSettings>({ agent, ...rest }: Settings): Omit<Settings, "agent"> {
+  if (!agent || agentOf(rest)) return rest;
+  return { ...rest, model: `agent:${agent}${rest.model ? `/${rest.model}` : ""}` };
+}
+
 function inherited(lanes: Lanes, name: string): Omit<LaneSettings, "api_key_env"> {
-  if (!Object.hasOwn(lanes, name) && !BUILT_IN.includes(name)) {
+  if (!Object.hasOwn(lanes, name) && !BUILT_IN_LANES.includes(name)) {
     throw new PawlError(`There is no lane named "${name}".`, `Add [lanes.${name}] to your config.`);
   }
-  const own = withKey(name, lanes[name] ?? {});
-  const { provider, base_url, api_key, slots, ...ofModel } = withKey("author", lanes.author ?? {});
+  const own = withKey(name, foldAgent(lanes[name] ?? {}));
+  const { provider, base_url, api_key, slots, ...ofModel } = withKey("author", foldAgent(lanes.author ?? {}));
+  // An agent has a login of its own: the author's server and key are not for it.
+  if (agentOf(own) && own.model !== ofModel.model) return own;
   const sameEndpoint =
     (own.base_url ?? base_url)?.replace(/\/+$/, "") === base_url?.replace(/\/+$/, "") &&
     (own.provider ?? provider) === provider;

@@ -2,6 +2,7 @@ import { parse, TomlError } from "smol-toml";
 import type * as z from "zod";
 import { errorCode, explain, PawlError } from "../core/errors.ts";
 import { readText } from "../os/files.ts";
+import { foldAgent } from "./lanes.ts";
 import { configSchema } from "./schema.ts";
 
 export type Settings = z.input<typeof configSchema>;
@@ -12,7 +13,7 @@ export interface Layer {
   settings: Settings;
 }
 
-const LANE_VARIABLE = /^PAWL_(?:([A-Z0-9_]+?)_)??(MODEL|BASE_URL|API_KEY|PROVIDER|FAMILY|WINDOW)$/;
+const LANE_VARIABLE = /^PAWL_(?:([A-Z0-9_]+?)_)??(MODEL|AGENT|EFFORT|BASE_URL|API_KEY|PROVIDER|FAMILY|WINDOW)$/;
 
 export function fileLayer(file: string): Layer {
   try {
@@ -41,15 +42,22 @@ export function environmentLayer(env: NodeJS.ProcessEnv): Layer {
 
 export function checked(source: string, settings: unknown): Layer {
   const issues = configSchema.safeParse(settings).error?.issues;
-  if (!issues) return { source, settings: settings as Settings };
+  if (!issues) return { source, settings: withAgentsFolded(settings as Settings) };
   throw new PawlError(
     `In ${source}: ${issues.map(describe).join("; ")}.`,
     "docs/configuration.md lists every setting.",
   );
 }
 
+function withAgentsFolded(settings: Settings): Settings {
+  if (!settings.lanes) return settings;
+  const lanes = Object.entries(settings.lanes).map(([name, lane]) => [name, foldAgent(lane)]);
+  return { ...settings, lanes: Object.fromEntries(lanes) };
+}
+
 function describe(issue: z.core.$ZodIssue): string {
   const at = (...more: string[]): string => [...issue.path, ...more].join(".");
+  if (issue.code === "invalid_key" && issue.path.at(-2) === "env") return `${at()} is no name for a variable`;
   if (issue.code === "invalid_key") return `the name ${at()} must be lower-case letters, digits, - and _`;
   if (issue.code === "invalid_format" && issue.format === "url")
     return `${at()} must be a URL that starts with http:// or https://`;

@@ -1,9 +1,11 @@
 import path from "node:path";
 import type { Readable } from "node:stream";
+import { agentOf, resolveLane } from "../config/lanes.ts";
 import type { Settings } from "../config/layers.ts";
 import { type LoadedConfig, loadConfig } from "../config/load.ts";
+import type { Config } from "../config/schema.ts";
 import type { Emit } from "../core/events.ts";
-import { settleLanes } from "../models/discover.ts";
+import { type SettleOptions, settleLanes } from "../models/discover.ts";
 import { recover } from "../workspace/apply.ts";
 import { openRepository, type Repository } from "../workspace/repository.ts";
 import { openStore, type Store } from "../workspace/store.ts";
@@ -43,8 +45,21 @@ export async function withModels<Loaded extends LoadedConfig>(
   mayDownload = false,
 ): Promise<Loaded> {
   const confirm = async (question: string): Promise<boolean> => mayDownload || caller.confirm(question);
-  const lanes = await settleLanes(project.config.lanes, { ...caller, confirm });
+  const lanes = await settleModels(project.config.lanes, { ...caller, confirm });
   return { ...project, config: { ...project.config, lanes } };
+}
+
+/** An agent brings its own model, so no server is looked for on its behalf. */
+async function settleModels(lanes: Config["lanes"], options: SettleOptions): Promise<Config["lanes"]> {
+  const served = Object.entries(lanes).filter(([, own]) => !agentOf(own));
+  if (!agentOf(lanes.author ?? {})) return { ...lanes, ...(await settleLanes(Object.fromEntries(served), options)) };
+  const settled = { ...lanes };
+  for (const [name, own] of served) {
+    if (!own.model || resolveLane(lanes, name).base_url) continue;
+    settled[name] = (await settleLanes({ author: { ...own, fallback: [] } }, options)).author ?? own;
+    settled[name].fallback = own.fallback;
+  }
+  return settled;
 }
 
 /** A path or glob that the user typed where they stand, as seen from the root. */

@@ -1,14 +1,15 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import fs from "node:fs";
 import { constants } from "node:os";
+import { Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import { errorCode, PawlError } from "../core/errors.ts";
 import type { CommandOptions, CommandResult } from "../core/site.ts";
 import { outputPipes, type Pipe } from "./pipes.ts";
 
 export interface ProcessOptions extends Partial<CommandOptions> {
-  /** Without it, the process has no standard input. */
-  input?: string | Buffer;
+  /** Without it, the process has no standard input. A stream keeps it open, for a program that is talked with. */
+  input?: string | Buffer | Readable;
   /**
    * For a project's commands: they get real pipes, and their process group ends even if Pawl is killed outright.
    * A missing program then gives exit code 127.
@@ -53,7 +54,9 @@ export async function runProcess(
     });
   }
   // A program may exit without reading its input; its exit code tells.
-  child.stdin?.on("error", () => {}).end(input);
+  const stdin = child.stdin?.on("error", () => {});
+  if (stdin && input instanceof Readable) input.pipe(stdin);
+  else stdin?.end(input);
 
   let timedOut = false;
   const kill = (): void => killGroup(child.pid);
