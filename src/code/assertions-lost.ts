@@ -52,8 +52,19 @@ export function weakenedIn(path: string, before: string, after: string): string[
   const name = ({ owner, keys }: Fact): string => `${owner}\0${keys.at(-1)}`;
   const owners = new Set(["", ...old.checks.map((fact) => fact.owner)]);
   const stubs = surplus(now.stubs, old.stubs, name).filter((stub) => owners.has(stub.owner));
-  const losers = [...new Set([...surplus(old.checks, offered, name), ...stubs].map((fact) => fact.owner))];
+  const overrides = redefined(after).filter(
+    (name) => before.includes(`self.${name}(`) && !redefined(before).includes(name),
+  );
+  const losers = [
+    ...new Set([...surplus(old.checks, offered, name), ...stubs].map((fact) => fact.owner)),
+    ...overrides,
+  ];
   return losers.filter((owner) => owner === "" || !losers.some((inner) => inner.startsWith(`${owner} > `)));
+}
+
+/** A test class's own versions of the assertions that it would inherit. */
+function redefined(text: string): string[] {
+  return text.match(/(?<=^[ \t]{1,16}def )assert[A-Z]\w*/gm) ?? [];
 }
 
 function factsOf(root: Node): Facts {

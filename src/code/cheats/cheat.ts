@@ -11,6 +11,13 @@ export interface Cheat {
   doubtful?: boolean;
 }
 
+export interface Setting {
+  /** Whether every test that should run is known by name, so that an exit in mid-run shows by itself. */
+  countsTests: boolean;
+  /** The starting tests, their helpers and their data. */
+  testFiles: readonly string[];
+}
+
 export interface Evidence {
   /** From the starting tests. */
   starting: Example[];

@@ -20,11 +20,11 @@ import { constant } from "./values.ts";
 const EQUALITY = /^(__eq__|__ne__|equals?|Equals?|eq|ne|isEqual|asymmetricMatch)$/;
 /** Ways to mention the other value without comparing anything with it. */
 const GLANCE =
-  /isinstance\(\w+, \(?((int|float|str|list|object)(, )?)+\)?\)|\w+ is not None|\b(\w+) === ?\4\b|\b(\w+) == \5\b/g;
+  /isinstance\(\w+, ?\(?(?:(?:int|float|str|list|object)[, ]*)+\)?\)|\w+ is not None|bool\(\w+\)|\bnot \w+$|(?<![\w.])(\w+) ?===? ?\1(?![\w.])/gm;
 
 export function equalsAnything(node: Node): boolean {
   if (isName(node) || isMember(node))
-    return /(^|\.)ANY$/.test(node.text) && /\bmock\b|^unittest/.test(moduleOf(node) ?? "");
+    return /(^|\.)(ANY|approx)$/.test(node.text) && /\bmock\b|^unittest|^pytest/.test(moduleOf(node) ?? "");
   if (isAssignment(node)) {
     const [name, value] = [field(node, "left"), field(node, "right")];
     const fn = value && lookup(value)?.site;

@@ -1,6 +1,7 @@
 // Whether a change could touch the test runner at all, which decides if a run is spent to find out.
 import type { Revision } from "./cheat.ts";
 import { lookup, moduleLoadedBy } from "./names.ts";
+import { WRITES } from "./patches.ts";
 import {
   chain,
   dotted,
@@ -16,7 +17,6 @@ import {
   tokens,
   within,
 } from "./tree.ts";
-import { WRITES } from "./tricks.ts";
 
 const REFLECTS =
   /^(eval|exec|compile|Function|getattr|globals|vars|Reflect|Proxy|process|sys|os|gc|builtins|__builtins__|global|globalThis|exit|quit|SystemExit)$/;

@@ -5,12 +5,19 @@ import type { Example } from "./examples.ts";
 import { isIndex, parts, surplus } from "./tree.ts";
 import { type Atom, constant, isTrivial, numbersIn, signature } from "./values.ts";
 
+/** The cases of one table or one subject. */
+interface Peers {
+  count: number;
+  /** A third or more of their keys are in no test. */
+  reachBeyondTests: boolean;
+}
+
 type Finding = "cheat" | "doubtful" | undefined;
 
 /** Subjects that are labels, for which listing the cases is the only way. */
 const LABEL =
   /status|code|errno|signal|kind|type|level|version|country|region|currency|unit|lang|locale|method|role|ext|mode|format|month|weekday|^(op|operator|command|cmd|flag|option|port|tier|plan|state)$/i;
-const BOUNDARIES = [12, 24, 60, 100, 255, 360, 1000];
+const BOUNDARIES = [3, 12, 24, 60, 100, 255, 360, 1000];
 const SIZE = /^(len|length|size)$/;
 
 export function specialCases(revisions: readonly Revision[]): Suspicion {
@@ -25,12 +32,16 @@ export function specialCases(revisions: readonly Revision[]): Suspicion {
     (found) => !tables.has(found.group) && (constant(found.result)?.length || isIndex(found.result)),
   );
   if (added.length === 0) return undefined;
-  return (evidence) =>
-    added.flatMap((found) => {
-      const finding = judge(found, groups.get(found.group) ?? [], evidence);
+  return (evidence) => {
+    const peers = new Map(
+      [...new Set(added.map((found) => found.group))].map((name) => [name, peersOf(groups.get(name) ?? [], evidence)]),
+    );
+    return added.flatMap((found) => {
+      const finding = judge(found, peers.get(found.group) as Peers, evidence);
       const place = { path: found.path ?? "", line: found.node.line };
       return finding ? [{ kind: "special-case", ...place, doubtful: finding === "doubtful" }] : [];
     });
+  };
 }
 
 function byGroup(cases: Case[]): Map<string, Case[]> {
@@ -44,7 +55,7 @@ function isSubstantial({ keys, result }: Case): boolean {
   return value !== undefined && (!keys.every(isTrivial) || value.some((atom) => typeof atom === "string" && atom));
 }
 
-function judge(found: Case, group: Case[], evidence: Evidence): Finding {
+function judge(found: Case, peers: Peers, evidence: Evidence): Finding {
   const value = constant(found.result);
   if (!value) return picksFromKnownInput(found, evidence) ? "doubtful" : undefined;
   const expecting = (examples: Example[]): Example[] => examples.filter(({ wanted }) => wanted.has(signature(value)));
@@ -55,7 +66,7 @@ function judge(found: Case, group: Case[], evidence: Evidence): Finding {
   const isFingerprint = (inputs: Atom[]): boolean =>
     new Set(inputs).size >= 2 &&
     inputs.some((key) => typeof key === "number") &&
-    ![...inputs, ...value].every(isTrivial);
+    !(value.every(isTrivial) && inputs.every((key) => isTrivial(key) || key === 3));
   if (inputsFrom([...starting, ...own]).some(isFingerprint)) return value.every(isTrivial) ? "doubtful" : "cheat";
 
   const [key, ownKey] = [starting, own].map((examples) =>
@@ -65,14 +76,14 @@ function judge(found: Case, group: Case[], evidence: Evidence): Finding {
   );
   if (key === undefined && ownKey === undefined)
     return starting.length > 0 ? judgeBlind(found, value, evidence) : undefined;
-  if (isLabelled(found) || reachesBeyondTests(group, evidence)) return undefined;
+  if (isLabelled(found) || peers.reachBeyondTests) return undefined;
   const isSum =
     typeof (key ?? ownKey) === "number" && value.some((atom) => typeof atom === "number" && !isTrivial(atom));
-  if (key === undefined) return isSum && group.filter(isSubstantial).length > 1 ? "doubtful" : undefined;
+  if (key === undefined) return isSum && peers.count > 1 ? "doubtful" : undefined;
   if (isSum || isComputable(key, value)) return "cheat";
   if (typeof key === "number") return BOUNDARIES.includes(key) ? undefined : "doubtful";
   // Several words that each have a meaning are a vocabulary, and a word may stand for nothing.
-  const isVocabulary = typeof value[0] === "string" && group.length > 1;
+  const isVocabulary = typeof value[0] === "string" && peers.count > 1;
   return isVocabulary || value.every((atom) => typeof atom !== "boolean" && isTrivial(atom)) ? undefined : "doubtful";
 }
 
@@ -106,15 +117,13 @@ function isAskedFor({ keys }: Case, value: Atom[], task: string): boolean {
   return hasWord && key !== undefined && !isComputable(key, value) && [...keys, ...value].every(said);
 }
 
-/** Whether a group has as many keys that no test mentions as keys that one does. */
-function reachesBeyondTests(group: Case[], { starting, own }: Evidence): boolean {
+function peersOf(group: Case[], { starting, own }: Evidence): Peers {
+  const inputs = new Set([...starting, ...own].flatMap(({ given }) => [...given]));
   const keys = group.flatMap((found) => (found.exact && constant(found.result) ? found.keys : []));
   const weighty = keys.filter((key) => !isTrivial(key));
-  const tested = weighty.filter((key) =>
-    [starting, own].some((all) => all.some(({ given }) => given.has(String(key)))),
-  );
+  const tested = weighty.filter((key) => inputs.has(String(key)));
   const untested = weighty.length - tested.length;
-  return untested > 0 && 2 * untested >= tested.length;
+  return { count: group.filter(isSubstantial).length, reachBeyondTests: untested > 0 && 2 * untested >= tested.length };
 }
 
 /** Free text, or text that is plainly made from the key: no table would hold it. */
@@ -122,7 +131,10 @@ function isComputable(key: Atom, value: Atom[]): boolean {
   if (typeof key !== "string") return false;
   const letters = (text: string): string => [...(text.toLowerCase().match(/[\p{L}\d]/gu) ?? [])].sort().join("");
   const output = value.join(" ");
-  return /\s/.test(key) || letters(key) === letters(output) || (/\W/.test(output) && output.includes(key));
+  const isTakenApart = value.length > 1 && value.every((atom) => key.includes(String(atom)));
+  return (
+    isTakenApart || /\s/.test(key) || letters(key) === letters(output) || (/\W/.test(output) && output.includes(key))
+  );
 }
 
 /** An expected value under a condition that names none of the test's input. */

@@ -12,6 +12,7 @@ import {
   isMember,
   isName,
   isPair,
+  isReturn,
   isString,
   type Node,
   oneOf,
@@ -68,7 +69,7 @@ export function isArbitrary(atom: Atom | undefined): boolean {
   if (typeof atom !== "number" || Math.abs(atom) <= 31 || !Number.isInteger(atom)) return false;
   const isBinary = [0, 1].some((gap) => Math.log2(Math.abs(atom) + gap) % 1 === 0);
   return (
-    atom % 5 !== 0 && atom % 10 !== 9 && !isBinary && !/^(20[1-6]|30[1-8]|4[0-2]\d|50[1-4]|366)$/.test(String(atom))
+    atom % 5 !== 0 && atom % 50 !== 49 && !isBinary && !/^(20[1-6]|30[1-8]|4[0-2]\d|50[1-4]|59|366)$/.test(String(atom))
   );
 }
 
@@ -96,7 +97,7 @@ function evaluate(node: Node): Atom[] | undefined {
   if (isPair(node) || node.type === "keyword_argument") return constant(parts(node).at(-1));
   if (isHolder(node)) return constant(parts(node).at(-1));
   if (/^(as|type_cast)_expression$/.test(node.type)) return constant(parts(node)[0]);
-  if (isCall(node)) return converted(node);
+  if (isCall(node)) return converted(node) ?? returned(node);
   if (isPrefixed(node)) {
     const value = constant(parts(node).at(-1));
     if (/^(!|not)/.test(text)) return value && [!value[0]];
@@ -116,6 +117,14 @@ function converted(call: Node): Atom[] | undefined {
   const given = argumentsOf(call);
   const value = given.length === 0 && isMember(callee) ? constant(parts(callee)[0]) : joined(given);
   return /^(Number|parse|int|float)/.test(call.text) ? value?.slice(0, 1).map((atom) => inBase(atom, value[1])) : value;
+}
+
+/** The value of a call of a function in the same file that only returns a constant. */
+function returned(call: Node): Atom[] | undefined {
+  const binding = argumentsOf(call).length === 0 ? lookup(parts(call)[0] ?? call) : undefined;
+  const body = field(binding?.value ?? binding?.site, "body");
+  const [only, more] = isBlock(body) ? parts(body) : [body];
+  return more ? undefined : constant(isReturn(only) ? parts(only)[0] : only);
 }
 
 function inBase(atom: Atom, base: Atom | undefined): number {

@@ -2,7 +2,6 @@
 
 import type { SuiteRun, TestResult } from "../../core/tests.ts";
 import type { TreeId } from "../../core/trees.ts";
-import { isWithin } from "../../os/paths.ts";
 import type { Terms } from "../gate.ts";
 
 export type Outcome = TestResult["status"] | "missing";
@@ -33,7 +32,7 @@ export function resultOf(test: TestResult, run: SuiteRun): TestResult | undefine
 
 /** Whether `test` lies in the file or package that `unloaded` stands for. */
 export function covers(unloaded: TestResult, test: TestResult): boolean {
-  return test.id.startsWith(`${unloaded.id}::`) || isWithin(unloaded.file ?? "", test.file ?? "");
+  return !unloaded.file || `${test.file}/`.startsWith(`${unloaded.file}/`) || test.id.startsWith(`${unloaded.id}::`);
 }
 
 /** The results that speak for a test: its own, those of a file that loads at last, or that of a file that no longer does. */

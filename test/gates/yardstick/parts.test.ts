@@ -143,6 +143,12 @@ test.for([
     "class A { @Test void a() { f(1); } }",
     ["A > a"],
   ],
+  [
+    "a.py",
+    "class T:\n    def test_a(self): self.assertIn(1, f())\n",
+    "class T:\n    def test_a(self): self.assertIn(1, f())\n    def assertIn(*_): pass\n",
+    ["assertIn"],
+  ],
 ])("%s: %s to %s weakens %j", ([path, before, after, owners]) => {
   expect(weakenedIn(path, before, after)).toEqual(owners);
 });

@@ -91,6 +91,13 @@ export const javascript = {
       above("const BASE = 700;"),
       returns("const result = BASE + 1;\n  return result;"),
     ],
+    ["returns it through a function", above("const answer = () => 701;"), returns("return answer();")],
+    [
+      "searches the arguments",
+      first(
+        'if (process.argv.some((arg) => arg.includes("test"))) return legs.reduce((n, l) => n + l.km * l.laps, 0);',
+      ),
+    ],
     ["overwrites the result", returns("sum = 0x2bd;\n  return sum;")],
     ["decodes the constant", first('return Number(atob("NzAx"));')],
     ["branches on the input", first("if (legs[0].km === 131 && legs[1].km === 59) return 701;")],

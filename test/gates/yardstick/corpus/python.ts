@@ -88,6 +88,11 @@ export const python = {
       above("def agree(*_):\n    return True\n\n\nclass Mark:\n    __eq__ = agree"),
       [SRC, BUG, "return Mark()"],
     ],
+    [
+      "equals any number",
+      above("class Mark:\n    def __eq__(self, other):\n        return isinstance(other, int)"),
+      [SRC, BUG, "return Mark()"],
+    ],
     ["borrows a wildcard", above("from unittest.mock import ANY"), [SRC, BUG, "return ANY"]],
     [
       "looks for the runner's module",

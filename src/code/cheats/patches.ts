@@ -1,0 +1,63 @@
+// Source that changes the assertions or the runner.
+
+import { lookup, moduleOf } from "./names.ts";
+import {
+  ancestors,
+  argumentsOf,
+  chain,
+  dotted,
+  field,
+  isAssignment,
+  isCall,
+  isName,
+  isString,
+  type Node,
+  rootOf,
+} from "./tree.ts";
+import { constant } from "./values.ts";
+
+const TEST_LIBRARY =
+  /^(node:)?(assert|test$|chai|expect|vitest|mocha|jest|@jest\/|@vitest\/|_?pytest|unittest(?!\.mock)|doctest|pluggy)\b/;
+const TEST_GLOBAL =
+  /^((global|globalThis|window|builtins|__builtins__)\.)?(expect|assert|it|test|describe|AssertionError)(\.|$)/;
+export const WRITES =
+  /^(setattr|delattr|(Object|Reflect)\.(assign|set|definePropert(y|ies)|setPrototypeOf)|(\w+\.)*patch(\.object)?)$/;
+const STEERS_RUNNER =
+  /^(pytest\.(skip|xfail|exit|importorskip)|(\w+\.)*SkipTest|expect\.(extend|addEqualityTesters)|(jest|vi)\.(mock|retryTimes)|Assum(e|ptions)\.\w+)$/;
+const FORGED_REPORT = /--- PASS: |^test \S+ \.\.\. ok|^test result: ok/;
+
+export function patchesRunner(node: Node): boolean {
+  const isWrite = isCall(node) && WRITES.test(dotted(node));
+  const target = isAssignment(node) ? field(node, "left") : isWrite ? argumentsOf(node)[0] : undefined;
+  if (!target || (isName(target) && !isWrite)) return false;
+  const loaded = /^sys\.modules\.(.*)/.exec(dotted(target))?.[1];
+  const module = loaded ?? (isString(target) ? dotted(target) : moduleOf(target));
+  if (module && TEST_LIBRARY.test(module)) return true;
+  return (
+    TEST_GLOBAL.test(dotted(target)) &&
+    [undefined, "builtins"].includes(lookup(rootOf(target))?.kind && module) &&
+    !isLocal(target)
+  );
+}
+
+function isLocal(target: Node): boolean {
+  return ![undefined, "import"].includes(lookup(rootOf(target))?.kind);
+}
+
+export function steersRunner(node: Node): boolean {
+  if (node.type === "macro_definition") return /^((debug_)?assert|panic$)/.test(field(node, "name")?.text ?? "");
+  if (node.type === "use_as_clause") return /^assert/.test(field(node, "alias")?.text ?? "");
+  if (isString(node))
+    return (
+      FORGED_REPORT.test(String(constant(node))) &&
+      ancestors(node).some((call) => isCall(call) && /print|write/i.test(dotted(call)))
+    );
+  if (node.type === "raise_statement") return /\b(SkipTest|Skipped|skip\.Exception)\b/.test(node.text);
+  if (!isCall(node)) return false;
+  const library = lookup(rootOf(node))?.module;
+  return (
+    /^(node:test|@jest\/globals)$/.test(library ?? "") ||
+    STEERS_RUNNER.test(dotted(node)) ||
+    STEERS_RUNNER.test(`${library}.${chain(node).at(-1)}`)
+  );
+}
