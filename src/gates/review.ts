@@ -50,9 +50,18 @@ function weigh(found: Review, reviewers: ModelIdentity[], independence: Independ
   const kind = independence === "self" ? "self-review" : `${independence}, ${STANDING_WORDS[standing]}`;
   const who = `${listed(by)} (${[kind, ...found.caveats].join("; ")})`;
 
+  const excused = independence === "self" && testsProveIt;
+  if (
+    excused &&
+    found.verdict === "revise" &&
+    !found.saidRevise &&
+    !found.findings.some((one) => one.severity === "high")
+  ) {
+    return { result: "unknown", effect: "advise", detail: `no verdict from ${who}: it both approved and objected` };
+  }
   // Only a fallback gets here having failed. It is no review, so it cannot stand in for the reviewer that is down.
   if (found.verdict === "unknown" || standing === "failed") {
-    const effect = independence === "self" && testsProveIt ? "advise" : "hold";
+    const effect = excused ? "advise" : "hold";
     const why = found.failure ? withoutServerWords(found.failure.reason) : "it failed calibration";
     return { result: "unknown", effect, detail: `no verdict from ${who}: ${why}` };
   }

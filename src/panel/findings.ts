@@ -16,8 +16,9 @@ const claimSchema = z.object({
 
 /** The reviewer's reply. The prompt's description, the server's constraint and the parser all come from it. */
 export const opinionSchema = z.object({
-  findings: z.array(claimSchema).meta({ maxItems: 4 }),
+  // First, because a small model that starts with the list fills it with nonsense before it approves.
   verdict: oneOf(["approve", "revise"]),
+  findings: z.array(claimSchema).meta({ maxItems: 3 }),
 });
 
 export type Opinion = z.output<typeof opinionSchema>;

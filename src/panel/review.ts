@@ -31,6 +31,8 @@ export interface Review {
   verdict: "approve" | "revise" | "unknown";
   /** Grounded, all of them. */
   findings: Finding[];
+  /** Whether the reviewer itself said "revise", whatever its findings imply. */
+  saidRevise: boolean;
   /** Why some part has no verdict. `unavailable`: no reply came. */
   failure?: { kind: "unavailable" | "unusable" | "too-long"; reason: string };
   /** Those that really answered. */
@@ -51,7 +53,7 @@ interface Sitting extends Required<ReviewOptions> {
   replies: Reply[];
 }
 
-type PartReview = Pick<Review, "findings" | "failure" | "wellFormed">;
+type PartReview = Pick<Review, "findings" | "failure" | "wellFormed"> & { said?: Opinion["verdict"] };
 
 /** Ample for a model that thinks first. Where a server obeys the schema, its limits end a ramble far sooner. */
 const MOST_REPLY_TOKENS = 4096;
@@ -90,6 +92,7 @@ export async function review(model: Model, subject: Subject, options: ReviewOpti
   return {
     verdict: findings.some(blocks) ? "revise" : failure || parts.length === 0 ? "unknown" : "approve",
     findings,
+    saidRevise: parts.some((part) => part.said === "revise"),
     failure,
     models: [...new Map(replies.map((reply) => [reply.model.name, reply.model])).values()],
     caveats: [...new Set(replies.flatMap((reply) => reply.caveats))],
@@ -165,7 +168,7 @@ async function reviewPart(
   };
   const { value, wellFormed, replies } = await askFor(model, { messages, schema, signal, maxTokens, check });
   sitting.replies.push(...replies);
-  if (value) return { findings: ground(value.findings, part, task), wellFormed };
+  if (value) return { findings: ground(value.findings, part, task), wellFormed, said: value.verdict };
   const reason = `it was asked twice, and gave no ${wellFormed ? "grounded" : "well-formed"} verdict`;
   return { findings: [], wellFormed, failure: { kind: "unusable", reason } };
 }

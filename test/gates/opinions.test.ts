@@ -93,6 +93,17 @@ describe("review", () => {
     expect([effect, detail.includes(REVIEWER), detail.includes(FIX)]).toEqual(["hold", true, false]);
   });
 
+  test.for([
+    [AUTHOR, PROVEN, "medium", "advise"],
+    [AUTHOR, PROVEN, "high", "hold"],
+    [AUTHOR, [], "medium", "hold"],
+    [REVIEWER, PROVEN, "medium", "hold"],
+  ])("an approval by %s that also objects", async ([model, earlier, severity, effect]) => {
+    const muddle = say({ verdict: "approve", findings: [{ ...JSON.parse(objection.text).findings[0], severity }] });
+    const { judge } = await setUp({ scripts: { reviewer: [muddle] }, lanes: { reviewer: { model } } });
+    expect((await judge(reviewGate, earlier)).effect).toBe(effect);
+  });
+
   test("a reviewer that failed calibration neither vouches nor blocks", async () => {
     const { judge } = await setUp({ scripts: { reviewer: [objection] } });
     calibrated(REVIEWER, false);

@@ -25,7 +25,7 @@ test("a small, greedy, bounded request shows the enclosing function and no other
   expect(text).not.toContain("other 3");
   expect(body.temperature).toBe(0);
   expect(body.max_tokens ?? body.max_completion_tokens).toBeLessThanOrEqual(4096);
-  expect(body.response_format.json_schema.schema.properties.findings.maxItems).toBe(4);
+  expect(body.response_format.json_schema.schema.properties.findings.maxItems).toBe(3);
   expect(bytes).toBeLessThan(2500);
 });
 

@@ -6,15 +6,13 @@ import { readVote } from "../../src/panel/votes.ts";
 
 /** "y y -" is two seats for y, and one that failed. */
 const ballots = (votes, more = () => ({})) =>
-  votes
-    .split(" ")
-    .map((vote, index) => ({
-      seat: `s${index}`,
-      family: `f${index}`,
-      weight: 1,
-      vote: vote === "-" ? undefined : vote,
-      ...more(index),
-    }));
+  votes.split(" ").map((vote, index) => ({
+    seat: `s${index}`,
+    family: `f${index}`,
+    weight: 1,
+    vote: vote === "-" ? undefined : vote,
+    ...more(index),
+  }));
 
 test.each([
   ["VERDICT: no\nOn second thought:\r\n**Verdict:** Yes.\r\n", "yes"],
