@@ -1,6 +1,7 @@
 import { type Conversation, type ConversationOptions, converse, warmUp } from "../agent/conversation.ts";
 import type { Lane } from "../config/lanes.ts";
 import type { Workspace } from "../workspace/workspace.ts";
+import { involvesAgent } from "./agents/model.ts";
 import type { Run } from "./record.ts";
 
 /** A role, ready to be played: who plays it, what they are told, and what they may do. */
@@ -14,12 +15,29 @@ export interface Part
 
 /** Every conversation of a run starts here. */
 export function startConversation(run: Run, workspace: Workspace, part: Part): Conversation {
-  return converse(optionsFor(run, workspace, part));
+  if (!involvesAgent(part.lane)) return converse(optionsFor(run, workspace, part));
+  let opened: Conversation | undefined;
+  return {
+    async send(text, options) {
+      const { agentLaneConversation } = await import("./agents/conversation.ts");
+      opened ??= agentLaneConversation(run, workspace, part.lane, optionsFor(run, workspace, part));
+      return opened.send(text, options);
+    },
+    get models() {
+      return opened?.models ?? [];
+    },
+    get sources() {
+      return opened?.sources ?? [];
+    },
+    close: async () => opened?.close(),
+  };
 }
 
 /** Loads the model and fills its cache with the fixed start of every request. Never fails. */
-export function warm(run: Run, workspace: Workspace, part: Part): Promise<void> {
-  return warmUp(optionsFor(run, workspace, part));
+export async function warm(run: Run, workspace: Workspace, part: Part): Promise<void> {
+  // An agent has no cache to fill, and a prompt would cost a whole turn.
+  if (involvesAgent(part.lane)) await Promise.allSettled([run.model(part.lane).facts(run.signal)]);
+  else await warmUp(optionsFor(run, workspace, part));
 }
 
 function optionsFor({ model, signal, emit }: Run, workspace: Workspace, { lane, ...part }: Part): ConversationOptions {

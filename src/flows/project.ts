@@ -51,13 +51,18 @@ export async function withModels<Loaded extends LoadedConfig>(
 
 /** An agent brings its own model, so no server is looked for on its behalf. */
 async function settleModels(lanes: Config["lanes"], options: SettleOptions): Promise<Config["lanes"]> {
-  const served = Object.entries(lanes).filter(([, own]) => !agentOf(own));
-  if (!agentOf(lanes.author ?? {})) return { ...lanes, ...(await settleLanes(Object.fromEntries(served), options)) };
+  const entries = Object.entries(lanes);
+  if (!agentOf(lanes.author ?? {})) {
+    const served = Object.fromEntries(entries.map(([name, own]) => [name, agentOf(own) ? {} : own]));
+    return {
+      ...(await settleLanes(served, options)),
+      ...Object.fromEntries(entries.filter(([, own]) => agentOf(own))),
+    };
+  }
   const settled = { ...lanes };
-  for (const [name, own] of served) {
-    if (!own.model || resolveLane(lanes, name).base_url) continue;
-    settled[name] = (await settleLanes({ author: { ...own, fallback: [] } }, options)).author ?? own;
-    settled[name].fallback = own.fallback;
+  for (const [name, { fallback, ...own }] of entries) {
+    if (!own.model || agentOf(own) || resolveLane(lanes, name).base_url) continue;
+    settled[name] = { ...(await settleLanes({ author: own }, options)).author, fallback };
   }
   return settled;
 }

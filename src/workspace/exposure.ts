@@ -11,7 +11,7 @@ import type { Repository } from "./repository.ts";
 
 /** What commands see of the machine outside the workspace. */
 export function hostRules(
-  { root, gitDir }: Repository,
+  { root, gitDir }: Pick<Repository, "root" | "gitDir">,
   grants: SandboxSettings,
   virtualenvs: readonly string[],
 ): Rule[] {

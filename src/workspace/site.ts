@@ -9,6 +9,7 @@ import { type Backend, canMount, runSandboxed } from "../os/sandbox.ts";
 import type { Dependencies } from "./dependencies.ts";
 import { makeFolder, removeAll } from "./disk.ts";
 import { hostRules } from "./exposure.ts";
+import { type Guest, type Visit, widened } from "./guest.ts";
 import type { Store } from "./store.ts";
 
 export type Sandbox = SandboxSettings & { backend: Backend };
@@ -23,14 +24,38 @@ export interface SiteOptions {
   pythonRoots: readonly string[];
 }
 
-/** The author's and the judge's view of one folder. Neither can reach the other's scratch or caches. */
-export function openSites(options: SiteOptions): { author: Site; judge: Site } {
-  const { store, sandbox, dependencies } = options;
-  const host = sandbox.backend === "none" ? [] : hostRules(store.repository, sandbox, dependencies.virtualenvs);
-  return { author: openSite("author", options, host), judge: openSite("judge", options, host) };
+export interface Sites {
+  author: Site;
+  judge: Site;
+  /** The author's files, for an agent that is a program of its own. */
+  guest(visit: Visit): Guest;
 }
 
-function openSite(name: "author" | "judge", options: SiteOptions, host: readonly Rule[]): Site {
+/** Views of one folder. None can reach another's scratch or caches. */
+export function openSites(options: SiteOptions): Sites {
+  const { store, sandbox, dependencies, dir } = options;
+  const rulesFor = (grants: Sandbox): Rule[] =>
+    grants.backend === "none" ? [] : hostRules(store.repository, grants, dependencies.virtualenvs);
+  for (const name of ["author", "judge", "guest"]) {
+    for (const kind of ["scratch", "tmp"]) removeAll(path.join(dir, "..", `${name}-${kind}`));
+  }
+  const host = rulesFor(sandbox);
+  return {
+    author: openSite("author", options, host),
+    judge: openSite("judge", options, host),
+    guest(visit) {
+      const wider = widened(sandbox, visit);
+      return openSite("guest", { ...options, sandbox: wider }, rulesFor(wider), visit.access);
+    },
+  };
+}
+
+function openSite(
+  name: keyof Sites,
+  options: SiteOptions,
+  host: readonly Rule[],
+  access: Visit["access"] = "write",
+): Guest {
   const { store, sandbox, dependencies, dir } = options;
   const mounted = canMount(sandbox.backend);
   const root = mounted ? store.repository.root : dir;
@@ -38,7 +63,6 @@ function openSite(name: "author" | "judge", options: SiteOptions, host: readonly
   const builds = path.join(dir, "..", `${name}-builds`);
   const temp = path.join(dir, "..", `${name}-tmp`);
   const cache = realLocation(path.join(store.cacheDir, name));
-  for (const folder of [scratch, temp]) removeAll(folder);
   for (const folder of [scratch, temp, builds, cache]) fs.mkdirSync(folder, { recursive: true });
 
   const { env: granted, network } = sandbox;
@@ -47,13 +71,14 @@ function openSite(name: "author" | "judge", options: SiteOptions, host: readonly
   const own: Rule[] = [
     ...[scratch, temp, builds, cache].map((folder): Rule => ({ access: "write", path: folder })),
     { access: "read", path: realLocation(path.join(store.dir, "objects")) },
-    { access: "write", path: root, source: dir },
+    { access, path: root, source: dir },
   ];
   return {
     dir,
     root,
     scratch,
     env,
+    backend: sandbox.backend,
     run(command, { cwd = "", ...rest }) {
       fs.chmodSync(dir, 0o755);
       const all = [...host, ...own, ...dependencies.rules];

@@ -1,6 +1,5 @@
 import fs from "node:fs";
 import path from "node:path";
-import type { Site } from "../core/site.ts";
 import type { TreeId } from "../core/trees.ts";
 import { claim } from "../os/lock.ts";
 import { isWithin, realLocation } from "../os/paths.ts";
@@ -10,7 +9,7 @@ import { removeAll } from "./disk.ts";
 import { grantedPaths } from "./exposure.ts";
 import { Folder } from "./folder.ts";
 import type { Repository } from "./repository.ts";
-import { openSites, type Sandbox } from "./site.ts";
+import { openSites, type Sandbox, type Sites } from "./site.ts";
 import { loadStamps, saveStamps } from "./stamps.ts";
 import type { Store } from "./store.ts";
 
@@ -24,9 +23,7 @@ export interface WorkspaceOptions {
 }
 
 /** A private copy of the project. The author and the judge use it in turn, never at once. */
-export interface Workspace {
-  author: Site;
-  judge: Site;
+export interface Workspace extends Sites {
   /** The files as they are now, less ignored files, litter and dependencies. */
   capture(): Promise<TreeId>;
   /** Makes the folder exactly `tree`, with fresh dependency links and a fresh .git whose HEAD is the start. */

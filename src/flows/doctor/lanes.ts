@@ -1,4 +1,4 @@
-import type { Lane } from "../../config/lanes.ts";
+import { agentOf, type Lane } from "../../config/lanes.ts";
 import { type Model, type ModelFacts, RequestRefused } from "../../core/chat.ts";
 import { explain, PawlError } from "../../core/errors.ts";
 import type { Emit } from "../../core/events.ts";
@@ -7,9 +7,10 @@ import { listed, printable } from "../../core/text.ts";
 import type { Backend } from "../../models/backend.ts";
 import { connect } from "../../models/connect.ts";
 import { Link } from "../../models/link.ts";
+import type { Surroundings } from "../agents/model.ts";
 import type { Check } from "./check.ts";
 
-export interface LaneCheckOptions {
+export interface LaneCheckOptions extends Surroundings {
   /** Sends no completion. */
   connectOnly: boolean;
   signal: AbortSignal;
@@ -22,7 +23,9 @@ const SMALL_WINDOW = 8192;
 const COLD_START_MS = 600_000;
 
 /** Checks the lane itself: a fallback would hide its faults. Stops at a failure that the later checks depend on. */
-export async function checkLane(lane: Lane, { connectOnly, signal, emit }: LaneCheckOptions): Promise<Check[]> {
+export async function checkLane(lane: Lane, options: LaneCheckOptions): Promise<Check[]> {
+  if (agentOf(lane)) return (await import("./agents.ts")).checkAgent(lane, options);
+  const { connectOnly, signal, emit } = options;
   const named = (findings: Record<string, Finding>): Check[] =>
     Object.entries(findings).map(([name, finding]) => ({ name: `${lane.name}:${name}`, ...finding }));
   const model = connect({ ...lane, fallback: [] }, { emit: () => {}, deadline: Date.now() + COLD_START_MS });

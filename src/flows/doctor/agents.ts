@@ -1,0 +1,49 @@
+import { NotInstalled } from "../../agent/acp/launch.ts";
+import type { AgentIdentity } from "../../agent/acp/session.ts";
+import type { Lane } from "../../config/lanes.ts";
+import { explain, PawlError } from "../../core/errors.ts";
+import { prompt } from "../../core/prompts.ts";
+import { clip, printable } from "../../core/text.ts";
+import { modelFor } from "../agents/model.ts";
+import type { Check } from "./check.ts";
+import type { LaneCheckOptions } from "./lanes.ts";
+
+const REPLY_MS = 600_000;
+
+/** An agent is not installed, fails its handshake, is reachable, or is working: each is a step further. */
+export async function checkAgent(lane: Lane, options: LaneCheckOptions): Promise<Check[]> {
+  const { connectOnly, signal, emit } = options;
+  const model = modelFor({ ...lane, fallback: [] }, options, { emit: () => {} });
+  const checks: Check[] = [];
+  let step = "reachable";
+  try {
+    const { agent, name, family, effort } = (await model.facts(signal)).identity as AgentIdentity;
+    const using = `${name} (family ${family}${effort ? `, effort ${effort}` : ""})`;
+    checks.push({
+      name: `${lane.name}:${step}`,
+      result: "ok",
+      detail: `The agent ${agent} opened a session on ${using}.`,
+    });
+    if (connectOnly) return checks;
+
+    step = "working";
+    emit({ type: "note", text: `Asking ${agent} for a reply.` });
+    const messages = [{ role: "user", content: prompt("acp#doctor") } as const];
+    const { text } = await model.chat({ messages, signal: AbortSignal.any([signal, AbortSignal.timeout(REPLY_MS)]) });
+    // Some agents pass on their provider's error as if it were the answer.
+    if (!text.includes(prompt("acp#doctor-answer")))
+      throw new PawlError(`The agent answered: ${clip(printable(text), 300) || "nothing"}`);
+    checks.push({ name: `${lane.name}:${step}`, result: "ok", detail: "The agent answered a prompt." });
+  } catch (error) {
+    signal.throwIfAborted();
+    const { message, fix } = error instanceof PawlError ? error : new PawlError(explain(error));
+    const failed = error instanceof NotInstalled ? "installed" : step === "reachable" ? "handshake" : step;
+    checks.push({
+      name: `${lane.name}:${failed}`,
+      result: "fail",
+      detail: message,
+      fix: fix ?? "Try the agent by itself.",
+    });
+  }
+  return checks;
+}
