@@ -2,13 +2,13 @@ import { resolveLane } from "../config/lanes.ts";
 import type { Settings } from "../config/layers.ts";
 import { PawlError } from "../core/errors.ts";
 import type { TreeId } from "../core/trees.ts";
-import { connect } from "../models/connect.ts";
 import { Git } from "../os/git.ts";
 import type { Finding } from "../panel/findings.ts";
 import { type Review, review, subjectOf } from "../panel/review.ts";
 import { type Standing, weakestStanding } from "../panel/standing.ts";
 import { Budget } from "../runs/budget.ts";
 import { metered } from "../runs/meter.ts";
+import { modelFor } from "./agents/model.ts";
 import { type Caller, openProject, type Project, withModels } from "./project.ts";
 
 export interface ReviewRequest {
@@ -34,7 +34,10 @@ export async function reviewChange(caller: Caller, request: ReviewRequest, flags
   const { config } = await withModels(project, caller, request.yes);
   const budget = new Budget(config.budgets, caller.signal);
   try {
-    const connected = connect(resolveLane(config.lanes, "reviewer"), { emit: caller.emit, deadline: budget.deadline });
+    const connected = modelFor(resolveLane(config.lanes, "reviewer"), project, {
+      emit: caller.emit,
+      deadline: budget.deadline,
+    });
     const subject = { ...(await subjectOf(project.store, from, to)), task: request.task };
     caller.emit({ type: "phase", phase: "review" });
     const found = await review(metered(connected, "reviewer", budget, caller.emit), subject, { signal: budget.signal });

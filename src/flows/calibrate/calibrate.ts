@@ -2,11 +2,11 @@ import PQueue from "p-queue";
 import type { Lane } from "../../config/lanes.ts";
 import type { Model, ModelIdentity } from "../../core/chat.ts";
 import { sha256 } from "../../core/digest.ts";
-import { connect } from "../../models/connect.ts";
 import { writeWhole } from "../../os/files.ts";
 import { userPath } from "../../os/folders.ts";
 import { promptDigest } from "../../panel/review.ts";
 import { type CalibrationReceipt, recordStanding } from "../../panel/standing.ts";
+import { modelFor } from "../agents/model.ts";
 import type { Caller } from "../project.ts";
 import type { Case } from "./cases.ts";
 import { Journal } from "./journal.ts";
@@ -33,7 +33,7 @@ const FEWEST_OF_A_LABEL = 10;
 
 /** Measures the lane's own model: a fallback would mix another's answers in. */
 export async function calibrate(lane: Lane, { cases, source }: Corpus, caller: Caller): Promise<Calibration> {
-  const model = connect({ ...lane, fallback: [] }, { emit: caller.emit });
+  const model = modelFor({ ...lane, fallback: [] }, caller, { emit: caller.emit });
   const { identity, slots } = await model.facts(caller.signal);
   const bound = { model: identity, prompt: promptDigest(), corpus: source };
   const stem = userPath("state", "calibration", "runs", sha256(JSON.stringify(bound)).slice(0, 16));

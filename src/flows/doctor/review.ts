@@ -1,8 +1,8 @@
 import { resolveLane } from "../../config/lanes.ts";
 import type { Config } from "../../config/schema.ts";
 import type { Independence } from "../../core/chat.ts";
-import { connect } from "../../models/connect.ts";
 import { reviewerStanding } from "../../panel/standing.ts";
+import { modelFor } from "../agents/model.ts";
 import type { Caller } from "../project.ts";
 import { expectedIndependence, NAME_A_REVIEWER } from "../run/independence.ts";
 import type { Check } from "./check.ts";
@@ -41,7 +41,8 @@ const STANDING: Record<ReturnType<typeof reviewerStanding>, Finding> = {
 };
 
 export async function checkReview(config: Config, { signal }: Caller): Promise<Check[]> {
-  const model = (lane: Parameters<typeof connect>[0]) => connect(lane, { emit: () => {}, deadline: Date.now() });
+  const model = (lane: Parameters<typeof modelFor>[0]) =>
+    modelFor(lane, { config }, { emit: () => {}, deadline: Date.now() });
   try {
     const independence = await expectedIndependence({ config, signal, model });
     const { identity } = await model(resolveLane(config.lanes, "reviewer")).facts(signal);
