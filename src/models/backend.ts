@@ -57,4 +57,6 @@ export interface Backend {
   truncates?: boolean;
   listing: Listing;
   stream(call: Call): AsyncIterable<Delta>;
+  /** A vector for each text, as the server gave them. A text that is too long is refused, never cut. */
+  embed(texts: string[], signal: AbortSignal): Promise<unknown[]>;
 }

@@ -42,6 +42,16 @@ export function connect(lane: Lane, options: ConnectOptions): Model {
   };
 }
 
+/** Does `work` on the lane's own model, with the usual retries and none of its fallbacks. */
+export function retrying<T>(
+  lane: Lane,
+  options: ConnectOptions,
+  signal: AbortSignal,
+  work: (link: Link, lane: Lane, signal: AbortSignal) => Promise<T>,
+): Promise<T> {
+  return persist([{ lane, readyAt: 0, shunnedUntil: 0 }], options, signal, work);
+}
+
 /** Tries each route until one works, one fails for good, or all have used up their retries. */
 async function persist<T>(
   routes: Route[],

@@ -58,7 +58,7 @@ const RULES = {
   final: { body: /"retryable": ?false/, cause: "cannot serve the request", fix: WAIT },
   crowded: { body: /Context size has been exceeded/, retries: 3 },
   overflow: {
-    body: /exceed_context_size|context_length_exceeded|context[ _](length|size|window)|n_keep|prompt (is )?too long|maximum (model length|number of tokens)/i,
+    body: /exceed_context_size|context_length_exceeded|context[ _](length|size|window)|n_keep|too large to process|prompt (is )?too long|maximum (model length|number of tokens)/i,
     statuses: [413],
   },
   "no-tools": {

@@ -32,6 +32,14 @@ export async function send(
   }
 }
 
+/** Posts `body` and returns the answer. Throws a `ServerError` for an error, also one under status 200. */
+export async function post<T>(endpoint: Endpoint, url: string, signal: AbortSignal, body: object): Promise<T> {
+  const text = await readBody(await send(endpoint, url, signal, JSON.stringify(body)));
+  const answer = JSON.parse(text) ?? {};
+  if (answer.error) throw new ServerError(200, text);
+  return answer;
+}
+
 export async function readBody(response: IncomingMessage): Promise<string> {
   const chunks: Buffer[] = [];
   let size = 0;

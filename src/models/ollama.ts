@@ -6,7 +6,7 @@ import type { Backend, Call, Delta } from "./backend.ts";
 import type { Endpoint } from "./endpoint.ts";
 import { ServerError } from "./failures.ts";
 import { optionalFields } from "./fields.ts";
-import { fetcher } from "./http.ts";
+import { fetcher, post } from "./http.ts";
 import { hasKnownFamily, identify } from "./identity.ts";
 import { ask, findModel, listingOf, type Survey } from "./survey.ts";
 
@@ -50,6 +50,11 @@ export async function ollamaBackend(survey: Survey, model: string, signal: Abort
     truncates: true,
     listing: listingOf(survey, model),
     stream: (call) => streamOllama(endpoint, call),
+    async embed(input, signal) {
+      const request = { model, input, truncate: false, keep_alive: "30m" };
+      const answer = await post<{ embeddings?: unknown[] }>(endpoint, `${endpoint.root}/api/embed`, signal, request);
+      return answer.embeddings ?? [];
+    },
   };
 }
 

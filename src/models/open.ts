@@ -1,7 +1,7 @@
 import type { Lane } from "../config/lanes.ts";
 import type { Backend } from "./backend.ts";
 import type { Endpoint } from "./endpoint.ts";
-import { readBody, send } from "./http.ts";
+import { post, readBody, send } from "./http.ts";
 import { identify } from "./identity.ts";
 import { DIALECTS, type Dialect } from "./servers.ts";
 import { findModel, listingOf, type Survey, surveyServer } from "./survey.ts";
@@ -48,6 +48,11 @@ function compatibleBackend(survey: Survey, model: string): Backend {
         });
       }
       yield* (await import("./openai.ts")).streamOpenAi(endpoint, dialect, call);
+    },
+    async embed(input, signal) {
+      type Answer = { data?: { index: number; embedding: unknown }[] };
+      const { data } = await post<Answer>(endpoint, `${endpoint.url}/embeddings`, signal, { model, input });
+      return Array.isArray(data) ? data.sort((a, b) => a.index - b.index).map(({ embedding }) => embedding) : [];
     },
   };
 }

@@ -8,10 +8,11 @@ import { explain, PawlError } from "../../core/errors.ts";
 import type { Backend, Call, Delta } from "../backend.ts";
 import { identify } from "../identity.ts";
 import { engineEntry } from "./install.ts";
-import type { Chat, Chunk, Library, Llama, LoadedModel, Turn } from "./library.ts";
+import type { Chat, Chunk, EmbeddingContext, Library, Llama, LoadedModel, Turn } from "./library.ts";
 import { weightsOf } from "./source.ts";
 
 const USUAL_WINDOW = 16_384;
+const EMBEDDING_WINDOW = 1024;
 const USUAL_TEMPERATURE = 0.7;
 /** Kept free, as the library drops old turns when the window fills. */
 const SPARE_TOKENS = 8;
@@ -38,6 +39,7 @@ export async function embeddedBackend(source: string): Promise<Backend> {
       tools: false,
       listing: { served: true },
       stream: (call) => engine.stream(call),
+      embed: (texts, signal) => engine.embed(texts, signal),
     };
   } catch (error) {
     throw new PawlError(`The embedded engine cannot load ${file} (${explain(error)}).`, "Choose another GGUF model.");
@@ -55,6 +57,7 @@ async function start(): Promise<{ library: Library; llama: Llama }> {
 /** Keeps one context, so that a request pays only for what follows the prefix that it shares with the last. */
 class Engine {
   #open?: { chat: Chat; window: number };
+  #embedding?: Promise<EmbeddingContext>;
   #idle: Promise<void> = Promise.resolve();
 
   constructor(
@@ -77,6 +80,23 @@ class Engine {
         (error) => void deltas.destroy(failure(error)),
       );
     return deltas;
+  }
+
+  async embed(texts: string[], signal: AbortSignal): Promise<unknown[]> {
+    // An encoder must see a whole text in one batch.
+    const size = Math.min(EMBEDDING_WINDOW, this.model.trainContextSize);
+    this.#embedding ??= this.model.createEmbeddingContext({ contextSize: size, batchSize: size });
+    const vectors: unknown[] = [];
+    try {
+      for (const text of texts) {
+        signal.throwIfAborted();
+        vectors.push((await (await this.#embedding).getEmbeddingFor(text)).vector);
+      }
+    } catch (error) {
+      if (/Input is longer than/.test(explain(error))) throw new RequestRefused("overflow", explain(error));
+      throw new PawlError(`The embedded engine cannot embed (${explain(error)}).`, "Choose an embedding model.");
+    }
+    return vectors;
   }
 
   async #generate(call: Call, send: (delta: Delta) => void): Promise<void> {

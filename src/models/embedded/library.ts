@@ -17,6 +17,11 @@ export interface LoadedModel {
   tokenizer: unknown;
   fileInfo: { metadata: { general: { name?: string; basename?: string } } };
   createContext(options: { contextSize: number }): Promise<{ getSequence(): unknown }>;
+  createEmbeddingContext(options: { contextSize: number; batchSize: number }): Promise<EmbeddingContext>;
+}
+
+export interface EmbeddingContext {
+  getEmbeddingFor(text: string): Promise<{ vector: readonly number[] }>;
 }
 
 export type Turn = { type: "system" | "user"; text: string } | { type: "model"; response: string[] };
