@@ -1,9 +1,52 @@
+// Memory's two places in the loop. Neither can fail a run, and neither loads anything unless it has work.
+import fs from "node:fs";
+import { explain } from "../../core/errors.ts";
 import type { Terms } from "../../gates/gate.ts";
 import type { Run } from "../record.ts";
 import type { Ratchet } from "../run/ratchet.ts";
+import { memoryDir } from "./place.ts";
+import { lessonsOf } from "./teach.ts";
 
-export async function recall(_run: Run, _terms: Terms): Promise<{ notes: string[]; ids: string[] }> {
-  return { notes: [], ids: [] };
+export interface Recalled {
+  notes: string[];
+  ids: string[];
 }
 
-export async function learn(_run: Run, _terms: Terms, _ratchet: Ratchet): Promise<void> {}
+/** Set on the project of a run that replays an earlier one. It learns nothing, and must not be told the answer. */
+export interface Replay {
+  /** The runs whose lessons are hidden, and the time after which all runs' are. */
+  hindsight?: { runs: string[]; since: number };
+}
+
+/** The user's instructions and the entries that bear on the task, for the author's first request. */
+export async function recall(run: Run & Replay, terms: Terms): Promise<Recalled> {
+  const { instructions, memory } = run.config;
+  const notes = instructions?.trim() ? [instructions.trim()] : [];
+  try {
+    if (memory.limit > 0 && fs.existsSync(memoryDir(run))) {
+      const recalled = await (await import("./recall.ts")).relevantEntries(run, terms);
+      return { notes: [...notes, ...recalled.notes], ids: recalled.ids };
+    }
+  } catch (error) {
+    if (!run.signal.aborted) run.emit({ type: "warning", text: `This run has no memory. ${explain(error)}` });
+  }
+  return { notes, ids: [] };
+}
+
+export async function learn(run: Run & Replay, terms: Terms, ratchet: Ratchet): Promise<void> {
+  if (run.hindsight) return;
+  try {
+    const drafts = await lessonsOf(run, terms, ratchet);
+    if (drafts.length === 0) return;
+    const [{ entryOf }, { post }] = await Promise.all([
+      import("../../memory/entry.ts"),
+      import("../../memory/ledger.ts"),
+    ]);
+    const made = await Promise.allSettled(drafts.map((draft) => entryOf({ ...draft, run: run.id })));
+    // One that holds a secret is dropped, and one run is one sighting.
+    const entries = new Map(made.flatMap((one) => (one.status === "fulfilled" ? [[one.value.id, one.value]] : [])));
+    if (entries.size > 0) post(memoryDir(run), [...entries.values()]);
+  } catch (error) {
+    run.emit({ type: "warning", text: `Nothing was remembered of this run. ${explain(error)}` });
+  }
+}

@@ -1,0 +1,68 @@
+import * as z from "zod";
+import { findSecrets } from "../code/secrets.ts";
+import { sha256 } from "../core/digest.ts";
+import { PawlError } from "../core/errors.ts";
+import { printable } from "../core/text.ts";
+
+export const MOST_CHARS = 2000;
+
+/** How much one sighting of each kind is worth, from 0 to 1. */
+export const STRENGTH = { note: 1, fix: 0.7, review: 0.6, command: 0.5, success: 0.4 };
+
+export const draftSchema = z.object({
+  text: z.string(),
+  kind: z.enum(Object.keys(STRENGTH) as [keyof typeof STRENGTH]).default("note"),
+  /** The run that first taught it. */
+  run: z.string().max(40).optional(),
+  strength: z.number().min(0).max(1).optional(),
+  count: z.int().positive().default(1),
+  /** The code that it is about: for each path, the blobs of which it is known to hold. */
+  files: z.record(z.string(), z.array(z.string())).default({}),
+  created: z.iso.datetime().optional(),
+});
+
+export type Draft = z.input<typeof draftSchema>;
+
+export interface Entry extends z.output<typeof draftSchema> {
+  /** From its text, so that a repeat is the same entry. */
+  id: string;
+  strength: number;
+  created: string;
+}
+
+/** Throws for a text that must not be stored. */
+export async function entryOf(draft: Draft): Promise<Entry> {
+  const { text: given, kind, strength = STRENGTH[kind], created, ...rest } = draftSchema.parse(draft);
+  const text = printable(given.replace(/\r\n?/g, "\n")).normalize().trim();
+  if (!text) throw new PawlError("The note is empty.", "Give its text.");
+  if (text.length > MOST_CHARS) throw new PawlError(`The note is over ${MOST_CHARS} characters.`, "Split it up.");
+  const [secret] = await findSecrets(text);
+  if (secret) throw new PawlError(`The note holds ${secret.kind}.`, "Take it out: memory is sent to models.");
+  const id = sha256(text.toLowerCase().replace(/\s+/g, " ")).slice(0, 12);
+  return { id, text, kind, strength, ...rest, created: created ?? new Date().toISOString() };
+}
+
+/** What an entry becomes when it comes again. */
+export type Merge = (known: Entry, again: Entry) => Entry;
+
+/** A new sighting, which adds to the evidence. */
+export const reinforce: Merge = (known, again) => ({
+  ...known,
+  strength: Number((1 - (1 - known.strength) * (1 - again.strength)).toFixed(4)),
+  count: known.count + again.count,
+  files: again.files,
+});
+
+/** A copy, which is no new evidence. */
+export const reconcile: Merge = (known, again) => (again.count > known.count ? again : known);
+
+const FADED = 0.5;
+
+/** 1 while the entry's code is as it was, less as that changes, and 0 once it is all gone. */
+export function freshness({ files }: Entry, blobs: ReadonlyMap<string, string>): number {
+  const each = Object.entries(files).map(([path, known]): number => {
+    const blob = blobs.get(path);
+    return blob === undefined ? 0 : known.includes(blob) ? 1 : FADED;
+  });
+  return each.length === 0 ? 1 : each.reduce((sum, one) => sum + one) / each.length;
+}

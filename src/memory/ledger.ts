@@ -1,0 +1,93 @@
+// The part of a memory that is plain files, so that it can be read and added to without loading LanceDB.
+import { randomUUID } from "node:crypto";
+import fs from "node:fs";
+import path from "node:path";
+import * as z from "zod";
+import { PawlError } from "../core/errors.ts";
+import type { Space } from "../models/embed.ts";
+import { readText, writeWhole } from "../os/files.ts";
+import type { Entry } from "./entry.ts";
+
+const FORMAT = 1;
+
+const versionSchema = z.object({
+  version: z.int(),
+  at: z.string(),
+  change: z.string(),
+  entries: z.int(),
+  /** How many of the entries have a vector. */
+  vectors: z.int(),
+  space: z.custom<Space>((space) => Array.isArray(Object(space).fingerprint)).optional(),
+  /** LanceDB's own number for it. Its versions in between are steps of a change, which nobody reads. */
+  table: z.int(),
+});
+
+const ledgerSchema = z.object({
+  /** Oldest first. */
+  versions: z.array(versionSchema),
+  /** The inbox's files that are in the table, in case a crash has left them behind. */
+  absorbed: z.array(z.string()),
+});
+
+export type Version = z.output<typeof versionSchema>;
+export type Ledger = z.output<typeof ledgerSchema>;
+
+export class Damaged extends PawlError {}
+
+const ledgerFile = (dir: string): string => path.join(dir, "ledger.json");
+const inboxOf = (dir: string): string => path.join(dir, "inbox");
+
+export const hasTable = (dir: string): boolean => fs.existsSync(path.join(dir, "entries.lance"));
+
+export function readLedger(dir: string): Ledger {
+  // Asked first, as the first writer makes the ledger before the table.
+  const isExpected = hasTable(dir);
+  const text = readText(ledgerFile(dir));
+  if (text === undefined && !isExpected) return { versions: [], absorbed: [] };
+  const stored = parsed(text ?? "");
+  if (Number(stored?.format) > FORMAT)
+    throw new PawlError(`The memory in ${dir} was written by a newer Pawl.`, "Upgrade to read it.");
+  const { data } = ledgerSchema.safeParse(stored);
+  if (!data) throw new Damaged(`${ledgerFile(dir)} is damaged.`, "`pawl memory reindex` rebuilds it.");
+  return data;
+}
+
+/** This is the commit: a change that has not come this far never happened. */
+export function writeLedger(dir: string, ledger: Ledger): void {
+  writeWhole(ledgerFile(dir), JSON.stringify({ format: FORMAT, ...ledger }));
+}
+
+export function isEmpty(dir: string): boolean {
+  return !readLedger(dir).versions.at(-1)?.entries && inboxNames(dir).length === 0;
+}
+
+/** Leaves entries for whoever opens the memory next. It waits for no lock and no model. */
+export function post(dir: string, entries: Entry[]): void {
+  const name = `${Date.now()}-${randomUUID()}.json`;
+  writeWhole(path.join(inboxOf(dir), name), JSON.stringify({ format: FORMAT, entries }));
+}
+
+/** The entries that wait, by the name of their file. */
+export function readInbox(dir: string): Map<string, Entry[]> {
+  const letters = inboxNames(dir).map((name) => ({ name, ...parsed(readText(path.join(inboxOf(dir), name)) ?? "") }));
+  return new Map(
+    letters.flatMap(({ name, format, entries }) => (format === FORMAT && entries ? [[name, entries]] : [])),
+  );
+}
+
+export function clearInbox(dir: string, names: readonly string[]): void {
+  for (const name of names) fs.rmSync(path.join(inboxOf(dir), path.basename(name)), { force: true });
+}
+
+function inboxNames(dir: string): string[] {
+  const names = fs.existsSync(inboxOf(dir)) ? fs.readdirSync(inboxOf(dir)) : [];
+  return names.filter((name) => name.endsWith(".json")).sort();
+}
+
+function parsed(text: string): { format?: number; entries?: Entry[] } | undefined {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,207 @@
+import { explain, PawlError } from "../core/errors.ts";
+import { listed } from "../core/text.ts";
+import { type Embedded, type Embedder, nameOf, type Space, sameSpace } from "../models/embed.ts";
+import { type Entry, type Merge, reinforce } from "./entry.ts";
+import { hasTable, readInbox, readLedger, type Version } from "./ledger.ts";
+import { fuse, type Hit } from "./rank.ts";
+import { allEntries, append, buildTable, byVector, byWords, openTable, revert, type Table, takeOut } from "./table.ts";
+import { type After, type Before, commit, salvage } from "./versions.ts";
+
+export interface MemoryOptions {
+  embedder?: Embedder;
+  signal: AbortSignal;
+  warn(text: string): void;
+  /** Whether an embedder that fails, or is of another space, is only a warning. */
+  lenient?: boolean;
+}
+
+/** Vectors by the ids of their entries. */
+type Vectors = { space: Space; byId: Map<string, Float32Array | undefined> };
+
+const REINDEX = "`pawl memory reindex`";
+/** How many candidates each kind of search gives, at least. */
+const POOL = 40;
+
+/** One repository's entries. Any number of processes may use them at once. */
+export class Memory {
+  #embedder: Embedder | undefined;
+  #reading?: { version: number; table: Promise<Table> };
+
+  constructor(
+    private readonly dir: string,
+    private readonly options: MemoryOptions,
+  ) {
+    this.#embedder = options.embedder;
+  }
+
+  /** Oldest first. */
+  history(): Version[] {
+    return readLedger(this.dir).versions;
+  }
+
+  /** Oldest first. */
+  async entries(): Promise<Entry[]> {
+    const head = this.history().at(-1);
+    const entries = head?.entries ? await allEntries(await this.#read(head)) : [];
+    return entries.sort((a, b) => Date.parse(a.created) - Date.parse(b.created));
+  }
+
+  /** Best first. More than `limit` may come back, so that the caller can weigh them again. */
+  async search(query: string, limit: number): Promise<Hit[]> {
+    const head = this.history().at(-1);
+    if (!head?.entries) return [];
+    const [table, embedded] = await Promise.all([
+      this.#read(head),
+      head.vectors > 0 ? this.#embed([query], head) : undefined,
+    ]);
+    if (this.#embedder && head.vectors < head.entries)
+      this.options.warn(`Only words can find ${head.entries - head.vectors} of memory's entries, until ${REINDEX}.`);
+    const [vector] = embedded?.vectors ?? [];
+    const pool = Math.max(POOL, limit * 2);
+    const [worded, near] = await Promise.all([byWords(table, query, pool), vector && byVector(table, vector, pool)]);
+    return fuse(worded, near, head.space?.floor);
+  }
+
+  /** Returns the entries as they are stored. */
+  async add(entries: Entry[], merge: Merge = reinforce, change = "add"): Promise<Entry[]> {
+    if (entries.length === 0) return [];
+    const vectors = await this.#vectors(entries);
+    let stored: Entry[] = [];
+    await commit(this.dir, async (before) => {
+      const { rows, ...after } = await this.#put(before, entries, vectors, merge);
+      stored = rows;
+      return { ...after, change };
+    });
+    return stored;
+  }
+
+  /** Takes in what runs have left in the inbox, each file exactly once. */
+  async absorb(): Promise<void> {
+    const waiting = [...readInbox(this.dir).values()].flat();
+    if (waiting.length === 0) return;
+    const vectors = await this.#vectors(waiting);
+    await commit(this.dir, async (before) => {
+      const inbox = readInbox(this.dir);
+      if (inbox.size === 0) return undefined;
+      const after = await this.#put(before, [...inbox.values()].flat(), vectors, reinforce);
+      return { ...after, change: "learn", absorbed: [...inbox.keys()] };
+    });
+  }
+
+  async forget(ids: string[]): Promise<void> {
+    await commit(this.dir, async ({ head, open }) => {
+      const table = await open();
+      const gone = new Set((table ? await takeOut(table, ids) : []).map(({ entry }) => entry.id));
+      const unknown = ids.filter((id) => !gone.has(id));
+      if (!table || unknown.length > 0)
+        throw new PawlError(`Memory has no entry ${listed(unknown)}.`, "`pawl memory list` shows the ids.");
+      return { change: `forget ${listed(ids, 2)}`, table, space: head?.space };
+    });
+  }
+
+  /** Builds every vector and index anew. Others can read and write until the moment that it switches. */
+  async reindex(): Promise<Version | undefined> {
+    const { embedder, signal } = this.options;
+    const read = async (head: Version | undefined): Promise<Entry[]> =>
+      hasTable(this.dir) ? allEntries(await openTable(this.dir, head?.table)) : [];
+    const known = await read(salvage(this.dir).versions.at(-1));
+    const vectors = embedder && byId(known, await embedder(textsOf(known), signal));
+    const work = async ({ head }: Before): Promise<After> => {
+      const entries = await read(head);
+      const late = entries.filter(({ id }) => !vectors?.byId.has(id));
+      const more = embedder && late.length > 0 ? byId(late, await embedder(textsOf(late), signal)) : undefined;
+      if (vectors && more && !sameSpace(vectors.space, more.space)) throw mismatch(vectors.space, more.space);
+      const rows = entries.map((entry) => ({ entry, vector: vectors?.byId.get(entry.id) ?? more?.byId.get(entry.id) }));
+      return { change: "reindex", table: await buildTable(this.dir, rows, vectors?.space.size), space: vectors?.space };
+    };
+    return commit(this.dir, work, salvage);
+  }
+
+  /** Makes a new version of an older one: by default, of the one before the last. */
+  restore(version?: number): Promise<Version | undefined> {
+    return commit(this.dir, async ({ ledger: { versions } }) => {
+      const wanted = version === undefined ? versions.at(-2) : versions.find((one) => one.version === version);
+      if (!wanted)
+        throw new PawlError(`Memory has no version ${version ?? "before this"}.`, "`pawl memory history` lists them.");
+      const table = await openTable(this.dir);
+      await revert(table, wanted.table);
+      return { change: `restore ${wanted.version}`, table, space: wanted.space };
+    });
+  }
+
+  async #put(
+    { head, open }: Before,
+    entries: Entry[],
+    given: Vectors | undefined,
+    merge: Merge,
+  ): Promise<Omit<After, "change"> & { rows: Entry[] }> {
+    // Checked again, as a reindex may have come between.
+    const vectors = given && (await this.#guard(async () => checkSpace(head, given)));
+    const table = head?.entries ? await open() : undefined;
+    const space = table ? head?.space : vectors?.space;
+    const known = table ? await takeOut(table, [...new Set(entries.map(({ id }) => id))]) : [];
+    const merged = new Map(known.map((row) => [row.entry.id, row]));
+    for (const entry of entries) {
+      const row = merged.get(entry.id);
+      const vector = row?.vector ?? (space && vectors?.byId.get(entry.id));
+      merged.set(entry.id, { entry: row ? merge(row.entry, entry) : entry, vector });
+    }
+    const rows = [...merged.values()];
+    if (table) await append(table, rows);
+    return {
+      table: table ?? (await buildTable(this.dir, rows, space?.size)),
+      space,
+      added: table && rows.length,
+      rows: rows.map(({ entry }) => entry),
+    };
+  }
+
+  async #vectors(entries: Entry[]): Promise<Vectors | undefined> {
+    const head = this.history().at(-1);
+    if (head?.entries && !head.space) return undefined;
+    // A long import should not be embedded before it is refused.
+    if (entries.length > POOL) await this.#embed([], head);
+    const embedded = await this.#embed(textsOf(entries), head);
+    return embedded && byId(entries, embedded);
+  }
+
+  async #embed(texts: string[], head: Version | undefined): Promise<Embedded | undefined> {
+    const embedder = this.#embedder;
+    return embedder && this.#guard(async () => checkSpace(head, await embedder(texts, this.options.signal)));
+  }
+
+  async #guard<T>(work: () => Promise<T>): Promise<T | undefined> {
+    try {
+      return await work();
+    } catch (error) {
+      if (!this.options.lenient || this.options.signal.aborted) throw error;
+      this.#embedder = undefined;
+      this.options.warn(`Memory goes on without vectors. ${explain(error)}`);
+      return undefined;
+    }
+  }
+
+  /** Kept open, with the indexes that it has loaded, until there is a newer version. */
+  #read({ table: version }: Version): Promise<Table> {
+    if (this.#reading?.version !== version) this.#reading = { version, table: openTable(this.dir, version) };
+    return this.#reading.table;
+  }
+}
+
+const textsOf = (entries: Entry[]): string[] => entries.map(({ text }) => text);
+
+function byId(entries: Entry[], { space, vectors }: Embedded): Vectors {
+  return { space, byId: new Map(entries.map(({ id }, at) => [id, vectors[at]])) };
+}
+
+/** An empty memory takes any space. */
+function checkSpace<T extends { space: Space }>(head: Version | undefined, given: T): T {
+  if (head?.space && head.entries > 0 && !sameSpace(head.space, given.space)) throw mismatch(head.space, given.space);
+  return given;
+}
+
+function mismatch(stored: Space, given: Space): PawlError {
+  const [old, now] = [nameOf(stored), nameOf(given)];
+  const other = old === now ? "other weights now answer to that name" : `the embed lane is ${now}`;
+  return new PawlError(`Memory was embedded by ${old}, but ${other}.`, `Go back to that model, or run ${REINDEX}.`);
+}

@@ -1,0 +1,128 @@
+// All that is said to LanceDB.
+import type { Table } from "@lancedb/lancedb";
+import type { Entry } from "./entry.ts";
+import { wordsOf } from "./words.ts";
+
+export type { Table };
+
+export interface Row {
+  entry: Entry;
+  vector?: Float32Array;
+}
+
+export interface Scored {
+  entry: Entry;
+  value: number;
+}
+
+const NAME = "entries";
+const IDS_AT_ONCE = 2000;
+/** Below this many vectors, comparing them all is quick, and exact. */
+const INDEX_FROM = 4096;
+const PROBES = 12;
+
+async function library(): Promise<typeof import("@lancedb/lancedb")> {
+  // It would log to the user's terminal.
+  process.env.LANCEDB_LOG ??= "off";
+  return import("@lancedb/lancedb");
+}
+
+/** At `version` and read-only, or else at its latest. */
+export async function openTable(dir: string, version?: number): Promise<Table> {
+  const table = await (await (await library()).connect(dir)).openTable(NAME);
+  if (version !== undefined) await table.checkout(version);
+  return table;
+}
+
+/** Makes `version` the latest, so that it can be written to. */
+export async function revert(table: Table, version: number): Promise<void> {
+  if ((await table.version()) === version) return;
+  await table.checkout(version);
+  await table.restore();
+}
+
+/** A new version that holds `rows` alone, with vectors of `size` or with none. The older versions stay. */
+export async function buildTable(dir: string, rows: Row[], size: number | undefined): Promise<Table> {
+  const [{ connect, Index }, arrow] = await Promise.all([library(), import("apache-arrow")]);
+  const { Field, FixedSizeList, Float32, Schema, Utf8 } = arrow;
+  const schema = new Schema([
+    ...["id", "words", "entry"].map((name) => new Field(name, new Utf8())),
+    ...(size ? [new Field("vector", new FixedSizeList(size, new Field("item", new Float32(), true)), true)] : []),
+  ]);
+  const table = await (await connect(dir)).createEmptyTable(NAME, schema, { mode: "overwrite" });
+  await append(table, rows);
+  const config = Index.fts({ stem: true, removeStopWords: true, asciiFolding: true, withPosition: false });
+  await table.createIndex("words", { config });
+  await indexVectors(table, rows.filter((row) => row.vector).length);
+  return table;
+}
+
+export async function append(table: Table, rows: Row[]): Promise<void> {
+  const hasVectors = (await table.schema()).fields.some(({ name }) => name === "vector");
+  const records = rows.map(({ entry, vector }) => ({
+    id: entry.id,
+    words: wordsOf(entry.text),
+    entry: JSON.stringify(entry),
+    ...(hasVectors && { vector: vector ?? null }),
+  }));
+  if (records.length > 0) await table.add(records);
+}
+
+export async function allEntries(table: Table): Promise<Entry[]> {
+  return (await table.query().select(["entry"]).toArray()).map(({ entry }) => JSON.parse(entry));
+}
+
+/** Deletes the rows with these ids, and returns them. */
+export async function takeOut(table: Table, ids: readonly string[]): Promise<Row[]> {
+  const rows: Row[] = [];
+  for (let at = 0; at < ids.length; at += IDS_AT_ONCE) {
+    const quoted = ids.slice(at, at + IDS_AT_ONCE).map((id) => `'${id.replaceAll("'", "''")}'`);
+    const filter = `id IN (${quoted.join(",")})`;
+    const found = await table.query().where(filter).toArray();
+    if (found.length > 0) await table.delete(filter);
+    rows.push(...found.map(({ entry, vector }) => ({ entry: JSON.parse(entry), vector: vector?.toArray() })));
+  }
+  return rows;
+}
+
+/** With their BM25 scores. */
+export async function byWords(table: Table, query: string, limit: number): Promise<Scored[]> {
+  const { MatchQuery } = await library();
+  const words = wordsOf(query);
+  if (!words) return [];
+  const search = table.query().fullTextSearch(new MatchQuery(words, "words"));
+  const found = await search.select(["entry", "_score"]).limit(limit).toArray();
+  return found.map(({ entry, _score }) => ({ entry: JSON.parse(entry), value: _score }));
+}
+
+/** With their cosines. */
+export async function byVector(table: Table, vector: Float32Array, limit: number): Promise<Scored[]> {
+  const search = table.vectorSearch(vector).distanceType("cosine").nprobes(PROBES);
+  const found = await search.select(["entry", "_distance"]).limit(limit).toArray();
+  return found.map(({ entry, _distance }) => ({ entry: JSON.parse(entry), value: 1 - _distance }));
+}
+
+/** Joins small files, and brings the indexes up to date. */
+export async function compact(table: Table, vectors: number): Promise<void> {
+  await table.optimize({ cleanupOlderThan: new Date(0) });
+  await indexVectors(table, vectors);
+}
+
+/**
+ * Deletes the versions before `oldest`, and returns those that are left. It is a step of its own, as LanceDB turns
+ * the date into an age, which it applies only once it has compacted.
+ */
+export async function dropBefore(table: Table, oldest: number): Promise<Set<number>> {
+  const kept = (await table.listVersions()).filter(({ version }) => version >= oldest);
+  const earliest = Math.min(...kept.map(({ timestamp }) => timestamp.getTime()));
+  await table.optimize({ cleanupOlderThan: new Date(earliest - 1000) });
+  return new Set((await table.listVersions()).map(({ version }) => version));
+}
+
+async function indexVectors(table: Table, vectors: number): Promise<void> {
+  if (vectors < INDEX_FROM || (await table.listIndices()).some(({ columns }) => columns.includes("vector"))) return;
+  const { Index } = await library();
+  const numPartitions = Math.round(Math.sqrt(vectors) / 2);
+  const config = Index.ivfFlat({ distanceType: "cosine", numPartitions, sampleRate: 64, maxIterations: 10 });
+  await table.createIndex("vector", { config });
+}
