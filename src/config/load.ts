@@ -2,6 +2,7 @@ import path from "node:path";
 import { userPath } from "../os/folders.ts";
 import { isWithin, realLocation } from "../os/paths.ts";
 import { checked, environmentLayer, fileLayer, type Layer, type Settings } from "./layers.ts";
+import { overlayLayer } from "./overlay.ts";
 import { type Budgets, type Config, configSchema } from "./schema.ts";
 
 export interface LoadedConfig {
@@ -25,8 +26,12 @@ const DEPENDANTS: Record<string, string[]> = {
   model: ["family", "window", "price", "edits"],
 };
 
-/** Weakest first: defaults, the user's file, the repository's, the environment, flags. */
-export function loadConfig(root: string, flags: Settings = {}, { skipBroken = false } = {}): LoadedConfig {
+/** Weakest first: defaults, the user's file, the repository's, the environment, the tuned overlay, flags. */
+export function loadConfig(
+  root: string,
+  flags: Settings = {},
+  { skipBroken = false, tuned = true } = {},
+): LoadedConfig {
   const merged: Table = {};
   const sources = new Map<string, string>();
   const warnings: string[] = [];
@@ -35,6 +40,7 @@ export function loadConfig(root: string, flags: Settings = {}, { skipBroken = fa
     [() => fileLayer(userFile), !isWithin(realLocation(root), realLocation(userFile))],
     [() => fileLayer(path.join(root, REPOSITORY_CONFIG)), false],
     [() => environmentLayer(process.env), true],
+    [() => (tuned ? overlayLayer(root, merged, warnings) : { source: "", settings: {} }), true],
     [() => checked("the flags", flags), true],
   ];
   for (const [read, isTrusted] of layers) {
