@@ -1,13 +1,79 @@
+// From a role's files to a part that can be played. All that can go wrong does so here, before a model is called.
+import path from "node:path";
 import { resolveLane } from "../../config/lanes.ts";
-import { prompt } from "../../core/prompts.ts";
+import { instructionsOf } from "../../config/roles/instructions.ts";
+import { loadRole, type Role } from "../../config/roles/role.ts";
+import { prompt, type Values } from "../../core/prompts.ts";
+import { paragraphs } from "../../core/text.ts";
+import type { TreeId } from "../../core/trees.ts";
+import { mayWrite } from "../../gates/role.ts";
+import { hookGuard } from "../../tools/hooks.ts";
+import type { Call, Guard } from "../../tools/tool.ts";
 import type { Part } from "../converse.ts";
 import type { Run } from "../record.ts";
+import { isApprovalPath } from "../spec/sealed.ts";
+import { BUILT_IN_TOOLS, checkTools, extensionTools } from "./extensions.ts";
+import { outputSchema } from "./output.ts";
+import { runScripts } from "./scripts.ts";
 
-export async function castAuthor({ config }: Run): Promise<Part> {
+export interface Cast extends Part {
+  role: Role;
+}
+
+export interface CastOptions {
+  /** Values for the role's placeholders. */
+  vars?: Values;
+  /** The tree on which its scripts run. By default, the user's files. */
+  start?: TreeId;
+  /** It is to pass judgement, so the repository has no say in it. */
+  judge?: boolean;
+}
+
+/** The extensions that it starts end with the run. */
+export async function castRole(run: Run, name: string, options: CastOptions = {}): Promise<Cast> {
+  const { config, repository } = run;
+  const role = loadRole(name, repository.root, options);
+  for (const text of role.warnings) run.emit({ type: "warning", text });
+  const lane = resolveLane(config.lanes, role.lane);
+  const vars = { ...(await suppliedValues(run, role)), ...options.vars };
+  const instructions = instructionsOf(role, repository.root, vars);
+  checkTools(role, config);
+  outputSchema(role);
+  const outputs = await runScripts(run, role, vars, options.start);
   return {
-    lane: resolveLane(config.lanes, "author"),
-    system: prompt("author#system"),
-    access: "write",
+    role,
+    lane,
+    system: paragraphs(instructions, ...outputs),
+    access: role.access,
     scope: config.scope,
+    guard: guardFor(run, role),
+    extraTools: await extensionTools(run, role),
   };
+}
+
+export function castAuthor(run: Run): Promise<Cast> {
+  return castRole(run, "author");
+}
+
+/** The placeholders that Pawl fills by itself. */
+async function suppliedValues(run: Run, role: Role): Promise<Values> {
+  const writes = role.writes?.join(", ") ?? ".";
+  if (!/\{\{\s*(past-runs|drifted-designs)\s*\}\}/.test(role.prompt)) return { writes };
+  return { writes, ...(await import("./hindsight.ts")).hindsight(run) };
+}
+
+function guardFor({ config, repository: { root }, signal }: Run, role: Role): Guard {
+  const hooks = hookGuard(config.hooks, { role: role.name, root }, signal);
+  return async (call) => refusal(call, role, root) ?? hooks(call);
+}
+
+/** An early word to the model. What a command writes is caught later, in the tree. */
+function refusal({ name, arguments: input }: Call, { tools = [], writes }: Role, root: string): string | undefined {
+  const chosen = tools.map((tool) => tool.toLowerCase()).filter((tool) => BUILT_IN_TOOLS.includes(tool));
+  if (chosen.length > 0 && BUILT_IN_TOOLS.includes(name) && ![...chosen, "finish"].includes(name))
+    return prompt("roles#not-your-tool", { tools: chosen.join(", ") });
+  if (name !== "edit" && name !== "write") return undefined;
+  const file = path.relative(root, path.resolve(root, String(input.path)));
+  if (isApprovalPath(file)) return prompt("spec#sealed");
+  return writes && !mayWrite(writes, file) ? prompt("roles#writes", { writes: writes.join(", ") }) : undefined;
 }

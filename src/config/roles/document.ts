@@ -1,0 +1,56 @@
+// Roles, rules and skills are Markdown files, with front matter in YAML (`---`) or TOML (`+++`).
+import fs from "node:fs";
+import { createRequire } from "node:module";
+import { parse as parseToml } from "smol-toml";
+import { explain, PawlError } from "../../core/errors.ts";
+
+export interface Document {
+  body: string;
+  /** Parsed only when asked for. */
+  frontMatter(): unknown;
+}
+
+const MOST_KILOBYTES = 256;
+
+const PARSERS: Record<string, (text: string) => unknown> = {
+  // Pawl's own roles use TOML, so that a run loads this only for a file of the user's.
+  "---": (text) => createRequire(import.meta.url)("yaml").parse(text, { logLevel: "error" }),
+  "+++": parseToml,
+};
+
+export function readDocument(file: string): Document {
+  const lines = readBounded(file)
+    .trim()
+    .split(/\r\n?|\n/);
+  const mark = lines[0]?.trim() ?? "";
+  const parse = Object.hasOwn(PARSERS, mark) ? PARSERS[mark] : undefined;
+  if (!parse) return { body: lines.join("\n"), frontMatter: () => ({}) };
+  const end = lines.findIndex((line, at) => at > 0 && line.trimEnd() === mark);
+  if (end < 0) throw new PawlError(`The front matter of ${file} never ends.`, `Close it with a line of ${mark}.`);
+  const body = lines.slice(end + 1).join("\n");
+  return {
+    body: body.trim(),
+    frontMatter() {
+      try {
+        // The blank line stands for the mark, so that an error's line number is the file's.
+        return parse(["", ...lines.slice(1, end)].join("\n")) ?? {};
+      } catch (error) {
+        const cause = explain(error).split("\n")[0]?.replace(/[.:]$/, "");
+        throw new PawlError(`The front matter of ${file} is malformed: ${cause}.`, "Quote a value that holds a colon.");
+      }
+    },
+  };
+}
+
+function readBounded(file: string): string {
+  try {
+    const stats = fs.statSync(file);
+    if (!stats.isFile()) throw new Error("it is no file");
+    if (stats.size > MOST_KILOBYTES * 1024) throw new Error(`it is over ${MOST_KILOBYTES} KiB`);
+    const text = new TextDecoder("utf-8", { fatal: true }).decode(fs.readFileSync(file));
+    if (text.includes("\0")) throw new Error("it is not UTF-8 text");
+    return text;
+  } catch (error) {
+    throw new PawlError(`${file} cannot be read: ${explain(error)}.`);
+  }
+}

@@ -1,0 +1,43 @@
+// The words of a role: its prompt, filled in, with its rules and skills.
+import { explain, PawlError } from "../../core/errors.ts";
+import { fill, type Values } from "../../core/prompts.ts";
+import { listed, paragraphs } from "../../core/text.ts";
+import { readDocument } from "./document.ts";
+import { loadRole, type Role } from "./role.ts";
+import { type Kind, named, shelved } from "./shelves.ts";
+
+/** Rules stand at `{{rules}}`, or else after the prompt. Rules and skills are never read as templates. */
+export function instructionsOf(role: Role, root: string | undefined, vars: Values = {}): string {
+  const texts = (kind: Kind, names: string[] = [], trustedOnly = role.judge): string[] =>
+    names.map((name) => textOf(kind, name, root, trustedOnly));
+  const isFromRepository = (file: string | undefined): boolean =>
+    shelved("role", root).some((one) => one.file === file && !one.trusted);
+  const required = texts("rule", role.required_rules, !isFromRepository(role.sources.required_rules));
+  const rules = paragraphs(...new Set([...required, ...texts("rule", role.rules)]));
+  const filled = fillFor(role, role.prompt, { ...vars, rules });
+  return paragraphs(filled.trim(), !filled.includes(rules) && rules, ...new Set(texts("skill", role.skills)));
+}
+
+export function fillFor(role: Role, template: string, vars: Values): string {
+  try {
+    return fill(template, { ...role.vars, ...vars });
+  } catch (error) {
+    throw new PawlError(`Role ${role.name}: ${explain(error)}`, "Give it with --var name=value.");
+  }
+}
+
+/** What every reviewer of code is told, and so what a calibration is bound to. */
+export function reviewerInstructions(root?: string): string {
+  return instructionsOf(loadRole("reviewer", root), root);
+}
+
+/** Copies with the same words count as one. */
+function textOf(kind: Kind, name: string, root: string | undefined, trustedOnly: boolean | undefined): string {
+  const files = shelved(kind, root).filter((file) => file.trusted || !trustedOnly);
+  const matches = named(kind, name, files).map(({ file }) => file);
+  const [text, other] = new Set(matches.map((file) => readDocument(file).body));
+  if (other !== undefined) throw new PawlError(`The ${kind} ${name} matches twice: ${listed(matches)}.`, "Rename one.");
+  if (text !== undefined) return text;
+  const known = listed([...new Set(files.map((file) => file.name))], 20);
+  throw new PawlError(`There is no ${kind} named "${name}".`, `There are: ${known}.`);
+}

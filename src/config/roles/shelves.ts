@@ -1,0 +1,75 @@
+// Where roles, rules and skills are kept, and which of those places are trusted.
+import fs from "node:fs";
+import path from "node:path";
+import { errorCode, PawlError } from "../../core/errors.ts";
+import { packageFile } from "../../core/package.ts";
+import { userPath } from "../../os/folders.ts";
+import { isWithin, realLocation } from "../../os/paths.ts";
+
+export type Kind = "role" | "rule" | "skill";
+
+export interface Shelved {
+  name: string;
+  file: string;
+  /** False for the repository's files, and for those of the user's that link into it. */
+  trusted: boolean;
+  /** A link leads it out of its folder. */
+  escapes: boolean;
+}
+
+const IN_REPOSITORY: Record<Kind, string[]> = {
+  role: [".pawl/roles"],
+  rule: [".pawl/rules"],
+  skill: [".pawl/skills", ".agents/skills", ".claude/skills"],
+};
+
+/** "Test Writer", "test_writer" and "test-writer.md" are one name. */
+export function canonical(name: string): string {
+  return name.trim().toLowerCase().replace(/\.md$/, "").replace(/[ _]/g, "-");
+}
+
+/** Every file of a kind, the farthest first: the package's, the user's, and those of the repository at `root`. */
+export function shelved(kind: Kind, root: string | undefined): Shelved[] {
+  const realRoot = root && realLocation(root);
+  const inRepository = (file: string): boolean => realRoot !== undefined && isWithin(realRoot, realLocation(file));
+  const ofPackage = filesIn(kind, packageFile("prompts", `${kind}s`));
+  const ofUser = filesIn(kind, userPath("config", `${kind}s`));
+  const ofRepository = root ? IN_REPOSITORY[kind].flatMap((folder) => filesIn(kind, path.join(root, folder))) : [];
+  // Skills are often kept in one of the repository's folders, and linked from another.
+  const isShelved = (file: string): boolean =>
+    IN_REPOSITORY[kind].some((folder) => isWithin(path.join(realRoot ?? "", folder), realLocation(file)));
+  return [
+    ...ofPackage.map((one) => ({ ...one, trusted: true, escapes: false })),
+    // The user's own role may be a link to their dotfiles.
+    ...ofUser.map((one) => ({ ...one, trusted: !inRepository(one.file), escapes: kind !== "role" && one.escapes })),
+    ...ofRepository.map((one) => ({ ...one, trusted: false, escapes: !isShelved(one.file) })),
+  ];
+}
+
+/** The files that `name` stands for, none of which may lead out of its folder. */
+export function named(kind: Kind, name: string, files: readonly Shelved[]): Shelved[] {
+  if (/[/\\]|\.\./.test(name))
+    throw new PawlError(`The ${kind} "${name}" escapes its folder.`, `Name a ${kind} by its name alone.`);
+  const matches = files.filter((one) => one.name === canonical(name));
+  const stray = matches.find((one) => one.escapes);
+  if (stray) throw new PawlError(`The ${kind} ${stray.file} escapes its folder by a link.`, "Put a copy there.");
+  return matches;
+}
+
+function filesIn(kind: Kind, folder: string): Omit<Shelved, "trusted">[] {
+  return namesIn(folder).flatMap((entry) => {
+    const inner = kind === "skill" ? namesIn(path.join(folder, entry)).find((one) => /^skill\.md$/i.test(one)) : "";
+    if (entry.startsWith(".") || !(inner || /\.md$/i.test(entry))) return [];
+    const file = path.join(folder, entry, inner ?? "");
+    return [{ name: canonical(entry), file, escapes: !isWithin(realLocation(folder), realLocation(file)) }];
+  });
+}
+
+function namesIn(folder: string): string[] {
+  try {
+    return fs.readdirSync(folder).sort();
+  } catch (error) {
+    if (["ENOENT", "ENOTDIR"].includes(errorCode(error) ?? "")) return [];
+    throw error;
+  }
+}

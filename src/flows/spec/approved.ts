@@ -1,0 +1,55 @@
+import path from "node:path";
+import { explain, PawlError } from "../../core/errors.ts";
+import { shellQuote } from "../../core/text.ts";
+import type { Repository } from "../../workspace/repository.ts";
+import type { Project } from "../project.ts";
+import { type Design, readDesign } from "./design.ts";
+import { type Approval, approvalsOf, approvedFiles, reviewOf } from "./records.ts";
+
+export interface SpecCheck {
+  file: string;
+  state: "approved" | "unapproved" | "changed" | "unreviewed";
+  reason: string;
+  /** The latest, whether or not it holds. */
+  approval?: Approval;
+}
+
+/** The gate said no. Unlike other errors, this exits 1. */
+export class SpecRefused extends PawlError {}
+
+/** The design at `file`, which is absolute or typed where the user stands. Throws `SpecRefused` unless it is approved. */
+export function requireApprovedSpec({ repository }: Pick<Project, "repository">, file: string): Design {
+  const design = readDesign(repository, file);
+  const { state, reason } = checkSpec(repository, design);
+  if (state === "approved") return design;
+  throw new SpecRefused(reason, `Run \`pawl spec review ${shellQuote(file)}\`, and then \`pawl spec approve\`.`);
+}
+
+/** Only the latest approval counts, and only for its own bytes. */
+export function checkSpec(repository: Repository, design: Design): SpecCheck {
+  const { file, sha256 } = design;
+  const approval = approvalsOf(repository, file).at(-1);
+  const found = (state: SpecCheck["state"], words: string): SpecCheck => ({
+    file,
+    state,
+    reason: `${file} ${words}.`,
+    approval,
+  });
+  if (!approval) return found("unapproved", `is unapproved${reviewOf(repository, design) ? "" : " and unreviewed"}`);
+  const { by, review, withoutReview } = approval;
+  if (approval.sha256 !== sha256) return found("changed", `has changed since approval by ${by}`);
+  if (withoutReview) return found("approved", `is approved by ${by}, without a review`);
+  if (review?.sha256 === sha256 && review.verdict === "approve") return found("approved", `is approved by ${by}`);
+  return found("unreviewed", "is unreviewed: its approval holds no clean review of these bytes");
+}
+
+/** One design that is gone, or one damaged approval, does not hide the others. */
+export function checkAllSpecs(repository: Repository): SpecCheck[] {
+  return approvedFiles(repository).map((file) => {
+    try {
+      return checkSpec(repository, { ...readDesign(repository, path.join(repository.root, file)), file });
+    } catch (error) {
+      return { file, state: "changed", reason: `${file} has changed since approval. ${explain(error)}` };
+    }
+  });
+}

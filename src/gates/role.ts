@@ -1,0 +1,50 @@
+// The gates that hold a role to its part of the work.
+import { isTestPath } from "../code/test-paths.ts";
+import type { Role } from "../config/roles/role.ts";
+import { prompt } from "../core/prompts.ts";
+import { clip, fence, listed } from "../core/text.ts";
+import type { TreeId } from "../core/trees.ts";
+import { inScope } from "../tools/scope.ts";
+import type { Gate } from "./gate.ts";
+
+const DIFF_CHARS = 6000;
+
+/** Whether a role's `writes` covers a file. */
+export function mayWrite(writes: readonly string[], file: string): boolean {
+  return writes.some((entry) => (entry === "tests" ? isTestPath(file) : inScope(file, [entry])));
+}
+
+/** The role has added to `base`, the work that it was handed, and only where it may write. */
+export function turnGate({ name, writes }: Role, base: TreeId): Gate {
+  return {
+    name,
+    async judge({ tree }, { trees, start }) {
+      if (tree === base) {
+        const diff = fence(clip(await trees.diff(start, base), DIFF_CHARS), "diff");
+        return { result: "fail", detail: "it added nothing", feedback: prompt("roles#your-turn", { diff }) };
+      }
+      if (!writes) return undefined;
+      const strays = (await trees.changes(base, tree)).flatMap(({ path }) => (mayWrite(writes, path) ? [] : path));
+      if (strays.length === 0) return { result: "pass", detail: `wrote only ${listed(writes)}` };
+      return {
+        result: "fail",
+        detail: `may write only ${listed(writes)}, and changed ${listed(strays)}`,
+        feedback: prompt("gates#scope", { scope: writes.join(", "), files: listed(strays, 20) }),
+        faults: strays.length,
+      };
+    },
+  };
+}
+
+/** `files` are another's to change, and must stay as they are in `kept`. */
+export function untouchedGate(name: string, files: readonly string[], kept: TreeId): Gate {
+  return {
+    name,
+    async judge({ tree }, { trees }) {
+      const touched = (await trees.changes(kept, tree)).flatMap(({ path }) => (files.includes(path) ? path : []));
+      if (touched.length === 0) return { result: "pass", detail: `left as written: ${listed(files)}` };
+      const feedback = prompt("roles#not-yours", { files: listed(touched, 20) });
+      return { result: "fail", effect: "hold", detail: `the author changed ${listed(touched)}`, feedback };
+    },
+  };
+}
