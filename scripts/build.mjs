@@ -22,3 +22,12 @@ await build({
   banner: { js: 'import { createRequire as $require } from "node:module"; const require = $require(import.meta.url);' },
   logLevel: "warning",
 });
+// Temporal runs a workflow in a sandbox without Node's modules, so it is a bundle of its own.
+await build({
+  entryPoints: ["src/flows/goal/temporal/workflow.ts"],
+  outdir,
+  bundle: true,
+  format: "esm",
+  external: native,
+  logLevel: "warning",
+});

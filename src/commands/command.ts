@@ -49,9 +49,11 @@ function withDetach(entry: Command): Command {
     input: entry.input.extend({ detach: flag }),
     async run({ detach, ...input }, caller) {
       const invocation = { command: entry.name, input };
-      if (detach) return (await import("../flows/background/detach.ts")).detach(invocation, caller);
       const origin: Origin = { invocation };
-      return entry.run(input, { ...caller, ...origin });
+      if (!detach) return entry.run(input, { ...caller, ...origin });
+      const run = await (await import("../flows/background/detach.ts")).detach(invocation, caller);
+      caller.emit({ type: "note", text: `It goes on in the background. To watch: pawl show ${run.id} --follow` });
+      return run;
     },
     render: (output, paint, input) => (isDetached(output) ? output.id : entry.render(output, paint, input)),
     exitCode: (output) => (isDetached(output) ? 0 : (entry.exitCode?.(output) ?? 0)),

@@ -1,5 +1,6 @@
 import type { RunEvent } from "../core/events.ts";
 import type { Paint } from "./command.ts";
+import { paintStatus } from "./report.ts";
 
 const SUBJECT_CHARS = 100;
 
@@ -17,6 +18,10 @@ export function describeEvent(event: RunEvent, paint: Paint): string | undefined
       );
     case "gate":
       return event.result === "fail" ? `  ${paint("bad", event.name)}: ${event.detail}` : undefined;
+    case "task":
+      return `  task ${event.id}: ${paintStatus(event.status, paint)}${event.step || !event.reason ? "" : `  ${event.reason}`}`;
+    case "message":
+      return `  heard: ${event.text.replace(/\s+/g, " ").slice(0, SUBJECT_CHARS)}`;
     case "note":
       return event.text;
     case "warning":

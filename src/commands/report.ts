@@ -1,19 +1,21 @@
 // How runs and checks look to a person, and how they exit.
-import { plural } from "../core/text.ts";
+import { listed, plural } from "../core/text.ts";
 import type { Check } from "../flows/doctor/check.ts";
 import type { Shown } from "../flows/kept.ts";
 import type { Paint, Tone } from "./command.ts";
 
 type Viewed = Omit<Shown, "task" | "root">;
 
-const STATUSES: Record<Viewed["status"], { exit: number; tone: Tone }> = {
+const STATUSES: Record<Viewed["status"] | "skipped", { exit: number; tone: Tone }> = {
   verified: { exit: 0, tone: "good" },
   unchanged: { exit: 0, tone: "good" },
+  answered: { exit: 0, tone: "good" },
   unverified: { exit: 3, tone: "warn" },
   failed: { exit: 1, tone: "bad" },
   error: { exit: 2, tone: "bad" },
   stopped: { exit: 130, tone: "warn" },
   running: { exit: 0, tone: "bold" },
+  skipped: { exit: 1, tone: "dim" },
   died: { exit: 2, tone: "bad" },
 };
 
@@ -31,6 +33,11 @@ export function exitCodeOf({ status, undelivered }: Viewed): number {
   return undelivered ? STATUSES.unverified.exit : STATUSES[status].exit;
 }
 
+/** `text` in the colour of a status. */
+export function paintStatus(status: keyof typeof STATUSES, paint: Paint, text: string = status): string {
+  return paint(STATUSES[status].tone, text);
+}
+
 export function renderReport(run: Viewed, paint: Paint): string {
   const { status, reason, changes = [], gates = [], usage } = run;
   const files = changes
@@ -44,11 +51,11 @@ export function renderReport(run: Viewed, paint: Paint): string {
     `${usage.seconds.toFixed(1)} s`,
   ];
   const closing = [
-    `${paint(STATUSES[status].tone, status)}  ${reason ?? ""}`.trim(),
-    paint("dim", [`run ${run.id}`, ...(spent ?? [])].join(" · ")),
+    `${paintStatus(status, paint)}  ${reason ?? whereabouts(run)}`.trim(),
+    paint("dim", [`run ${run.id}`, ...(run.continues ? [`after ${run.continues}`] : []), ...(spent ?? [])].join(" · ")),
     nextStep(run),
   ];
-  return [files.join("\n"), renderChecks(gates, paint), closing.filter(Boolean).join("\n")]
+  return [renderTasks(run, paint), files.join("\n"), renderChecks(gates, paint), closing.filter(Boolean).join("\n")]
     .filter(Boolean)
     .join("\n\n");
 }
@@ -62,10 +69,33 @@ export function renderChecks(checks: readonly (Omit<Check, "result"> & { result:
   return lines.join("\n");
 }
 
-function nextStep({ id, status, applied, commit, files }: Viewed): string | undefined {
+/** What was done, what waits for the user, and what was not done and why. */
+function renderTasks({ tasks = [] }: Viewed, paint: Paint): string {
+  const idsOf = (wanted: string): string[] => tasks.filter(({ status }) => status === wanted).map(({ id }) => id);
+  const group = (status: "verified" | "running" | "skipped"): string[] =>
+    idsOf(status).length > 0 ? [`${paintStatus(status, paint, status.padEnd(10))}  ${listed(idsOf(status), 20)}`] : [];
+  const troubled = tasks
+    .filter(({ status }) => !["verified", "running", "skipped"].includes(status))
+    .map(({ id, status, reason, run }) => {
+      const source = run ? paint("dim", ` (run ${run})`) : "";
+      return `${paintStatus(status, paint, status.padEnd(10))}  ${id}: ${reason}${source}`;
+    });
+  return [...group("verified"), ...group("running"), ...troubled, ...group("skipped")].join("\n");
+}
+
+function whereabouts({ status, phase = "start" }: Viewed): string {
+  return status === "died" ? `Its process is gone. Its last step was: ${phase}.` : phase;
+}
+
+function nextStep({ id, status, applied, commit, files, branch, tasks }: Viewed): string | undefined {
+  if (status === "running") return `Follow it: pawl show ${id} --follow\nSteer it: pawl send ${id} "…"`;
   if (commit) return `Committed as ${commit.slice(0, 12)}.`;
   if (applied) return `Applied, not committed. To take it back: pawl apply ${id} --undo`;
+  const isUnfinished = status === "died" || status === "stopped" || (tasks?.length && status !== "verified");
+  const resume = isUnfinished ? `\nGo on with it: pawl send ${id}` : "";
+  if (branch)
+    return `Your files are as they were. The tasks that passed are on a new branch.\nTake them: git merge ${branch}${resume}`;
   if (files?.length || status === "died")
-    return `Your files are as they were. Read the change: pawl show ${id} --diff\nTake it: pawl apply ${id}`;
+    return `Your files are as they were. Read the change: pawl show ${id} --diff\nTake it: pawl apply ${id}${resume}`;
   return status === "error" ? "Check your set-up: pawl doctor" : undefined;
 }

@@ -3,7 +3,7 @@ import * as z from "zod";
 import { listed, plural } from "../core/text.ts";
 import { command, type Paint } from "./command.ts";
 import { sandboxFlag, settingsOf } from "./flags.ts";
-import { renderChecks, renderReport } from "./report.ts";
+import { exitCodeOf, renderChecks, renderReport } from "./report.ts";
 
 const id = z
   .string()
@@ -13,15 +13,28 @@ const id = z
 
 export const showCommand = command({
   name: "show",
-  summary: "Show how a run ended, or its change",
-  examples: ["pawl show", "pawl show m5x2k9ab41f0 --diff"],
+  summary: "Show how a run stands or ended, its change or its events",
+  examples: ["pawl show", "pawl show m5x2k9ab41f0 --diff", "pawl show m5x2k9ab41f0 --follow"],
   positional: ["id"],
-  input: z.object({ id, diff: z.boolean().default(false).describe("print the change as a unified diff") }),
+  input: z.object({
+    id,
+    diff: z.boolean().default(false).describe("print the change as a unified diff"),
+    events: z.boolean().default(false).describe("print its log, one JSON event a line"),
+    wait: z.boolean().default(false).describe("wait for its end, and exit as it did"),
+    follow: z.boolean().default(false).describe("as --wait, showing each step meanwhile"),
+  }),
   async run(input, caller) {
-    const { pickRun, showRun } = await import("../flows/kept.ts");
-    return showRun(await pickRun(caller, input.id), input.diff);
+    const { awaitRun, eventsOf, pickRun, showRun } = await import("../flows/kept.ts");
+    const waited = input.wait || input.follow;
+    const picked = await pickRun(caller, input.id);
+    const run = waited ? await awaitRun(caller, picked, input.follow) : picked;
+    return { ...(await showRun(run, input.diff)), ...(waited && { waited }), ...(input.events && eventsOf(run)) };
   },
-  render: (run, paint) => (run.diff === undefined ? renderReport(run, paint) : renderDiff(run.diff, paint)),
+  render(run, paint) {
+    if (run.events) return run.events.map((event) => JSON.stringify(event)).join("\n");
+    return run.diff === undefined ? renderReport(run, paint) : renderDiff(run.diff, paint);
+  },
+  exitCode: (run) => (run.waited ? exitCodeOf(run) : 0),
 });
 
 export const applyCommand = command({

@@ -1,3 +1,50 @@
-import type { Command } from "./command.ts";
+import * as z from "zod";
+import { plural } from "../core/text.ts";
+import type { Stats, Tally } from "../flows/stats.ts";
+import { aligned, duration } from "./columns.ts";
+import { type Command, command, type Paint } from "./command.ts";
 
-export const statsCommands: Command[] = [];
+const DAY_MS = 86_400_000;
+
+const statsCommand = command({
+  name: "stats",
+  summary: "Sum up outcomes, failing gates, tokens, cost and time, by model and role",
+  examples: ["pawl stats", "pawl stats --here --days 7"],
+  input: z.object({
+    here: z.boolean().default(false).describe("only this repository's runs"),
+    days: z.number().positive().optional().describe("only runs of the last so many days"),
+  }),
+  async run({ here, days }, caller) {
+    const { gatherStats } = await import("../flows/stats.ts");
+    const repository = here ? await (await import("../workspace/repository.ts")).openRepository(caller.cwd) : undefined;
+    return gatherStats({ root: repository?.root, since: days ? Date.now() - days * DAY_MS : 0 });
+  },
+  render: renderStats,
+});
+
+export const statsCommands: Command[] = [statsCommand];
+
+function renderStats(stats: Stats, paint: Paint): string {
+  if (stats.runs === 0) return "There are no runs to count.";
+  const table = (title: string, tallies: Record<string, Tally>): string => {
+    const header = [title, "REQUESTS", "IN", "OUT", "COST", "TIME", "WROTE", "FAILING GATES"];
+    const rows = Object.entries(tallies).map(([name, tally]) => [
+      name,
+      ...[tally.requests, tally.inputTokens, tally.outputTokens].map((number) => number.toLocaleString("en")),
+      tally.cost > 0 ? `$${tally.cost.toFixed(3)}` : "-",
+      duration(tally.seconds),
+      ...[tally.outcomes, tally.failingGates].map(counts),
+    ]);
+    const [head = "", ...body] = aligned([header, ...rows]).map((row) => row.join("  "));
+    return [paint("dim", head), ...body].join("\n");
+  };
+  const spent = [`${(stats.inputTokens + stats.outputTokens).toLocaleString("en")} tokens`, duration(stats.seconds)];
+  if (stats.cost > 0) spent.push(`$${stats.cost.toFixed(3)}`);
+  const summary = `${plural(stats.runs, "run")}: ${counts(stats.outcomes)}\nFailing gates: ${counts(stats.failingGates)}`;
+  return [`${summary}\n${spent.join(" · ")}`, table("MODEL", stats.models), table("ROLE", stats.roles)].join("\n\n");
+}
+
+function counts(byName: Record<string, number>): string {
+  const sorted = Object.entries(byName).sort(([, one], [, other]) => other - one);
+  return sorted.map(([name, number]) => `${number} ${name}`).join(", ") || "-";
+}

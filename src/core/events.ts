@@ -6,6 +6,8 @@ import type { Status, Verdict } from "./verdicts.ts";
 export interface TaskState {
   id: string;
   status: Status | "running" | "skipped";
+  /** The start of its text. */
+  title?: string;
   reason?: string;
   /** The run that did it. */
   run?: string;

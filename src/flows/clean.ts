@@ -23,18 +23,24 @@ export async function cleanRuns(
   const ended = runs.filter((run) => run.root === repository.root && run.status !== "running");
   const old = ended.filter((run) => all || Date.now() - run.startedAt >= olderThan * DAY_MS);
   const waiting = all ? [] : old.filter(isWaiting);
-  const removed = old.filter((run) => !waiting.includes(run));
+  const doomed = new Set(old.filter((run) => all || !isWaiting(run)).map((run) => run.id));
+  const spared = new Set(runs.filter((run) => !doomed.has(run.id)).map((run) => run.id));
+  // Oldest first, so that a child is spared with its parent at any depth.
+  for (const { id, parent } of runs.toReversed()) if (parent && spared.has(parent)) spared.add(id);
+  const removed = old.filter((run) => !spared.has(run.id));
 
   sweepWorkspaces(repository);
   for (const run of removed) fs.rmSync(runDir(run.id), { recursive: true, force: true });
   if (removed[0]) {
     const { store } = await reopen(removed[0]);
     // Worktrees share a store, so the trees of every run that is left are spared, whatever its root.
-    await store.prune(
-      runs.filter((run) => !removed.includes(run)).flatMap(({ start, attempt }) => [start ?? [], attempt ?? []].flat()),
-    );
+    await store.prune(runs.filter((run) => spared.has(run.id)).flatMap(treesOf));
   }
   return { removed: removed.map((run) => run.id), waiting: waiting.map((run) => run.id) };
+}
+
+function treesOf({ start, attempt, tasks }: RunSummary): string[] {
+  return [start, attempt, ...tasks.map(({ step }) => step?.to)].filter((tree) => tree !== undefined);
 }
 
 function isWaiting({ applied, attempt, start, parent }: RunSummary): boolean {

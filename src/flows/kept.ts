@@ -1,9 +1,11 @@
 // What can be done with a run after it has ended.
 import { existsSync } from "node:fs";
 import { PawlError } from "../core/errors.ts";
+import type { TaskState } from "../core/events.ts";
 import type { TreeId } from "../core/trees.ts";
 import { findRun, type RunSummary, readableRuns, runDir, summarise } from "../runs/catalog.ts";
-import { EventLog } from "../runs/log.ts";
+import { ending } from "../runs/follow.ts";
+import { type Entry, EventLog, readLog } from "../runs/log.ts";
 import { readReceipt, receiptFault } from "../runs/receipt.ts";
 import { applyChange, recover } from "../workspace/apply.ts";
 import { openRepository, type Repository } from "../workspace/repository.ts";
@@ -13,7 +15,12 @@ import { type Report, reportOf } from "./record.ts";
 
 /** A run with its receipt, or as much as its log tells if it has none. */
 export type Shown = Omit<Partial<Report>, "status" | "task"> &
-  Pick<RunSummary, "id" | "status" | "task" | "root"> & { diff?: string };
+  Pick<RunSummary, "id" | "status" | "task" | "root" | "continues" | "phase"> & {
+    /** A goal's tasks, and the branch that holds its good parts. */
+    tasks?: TaskState[];
+    branch?: string;
+    diff?: string;
+  };
 
 export interface Applied {
   id: string;
@@ -36,12 +43,23 @@ export async function pickRun(caller: Caller, name: string | undefined): Promise
 }
 
 export async function showRun(run: RunSummary, withDiff: boolean): Promise<Shown> {
-  const { id, status, task, root, applied, reason } = run;
+  const { id, status, task, root, applied, reason, continues } = run;
   const receipt = readReceipt(runDir(id));
-  const shown = { ...(receipt && reportOf(receipt)), id, status, task, root, applied, reason };
+  const told = receipt ? reportOf(receipt) : { phase: run.phase, ...(run.kind === "goal" && { tasks: run.tasks }) };
+  const shown = { ...told, id, status, task, root, applied, reason, continues };
   if (!withDiff) return shown;
   const { store } = await reopen(run);
   return { ...shown, diff: await store.diff(...changeOf(run)) };
+}
+
+/** The run once it has ended or died. Giving up the wait does not stop it. */
+export async function awaitRun(caller: Caller, { id }: RunSummary, showSteps: boolean): Promise<RunSummary> {
+  await ending(id, caller.signal, showSteps ? caller.emit : undefined);
+  return pickRun(caller, id);
+}
+
+export function eventsOf({ id }: RunSummary): { events: Entry[] } {
+  return { events: readLog(runDir(id)) };
 }
 
 /** Applies the change that a run kept, whatever its status, or takes it out again. */

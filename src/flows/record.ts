@@ -10,7 +10,7 @@ import { newRunId, runDir } from "../runs/catalog.ts";
 import { type Invocation, saveInvocation } from "../runs/invocation.ts";
 import { birthOf } from "../runs/liveness.ts";
 import { EventLog } from "../runs/log.ts";
-import { heedStop, openInbox } from "../runs/mailbox.ts";
+import { heedStop, openInbox, unread } from "../runs/mailbox.ts";
 import { metered } from "../runs/meter.ts";
 import { type Outcome, type Receipt, receiptFile, writeReceipt } from "../runs/receipt.ts";
 import type { Caller, Project } from "./project.ts";
@@ -59,9 +59,11 @@ export async function record<Result extends Outcome>(
   const dir = runDir(id);
   const log = new EventLog(dir);
   let [open, isReady] = [true, false];
+  const heard = new Set<string>();
   const emit: Emit = (event) => {
     if (!open || (event.type === "ready" && isReady)) return;
     isReady ||= event.type === "ready";
+    if (event.type === "message") heard.add(event.text);
     log.append(event);
     if (!parent || PASSED_UP.includes(event.type)) caller.emit(event);
   };
@@ -100,6 +102,7 @@ export async function record<Result extends Outcome>(
   const outcome = await work(run).catch(outcomeOf);
   clearInterval(watch);
   budget.close();
+  if (unread(dir, heard).length > 0) outcome.reason += ` Your message came too late: \`pawl send ${id}\` takes it up.`;
 
   const facts = { pawl: version(), id, kind, task: sha256(task), ...outcome, usage: budget.spending, log: log.head };
   const [receipt, digest] = writeReceipt(dir, facts);

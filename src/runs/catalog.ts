@@ -1,6 +1,7 @@
 import { randomBytes } from "node:crypto";
 import fs from "node:fs";
 import { PawlError } from "../core/errors.ts";
+import type { TaskState } from "../core/events.ts";
 import { listed } from "../core/text.ts";
 import type { TreeId } from "../core/trees.ts";
 import type { Status } from "../core/verdicts.ts";
@@ -15,8 +16,12 @@ export interface RunSummary {
   task: string;
   root: string;
   parent?: string;
+  continues?: string;
   pid: number;
   startedAt: number;
+  endedAt?: number;
+  /** The last step that it began. */
+  phase?: string;
   /** `died`: its process is gone, and it never ended. */
   status: Status | "running" | "died";
   reason?: string;
@@ -24,6 +29,8 @@ export interface RunSummary {
   /** The last tree that the author handed in. */
   attempt?: TreeId;
   applied: boolean;
+  /** For a goal, the last word on each task that it has come to, in the order of those words. */
+  tasks: TaskState[];
 }
 
 /** Ids sort by time. */
@@ -41,14 +48,21 @@ export function runIds(): string[] {
 
 /** Undefined for a run that died before its first event. */
 export function summarise(id: string): RunSummary | undefined {
-  const log = readLog(runDir(id));
+  let log = readLog(runDir(id));
   const [first] = log;
   if (first?.type !== "started") return undefined;
-  const { kind, task, root, parent, pid, at: startedAt } = first;
+  const isOpen = !log.some((entry) => entry.type === "ended");
+  const isLive = isOpen && isAlive(first.pid, first.birth);
+  // It may have ended since it was read.
+  if (isOpen && !isLive) log = readLog(runDir(id));
+  const { kind, task, root, parent, continues, pid, at: startedAt } = first;
   const ended = log.find((entry) => entry.type === "ended");
   return {
-    ...{ id, kind, task, root, parent, pid, startedAt },
-    status: ended?.status ?? (isAlive(pid, first.birth) ? "running" : "died"),
+    ...{ id, kind, task, root, parent, continues, pid, startedAt },
+    endedAt: ended?.at,
+    phase: log.findLast((entry) => entry.type === "phase")?.phase,
+    tasks: lastStates(log),
+    status: ended?.status ?? (isLive ? "running" : "died"),
     reason: ended?.reason,
     start: lastTree(log, "start"),
     attempt: lastTree(log, "attempt"),
@@ -75,6 +89,17 @@ export function* readableRuns(): Generator<RunSummary> {
       // One damaged log must not hide the others; asking for that run by id names the damage.
     }
   }
+}
+
+function lastStates(log: Entry[]): TaskState[] {
+  const states = new Map<string, TaskState>();
+  for (const entry of log) {
+    if (entry.type !== "task") continue;
+    const { type, v, at, prev, ...state } = entry;
+    states.delete(state.id);
+    states.set(state.id, state);
+  }
+  return [...states.values()];
 }
 
 function lastTree(log: Entry[], role: "start" | "attempt"): TreeId | undefined {

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import type { Emit } from "../core/events.ts";
 import { runDir } from "./catalog.ts";
 import { isAlive } from "./liveness.ts";
 import { type Entry, entryOf, logFile } from "./log.ts";
@@ -26,4 +27,9 @@ export async function* follow(id: string, signal?: AbortSignal): AsyncGenerator<
     }
     if (isGone || !owner) return;
   }
+}
+
+/** Waits until a run has ended or died. */
+export async function ending(id: string, signal: AbortSignal, emit?: Emit): Promise<void> {
+  for await (const entry of follow(id, signal)) emit?.(entry);
 }

@@ -10,7 +10,8 @@ const LOG_VERSION = 1;
 /** One line of a log. `prev` is the SHA-256 of the line before it. */
 export type Entry = RunEvent & { v: number; at: number; prev: string };
 
-export const logFile = (dir: string): string => path.join(dir, "events.jsonl");
+export const LOG_NAME = "events.jsonl";
+export const logFile = (dir: string): string => path.join(dir, LOG_NAME);
 
 /** Appends to a run's hash-chained log. A line that a crash cut short is dropped first. */
 export class EventLog {

@@ -20,6 +20,10 @@ export function openInbox(dir: string): () => string[] {
   return () => newLines().map((line) => JSON.parse(line).text);
 }
 
+export function unread(dir: string, heard: ReadonlySet<string>): string[] {
+  return openInbox(dir)().filter((text) => !heard.has(text));
+}
+
 export function askToStop(dir: string): void {
   fs.writeFileSync(stopFile(dir), "");
 }

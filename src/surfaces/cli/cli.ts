@@ -30,6 +30,8 @@ export async function main(args: string[]): Promise<number> {
   let code = 0;
   const program = buildProgram(
     async (command, input) => {
+      if (command.name === "ps" && input.watch && !wantsJson && out.isLive && process.stdin.isTTY)
+        return (await import("./watch.ts")).watchRuns(out, caller, input.all === true);
       const output = await command.run(input, caller).finally(() => progress.end());
       if (wantsJson) printJson(output);
       else out.print(command.render(output, out.paint, input));

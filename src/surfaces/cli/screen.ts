@@ -35,6 +35,16 @@ export class Screen {
     this.stream.write(`\r\x1b[2K\x1b[?7l${this.#safe(this.paint("dim", line))}\x1b[?7h`);
   }
 
+  /** Switches to the terminal's other screen, with no cursor and no wrapping, or back. */
+  takeOver(on: boolean): void {
+    this.stream.write(on ? "\x1b[?1049h\x1b[?25l\x1b[?7l" : "\x1b[?7h\x1b[?25h\x1b[?1049l");
+  }
+
+  /** Replaces all that is shown. */
+  page(lines: string[]): void {
+    this.stream.write(`\x1b[H${lines.map((line) => `\x1b[2K${this.#safe(line)}`).join("\r\n")}\x1b[J`);
+  }
+
   #safe(text: string): string {
     return printable(text).replaceAll(this.#marker, "\x1b");
   }

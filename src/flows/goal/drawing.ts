@@ -1,0 +1,38 @@
+import { headline } from "../../runs/headline.ts";
+import type { Task } from "./plan.ts";
+import { inOrder } from "./schedule.ts";
+
+export interface Drawing {
+  text: string;
+  mermaid: string;
+}
+
+export function draw(tasks: Task[]): Drawing {
+  return { text: asStages(tasks), mermaid: asMermaid(tasks) };
+}
+
+/** Tasks with one number may run side by side. */
+function asStages(tasks: Task[]): string {
+  const stages = new Map<string, number>();
+  const stageOf = (id: string): number => stages.get(id) ?? 0;
+  for (const { id, needs } of inOrder(tasks)) stages.set(id, 1 + Math.max(0, ...needs.map(stageOf)));
+  const width = Math.max(...tasks.map(({ id }) => id.length));
+  const lines = tasks
+    .toSorted((one, other) => stageOf(one.id) - stageOf(other.id))
+    .map(({ id, task, needs }) => {
+      const after = needs.length > 0 ? `  ← ${needs.join(", ")}` : "";
+      return `${String(stageOf(id)).padStart(3)}  ${id.padEnd(width)}  ${headline(task)}${after}`;
+    });
+  return lines.join("\n");
+}
+
+/** Nodes are numbered, and labels are written as entities, so that no text becomes syntax. */
+function asMermaid(tasks: Task[]): string {
+  const nodes = new Map(tasks.map(({ id }, at) => [id, `t${at + 1}`]));
+  const label = (text: string): string => text.replace(/[^\p{L}\p{N} .,()/-]/gu, (char) => `#${char.codePointAt(0)};`);
+  const lines = tasks.flatMap(({ id, task, needs }) => [
+    `  ${nodes.get(id)}["${label(id)}: ${label(headline(task))}"]`,
+    ...needs.map((need) => `  ${nodes.get(need)} --> ${nodes.get(id)}`),
+  ]);
+  return ["flowchart TD", ...lines].join("\n");
+}

@@ -1,0 +1,69 @@
+import * as z from "zod";
+import { inOrder, type Node } from "./schedule.ts";
+
+export const PLAN_VERSION = 1;
+export const MOST_TASKS = 2000;
+
+/** All that a plan can say of a task. None of it is ever run as a command. */
+export interface Task extends Node {
+  task: string;
+  scope?: string[];
+  targets?: string[];
+  /** What must hold afterwards, in words. */
+  acceptance?: string[];
+}
+
+export interface Plan {
+  goal: string;
+  tasks: Task[];
+}
+
+const word = z.string().trim().min(1, "it is empty");
+const id = z.preprocess((value) => (typeof value === "number" ? String(value) : value), word.max(80));
+/** One item stands for a list of one, and null or "" for none. */
+const listOf = (item: z.ZodType<string>): z.ZodType<string[]> =>
+  z.preprocess((value) => [...new Set([value ?? []].flat())].filter((one) => one !== ""), z.array(item));
+
+export const taskShape = {
+  id,
+  task: word,
+  needs: listOf(id).default([]),
+  scope: listOf(word).optional(),
+  targets: listOf(word).optional(),
+  acceptance: listOf(word).optional(),
+};
+
+export interface PlanFault {
+  cause: string;
+  /** The index of the task at fault. */
+  at?: number;
+}
+
+/** Why these tasks cannot be scheduled, if they cannot. */
+export function faultOf(tasks: Task[]): PlanFault | undefined {
+  if (tasks.length === 0) return { cause: "the plan is empty: it has no tasks" };
+  if (tasks.length > MOST_TASKS) return { cause: `the plan has over ${MOST_TASKS} tasks`, at: MOST_TASKS };
+  const byId = new Map<string, Task>();
+  for (const [at, task] of tasks.entries()) {
+    if (byId.has(task.id)) return { cause: `two tasks have the id "${task.id}"`, at };
+    byId.set(task.id, task);
+  }
+  for (const [at, { id, needs }] of tasks.entries()) {
+    const unknown = needs.find((need) => !byId.has(need));
+    if (unknown) return { cause: `task "${id}" needs "${unknown}", which is not in the plan`, at };
+  }
+  for (const { id } of inOrder(tasks)) byId.delete(id);
+  // Each task that is left needs another that is left, so a walk among them comes round.
+  const walked: string[] = [];
+  for (let [here] = byId.keys(); here; here = byId.get(here)?.needs.find((need) => byId.has(need))) {
+    if (walked.includes(here)) {
+      const cycle = [...walked.slice(walked.indexOf(here)), here];
+      return {
+        cause: `the tasks form a cycle: ${cycle.join(" needs ")}`,
+        at: tasks.findIndex(({ id }) => id === here),
+      };
+    }
+    walked.push(here);
+  }
+  return undefined;
+}

@@ -1,0 +1,110 @@
+import * as z from "zod";
+import { resolveLane } from "../../config/lanes.ts";
+import type { Message } from "../../core/chat.ts";
+import { PawlError } from "../../core/errors.ts";
+import { prompt } from "../../core/prompts.ts";
+import type { SuiteRun, TestResult } from "../../core/tests.ts";
+import { clip, paragraphs } from "../../core/text.ts";
+import type { TreeId } from "../../core/trees.ts";
+import { askFor, readAnswer } from "../../panel/answer.ts";
+import { matchTests } from "../../suites/select.ts";
+import { startConversation } from "../converse.ts";
+import type { Run } from "../record.ts";
+import { takeBaseline } from "../run/baseline.ts";
+import { relevantCode } from "../run/code.ts";
+import type { Job } from "../run/solve.ts";
+import { type Station, Stations } from "../run/stations.ts";
+import { openFailures } from "../run/targets.ts";
+import { faultOf, type Task, taskShape } from "./plan.ts";
+
+/** A workspace at the tree from which a plan starts, and how the tests stand there. */
+export interface Ground {
+  start: TreeId;
+  station: Station;
+  baseline: SuiteRun | undefined;
+}
+
+const MOST_LISTED = 60;
+const TRIES = 2;
+const PLAN_TOKENS = 2000;
+
+/** Any other key, such as a command, is dropped. */
+const answerSchema = z.object({ tasks: z.array(z.object(taskShape)) });
+const names = z.array(z.string()).meta({ maxItems: 8 });
+const decodingSchema = z.object({
+  tasks: z.array(z.object({ id: z.string(), task: z.string(), needs: names, targets: names })).meta({ maxItems: 12 }),
+});
+
+export async function withGround<Value>(run: Run, job: Job, use: (ground: Ground) => Promise<Value>): Promise<Value> {
+  const stations = new Stations(run, job.start);
+  try {
+    const station = await stations.open();
+    return await use({ start: job.start, station, baseline: await takeBaseline(run, station.rig, job) });
+  } finally {
+    await stations.close();
+  }
+}
+
+/** Has the plan lane read the repository and divide `goal`. Throws when it gives no plan that can be scheduled. */
+export async function planTasks(run: Run, { start, station, baseline }: Ground, goal: string): Promise<Task[]> {
+  const lane = resolveLane(run.config.lanes, "plan");
+  const failures = openFailures(baseline, run.config);
+  const [code] = await Promise.all([
+    relevantCode(run, run.model(lane), { tree: start, task: goal, failures }),
+    station.rig.lend(start),
+  ]);
+  const system = prompt("goal#system");
+  const request = paragraphs(
+    code.text,
+    failures.length > 0 && prompt("goal#failing", { failures: listOf(failures) }),
+    !baseline?.tests.length && prompt("goal#no-tests"),
+    prompt("goal#request", { goal }),
+  );
+  // A target that is not failing proves nothing, and one that does not exist would end its task.
+  const grounded = (tasks: Task[]): Task[] =>
+    tasks.map((task) => ({ ...task, targets: task.targets?.filter((name) => matchTests(failures, name).length > 0) }));
+
+  const planner = startConversation(run, station.workspace, { lane, system, access: "read", inbox: run.inbox });
+  let [fault, cause] = ["", ""];
+  try {
+    for (let tries = 0; tries < TRIES; tries++) {
+      const ending = await planner.send(fault ? prompt("goal#rejected", { fault }) : request);
+      const answer = readAnswer({ text: "summary" in ending ? ending.summary : "", end: "complete" }, answerSchema);
+      const flaw = answer.value && faultOf(answer.value.tasks)?.cause;
+      if (answer.value && !flaw) return grounded(answer.value.tasks);
+      fault = flaw ?? answer.fault ?? "";
+      cause = flaw ?? cause;
+    }
+  } finally {
+    await planner.close();
+  }
+  const decoded = cause ? undefined : await decodePlan(run, [system, request]);
+  if (decoded) return grounded(decoded);
+  throw new PawlError(
+    `The planner gave no usable plan: ${cause || "its replies held no list of tasks"}.`,
+    "Reword the goal, give the plan lane a stronger model, or write the tasks yourself and pass them with --tasks.",
+  );
+}
+
+/** For a model that cannot keep to JSON by itself: the server holds it to the schema. */
+async function decodePlan(run: Run, [system, request]: [string, string]): Promise<Task[] | undefined> {
+  const messages: Message[] = [
+    { role: "system", content: system },
+    { role: "user", content: request },
+  ];
+  const { value } = await askFor(run.model(resolveLane(run.config.lanes, "plan")), {
+    messages,
+    schema: decodingSchema,
+    maxTokens: PLAN_TOKENS,
+    signal: run.signal,
+    check: ({ tasks }) => faultOf(tasks)?.cause,
+  });
+  return answerSchema.safeParse(value).data?.tasks;
+}
+
+function listOf(failures: TestResult[]): string {
+  const lines = failures.slice(0, MOST_LISTED).map(({ name, file, unloaded }) => {
+    return `- ${clip(name, 120)}${file && !unloaded ? ` (in ${file})` : ""}`;
+  });
+  return lines.join("\n");
+}

@@ -1,0 +1,74 @@
+import { findNodeAtLocation, getNodeValue, type ParseError, parseTree, printParseErrorCode } from "jsonc-parser";
+import * as z from "zod";
+import { PawlError } from "../../core/errors.ts";
+import { readChecklist } from "./checklist.ts";
+import { faultOf, PLAN_VERSION, type Plan, taskShape } from "./plan.ts";
+
+/** Ends the reading of a file, with what is wrong on one of its lines. */
+export type Refuse = (line: number, cause: string) => never;
+
+const MOST_CHARS = 4 * 2 ** 20;
+
+const fileSchema = z.strictObject({
+  version: z.int().max(PLAN_VERSION, "it was written by a newer Pawl").optional(),
+  goal: z.string().default(""),
+  tasks: z.array(z.strictObject(taskShape)),
+});
+
+/** A plan from JSON or from a Markdown checklist. `name` is for errors. */
+export function parseTaskFile(raw: string, name: string): Plan {
+  const refuse: Refuse = (line, cause) => {
+    throw new PawlError(`${name}, line ${line}: ${cause}.`, "docs/goals.md shows both kinds of task file.");
+  };
+  if (raw.length > MOST_CHARS) refuse(1, "the file is over 4 MiB");
+  const text = raw.replace(/\r\n?/g, "\n");
+  const unreadable = text.search(/[\0\ufffd]/);
+  if (unreadable >= 0) refuse(lineAt(text, unreadable), "this is not UTF-8 text; save the file as UTF-8");
+  if (/\.jsonc?$/i.test(name) || /^\s*(\{|\/[/*]|\[\s*\{)/.test(text)) return readJson(text, refuse);
+
+  const items = readChecklist(text, refuse);
+  const tasks = items.map(({ number, task }, at) => ({
+    id: String(number),
+    task,
+    needs: at > 0 ? [String(items[at - 1]?.number)] : [],
+  }));
+  const fault = faultOf(tasks);
+  return fault ? refuse(items[fault.at ?? 0]?.line ?? 1, fault.cause) : { goal: "", tasks };
+}
+
+function readJson(text: string, refuse: Refuse): Plan {
+  const errors: ParseError[] = [];
+  let root: ReturnType<typeof parseTree>;
+  let value: unknown;
+  try {
+    root = parseTree(text, errors, { allowTrailingComma: true });
+    value = root && getNodeValue(root);
+  } catch {
+    refuse(1, "it is nested too deeply");
+  }
+  const [error] = errors;
+  if (error) {
+    const words = printParseErrorCode(error.error).replace(/(?<=[a-z])[A-Z]/g, " $&");
+    refuse(lineAt(text, error.offset), `this is not valid JSON: ${words.toLowerCase()}`);
+  }
+  const isBareList = Array.isArray(value);
+  const lineOf = (path: PropertyKey[]): number => {
+    const node = root && findNodeAtLocation(root, path.slice(isBareList ? 1 : 0) as (string | number)[]);
+    return node || path.length === 0 ? lineAt(text, node?.offset ?? 0) : lineOf(path.slice(0, -1));
+  };
+
+  const { data, error: invalid } = fileSchema.safeParse(isBareList ? { tasks: value } : value);
+  if (!data) {
+    const [issue] = invalid.issues as [z.core.$ZodIssue];
+    const path = issue.code === "unrecognized_keys" ? [...issue.path, ...issue.keys.slice(0, 1)] : issue.path;
+    const key = path.findLast((part) => typeof part === "string") ?? "the plan";
+    const cause = issue.message.replace("Invalid input: ", "").replace(/.*received undefined$/, "it is missing");
+    return refuse(lineOf(path), issue.code === "unrecognized_keys" ? `unknown key "${key}"` : `${key}: ${cause}`);
+  }
+  const fault = faultOf(data.tasks);
+  return fault ? refuse(lineOf(["tasks", fault.at ?? -1]), fault.cause) : { goal: data.goal, tasks: data.tasks };
+}
+
+function lineAt(text: string, offset: number): number {
+  return text.slice(0, offset).split("\n").length;
+}

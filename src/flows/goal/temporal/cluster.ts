@@ -1,0 +1,35 @@
+import type { Config } from "../../../config/schema.ts";
+import { errorCode, PawlError } from "../../../core/errors.ts";
+import type { Task } from "../plan.ts";
+import type { Result } from "../schedule.ts";
+import type { Orders } from "../task.ts";
+
+export interface Cluster {
+  /** The server's host and port. */
+  temporal: string;
+  namespace: string;
+  queue: string;
+  remote: string;
+}
+
+/** What workers are told of a goal. Lanes, keys and the sandbox are each worker's own. */
+export interface Brief {
+  tasks: Task[];
+  orders: Orders;
+  /** The tasks that an earlier run did. */
+  done: Result[];
+  settings: Pick<Config, "test" | "junit" | "lint" | "scope" | "known_failing" | "private_terms" | "attempts">;
+  /** The folder in which the tests are run. */
+  subdir: string;
+}
+
+const PACKAGES = ["client", "worker", "workflow", "activity"].map((name) => `@temporalio/${name}@1.28.0`);
+
+export function notInstalled(error: unknown): never {
+  if (errorCode(error) !== "ERR_MODULE_NOT_FOUND") throw error;
+  throw new PawlError("Temporal's SDK is not installed.", `Install it beside Pawl: npm install ${PACKAGES.join(" ")}`);
+}
+
+export function unreachable({ temporal }: Cluster): never {
+  throw new PawlError(`No Temporal server answers at ${temporal}.`, "Start one with `temporal server start-dev`.");
+}
