@@ -1,7 +1,7 @@
 import type { Independence } from "./chat.ts";
 
-/** `unchanged`: there was no task, and no test was failing. */
-export type Status = "verified" | "unverified" | "failed" | "error" | "stopped" | "unchanged";
+/** `unchanged`: there was no task, and no test was failing. `answered`: the run was a question, not a change. */
+export type Status = "verified" | "unverified" | "failed" | "error" | "stopped" | "unchanged" | "answered";
 
 export interface Proof {
   kind: "starting-test" | "new-test" | "review";

@@ -1,0 +1,47 @@
+import type { ModelIdentity } from "../../core/chat.ts";
+import { explain } from "../../core/errors.ts";
+import type { Speaker } from "../../panel/debate.ts";
+import type { Outcome } from "../../runs/receipt.ts";
+import type { Workspace } from "../../workspace/workspace.ts";
+import { type Part, startConversation } from "../converse.ts";
+import { outcomeOf, type Run, record } from "../record.ts";
+import type { Seat } from "./seats.ts";
+
+/** A seat while the panel sits: one read-only conversation, in a run of its own. */
+export interface Sitting extends Speaker {
+  /** Who really answered. */
+  models(): ModelIdentity[];
+  /** Ends the seat's run. */
+  rise(): Promise<void>;
+}
+
+export function sit(run: Run, workspace: Workspace, { seat, lane, stance }: Seat, part: Part): Promise<Sitting> {
+  return new Promise((seated, reject) => {
+    const recorded = record(run, run, { kind: "seat", task: seat }, async (child) => {
+      const conversation = startConversation(child, workspace, { ...part, lane, access: "read" });
+      let outcome: Outcome = { status: "answered", reason: `${seat} answered.` };
+      async function say(text: string): Promise<string> {
+        try {
+          const ending = await conversation.send(text);
+          if (!("summary" in ending)) throw new Error(`It gave no answer${"why" in ending ? `: ${ending.why}` : ""}.`);
+          run.emit({ type: "note", text: `  ${seat} answered` });
+          return ending.summary;
+        } catch (error) {
+          outcome = outcomeOf(error);
+          run.emit({ type: "warning", text: `${seat}: ${explain(error)}` });
+          throw error;
+        }
+      }
+      await new Promise<void>((release) => {
+        const rise = async (): Promise<void> => {
+          release();
+          await recorded;
+        };
+        seated({ name: seat, stance, models: () => conversation.models, say, rise });
+      });
+      await conversation.close();
+      return outcome;
+    });
+    recorded.then(({ reason }) => reject(new Error(reason)), reject);
+  });
+}

@@ -1,0 +1,95 @@
+// What other programs may ask of Pawl, whichever way they reach it.
+import fs from "node:fs";
+import path from "node:path";
+import * as z from "zod";
+import type { Command } from "../../commands/command.ts";
+import { COMMANDS } from "../../commands/table.ts";
+import { PawlError } from "../../core/errors.ts";
+import type { Caller } from "../../flows/project.ts";
+import { isWithin, realLocation } from "../../os/paths.ts";
+import { findRun, summarise } from "../../runs/catalog.ts";
+import { openRepository } from "../../workspace/repository.ts";
+
+export interface Offer {
+  command: Command;
+  input: z.ZodObject;
+  writes: boolean;
+}
+
+/** Where a server's callers may go. Paths are real. */
+export interface Reach {
+  cwd: string;
+  /** The project in which the server was started, and the trusted folders. */
+  readable: string[];
+  /** These may be written, if `mayWrite`. */
+  trusted: string[];
+  mayWrite: boolean;
+}
+
+export class Forbidden extends PawlError {}
+
+const LIMITS = ["maxRounds", "maxSeconds", "detach"];
+
+/** Inputs are offered by name, so that none can turn off the sandbox, name an endpoint or read a file elsewhere. */
+const OFFERED: Record<string, { fields: string[]; writes?: true }> = {
+  run: { fields: ["task", "target", "editTests", "scope", "plan", "apply", "commit", ...LIMITS], writes: true },
+  goal: { fields: ["goal", "jobs", "scope", "apply", ...LIMITS], writes: true },
+  ask: { fields: ["question", "role", "var"] },
+  review: { fields: ["range", "staged", "task"] },
+  panel: { fields: ["question", "seat", "panel", "strategy", "rounds", "maxSeconds", "detach"] },
+  show: { fields: ["id", "diff", "wait"] },
+  stop: { fields: ["id"], writes: true },
+  "memory search": { fields: ["query", "limit"] },
+  "memory add": { fields: ["text"], writes: true },
+};
+
+const folderField = z.string().optional().describe("the project's folder, if not the one that Pawl was started in");
+
+export function offers(): Offer[] {
+  return Object.values(COMMANDS)
+    .flat()
+    .flatMap((command) => {
+      const { fields, writes = false } = OFFERED[command.name] ?? {};
+      if (!fields) return [];
+      const shape = Object.fromEntries(fields.map((field) => [field, command.input.shape[field]]));
+      return { command, writes, input: z.strictObject({ ...shape, folder: folderField }) };
+    });
+}
+
+export async function invoke(
+  offer: Offer,
+  given: unknown,
+  reach: Reach,
+  caller: Pick<Caller, "signal" | "emit">,
+): Promise<object> {
+  const { data, error } = offer.input.safeParse(given);
+  if (!data) throw new PawlError(z.prettifyError(error));
+  const { folder = ".", ...fields } = data as { folder?: string; id?: string };
+  const cwd = realLocation(path.resolve(reach.cwd, folder));
+  admit(cwd, reach, false);
+  if (!fs.statSync(cwd, { throwIfNoEntry: false })?.isDirectory()) throw new PawlError(`${cwd} is not a folder.`);
+  // A run reaches the whole repository, and an id leads to the one that its run was in.
+  const root = fields.id ? rootOfRun(fields.id) : (await openRepository(cwd)).root;
+  admit(root, reach, offer.writes);
+  return offer.command.run(offer.command.input.parse(fields), { ...caller, cwd, confirm: async () => false });
+}
+
+export function mayRead(folder: string, { readable }: Reach): boolean {
+  return readable.some((allowed) => isWithin(allowed, folder));
+}
+
+export function admit(folder: string, reach: Reach, writes: boolean): void {
+  if (writes && !reach.mayWrite)
+    throw new Forbidden("This server is read-only.", "Its user can start it with --allow-writes.");
+  if (writes ? reach.trusted.some((allowed) => isWithin(allowed, folder)) : mayRead(folder, reach)) return;
+  throw new Forbidden(
+    `${folder} is not a trusted folder.`,
+    "Pawl's user can name it with `pawl serve --trust`, or in `trusted_folders`.",
+  );
+}
+
+export function rootOfRun(name: string): string {
+  const run = summarise(findRun(name));
+  if (!run) throw new PawlError(`Run ${name} ended before it recorded anything.`);
+  return run.root;
+}
