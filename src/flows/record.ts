@@ -4,7 +4,6 @@ import { sha256 } from "../core/digest.ts";
 import { explain, Halt } from "../core/errors.ts";
 import type { Emit, RunEvent } from "../core/events.ts";
 import { version } from "../core/package.ts";
-import { connect } from "../models/connect.ts";
 import { Budget } from "../runs/budget.ts";
 import { newRunId, runDir } from "../runs/catalog.ts";
 import { type Invocation, saveInvocation } from "../runs/invocation.ts";
@@ -13,6 +12,7 @@ import { EventLog } from "../runs/log.ts";
 import { heedStop, openInbox, unread } from "../runs/mailbox.ts";
 import { metered } from "../runs/meter.ts";
 import { type Outcome, type Receipt, receiptFile, writeReceipt } from "../runs/receipt.ts";
+import { modelFor } from "./agents/model.ts";
 import type { Caller, Project } from "./project.ts";
 
 /** A run in progress. As a `Caller`, its signal is also its deadline, and its events are also logged. */
@@ -93,7 +93,8 @@ export async function record<Result extends Outcome>(
   const models = new Map<string, Model>();
   const model = (lane: Lane): Model => {
     const known =
-      models.get(lane.name) ?? metered(connect(lane, { emit, deadline: budget.deadline }), lane.name, budget, emit);
+      models.get(lane.name) ??
+      metered(modelFor(lane, project, { emit, deadline: budget.deadline }), lane.name, budget, emit);
     models.set(lane.name, known);
     return known;
   };
