@@ -23,6 +23,7 @@ export function startConversation(run: Run, workspace: Workspace, part: Part): C
       opened ??= agentLaneConversation(run, workspace, part.lane, optionsFor(run, workspace, part));
       return opened.send(text, options);
     },
+    lastText: () => opened?.lastText?.(),
     get models() {
       return opened?.models ?? [];
     },

@@ -4,6 +4,7 @@ import { agentOf, resolveLane } from "../config/lanes.ts";
 import type { Settings } from "../config/layers.ts";
 import { type LoadedConfig, loadConfig } from "../config/load.ts";
 import type { Config } from "../config/schema.ts";
+import { PawlError } from "../core/errors.ts";
 import type { Emit } from "../core/events.ts";
 import { type SettleOptions, settleLanes } from "../models/discover.ts";
 import { recover } from "../workspace/apply.ts";
@@ -45,8 +46,22 @@ export async function withModels<Loaded extends LoadedConfig>(
   mayDownload = false,
 ): Promise<Loaded> {
   const confirm = async (question: string): Promise<boolean> => mayDownload || caller.confirm(question);
+  checkServersOfAgents(project, caller.emit);
   const lanes = await settleModels(project.config.lanes, { ...caller, confirm });
   return { ...project, config: { ...project.config, lanes } };
+}
+
+/** An agent with no model named uses its own login. A server that was named in the same breath meant otherwise. */
+function checkServersOfAgents({ config, sources }: LoadedConfig, emit: Emit): void {
+  for (const [name, lane] of Object.entries(config.lanes)) {
+    const { agent, model } = agentOf(lane) ?? {};
+    if (!agent || model || !lane.base_url) continue;
+    if (sources.get(`lanes.${name}.base_url`) === sources.get(`lanes.${name}.model`)) {
+      const fix = `Write agent:${agent}/<model>, or unset the base URL to use ${agent}'s own login.`;
+      throw new PawlError(`Lane ${name} gives ${agent} a server but no model.`, fix);
+    }
+    emit({ type: "note", text: `The agent ${agent} uses its own login, not the server of lane ${name}.` });
+  }
 }
 
 /** An agent brings its own model, so no server is looked for on its behalf. */

@@ -25,7 +25,7 @@ export function listAgents(own: Record<string, AgentSettings>): Map<string, Agen
   const layers = { known: KNOWN_AGENTS, zed: zedAgents(), config: own };
   for (const source of ["known", "zed", "config"] as const) {
     for (const [name, settings] of Object.entries(layers[source])) {
-      const under: AgentSettings = agents.get(name) ?? (source === "known" ? {} : usualPlaces(name));
+      const under: AgentSettings = agents.get(name) ?? (source === "known" ? {} : likeliest(name, settings));
       const joined = (key: "pass" | "read" | "write"): string[] => [...(under[key] ?? []), ...(settings[key] ?? [])];
       const grants = { pass: joined("pass"), read: joined("read"), write: joined("write") };
       agents.set(name, { ...under, ...settings, ...grants, env: { ...under.env, ...settings.env }, name, source });
@@ -51,8 +51,12 @@ export function expand(place: string): string {
   return place.replace(/^~(?=\/|$)/, homedir());
 }
 
-/** An agent that Pawl does not know most likely keeps its login under its own name. */
-function usualPlaces(name: string): AgentSettings {
+/** A known program under another name needs what it always does. Another most likely keeps its login under its name. */
+function likeliest(name: string, { command = "" }: AgentSettings): AgentSettings {
+  const program = path.basename(command);
+  const known = Object.values(KNOWN_AGENTS).find((agent) => agent.command === program);
+  // An entry that is merely called "local" must not be given ~/.local.
+  if (known || program !== name) return known ?? {};
   return {
     pass: [`${name.toUpperCase().replaceAll("-", "_")}_*`],
     read: [`~/.config/${name}`],

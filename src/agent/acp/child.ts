@@ -5,7 +5,7 @@ import { type ClientApp, type ClientContext, ndJsonStream, RequestError } from "
 import { explain } from "../../core/errors.ts";
 import { clip, printable, shellQuote } from "../../core/text.ts";
 import type { Guest } from "../../workspace/guest.ts";
-import { type Launch, SECRET_NAME } from "./launch.ts";
+import type { Launch } from "./launch.ts";
 
 /** Time to save its session once its input has closed. */
 const GRACE_MS = 3000;
@@ -46,7 +46,8 @@ export async function withChild<Result>(
   } catch (error) {
     signal.throwIfAborted();
     const words = error instanceof RequestError ? describe(error) : (death ?? explain(error));
-    throw new Error(clip(printable(withoutSecrets(words, launch.env)), 1000), { cause: error });
+    const quotable = launch.secrets.reduce((rest, secret) => rest.replaceAll(secret, "[key]"), words);
+    throw new Error(clip(printable(quotable), 1000), { cause: error });
   } finally {
     input.end();
     await Promise.race([gone, sleep(GRACE_MS, undefined, { ref: false })]);
@@ -58,10 +59,4 @@ export async function withChild<Result>(
 
 function describe({ message, data }: RequestError): string {
   return data === undefined ? message : `${message} ${JSON.stringify(data)}`;
-}
-
-/** Its words end up in a receipt. */
-function withoutSecrets(text: string, env: Record<string, string>): string {
-  const secrets = Object.entries(env).filter(([name, value]) => SECRET_NAME.test(name) && value.length >= 8);
-  return secrets.reduce((rest, [name, value]) => rest.replaceAll(value, `[${name}]`), text);
 }

@@ -26,13 +26,15 @@ export interface Launch extends Omit<Visit, "access"> {
   /** The model on the lane's own server, if the agent was pointed there. */
   served?: string;
   startMs: number;
+  /** To be kept out of what is quoted from it. */
+  secrets: string[];
 }
 
 /** An agent may call Pawl, which may start one more agent. */
 const DEEPEST = 2;
 const START_SECONDS = 120;
 const FOR_ALL = ["{HTTP,HTTPS,ALL,NO}_PROXY", "{http,https,all,no}_proxy", "XDG_{CONFIG,DATA}_HOME"];
-export const SECRET_NAME = /KEY|TOKEN|SECRET|PASSW/i;
+const SECRET_NAME = /KEY|TOKEN|SECRET|PASSW/i;
 
 export function launchOf(lane: Lane, agents: Config["agents"]): Launch {
   const { agent: name = "", model } = agentOf(lane) ?? {};
@@ -51,14 +53,17 @@ export function launchOf(lane: Lane, agents: Config["agents"]): Launch {
   if (depth >= DEEPEST)
     throw new NotStarted(`Agents are already nested ${depth} deep, so ${name} is not started.`, "Use a model here.");
 
-  const local = lane.base_url ? pointed(agent, lane, model) : undefined;
+  const local = lane.base_url && model ? pointed(agent, lane, model) : undefined;
   const words = [program, ...(agent.args ?? []), ...(local?.args ?? [])];
   // A cloud key is not for the lane's server.
   const passed = passedTo(agent).filter(([variable]) => !(local && SECRET_NAME.test(variable)));
+  const env = { ...Object.fromEntries(passed), ...agent.env, ...local?.env, PAWL_DEPTH: String(depth + 1) };
+  const keys = Object.entries(env).flatMap(([variable, value]) => (SECRET_NAME.test(variable) ? [value] : []));
   return {
     name,
     words,
-    env: { ...Object.fromEntries(passed), ...agent.env, ...local?.env, PAWL_DEPTH: String(depth + 1) },
+    env,
+    secrets: [...keys, lane.api_key ?? ""].filter((key) => key.length >= 8),
     read: existing([...(agent.read ?? []), ...words.flatMap(installation)]),
     write: existing(agent.write ?? []),
     choice: local ? local.choice : model,
@@ -71,16 +76,10 @@ export function launchOf(lane: Lane, agents: Config["agents"]): Launch {
 function pointed(
   { name, local }: Agent,
   { name: lane, base_url = "", api_key }: Lane,
-  model: string | undefined,
+  model: string,
 ): { args: string[]; env: Record<string, string>; choice?: string } {
-  const otherwise = `or unset the base URL of lane ${lane} to use ${name}'s own login.`;
-  if (!local)
-    throw new NotStarted(`Pawl cannot point ${name} at a server.`, `Say how in [agents.${name}.local], ${otherwise}`);
-  if (!model)
-    throw new NotStarted(
-      `Lane ${lane} gives ${name} a server but no model.`,
-      `Write agent:${name}/<model>, ${otherwise}`,
-    );
+  const fix = `Say how in [agents.${name}.local], or unset the base URL of lane ${lane} to use ${name}'s own login.`;
+  if (!local) throw new NotStarted(`Pawl cannot point ${name} at a server.`, fix);
   const root_url = base_url.replace(/\/+$/, "").replace(/\/v1$/, "");
   const hasPath = new URL(base_url).pathname !== "/";
   const values = { model, root_url, base_url: hasPath ? base_url : `${root_url}/v1`, api_key: api_key || "none" };
@@ -99,9 +98,10 @@ function passedTo({ pass = [] }: Agent): [string, string][] {
 }
 
 /** A program or script with what it loads: its packages, or else its folder, unless that is a home or the like. */
-function installation(word: string): string[] {
+function installation(word: string, index: number): string[] {
   if (!path.isAbsolute(word) || !fs.existsSync(word) || !fs.statSync(word).isFile()) return [];
   const file = realLocation(word);
+  if (index > 0 && !/\.([cm]?[jt]s|py)$/.test(file)) return [word];
   const folder = /^.*?\/node_modules(?=\/)/.exec(file)?.[0] ?? path.dirname(file);
   return [word, privatePlaces().some((place) => isWithin(folder, place)) ? file : folder];
 }

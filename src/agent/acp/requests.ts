@@ -1,7 +1,7 @@
 // What an agent may ask of Pawl: leave to use a tool, a file, or a command.
 import path from "node:path";
 import { type ClientApp, client, RequestError, type ToolKind } from "@agentclientprotocol/sdk/unstable";
-import { explain } from "../../core/errors.ts";
+import { explain, type Halt } from "../../core/errors.ts";
 import { prompt } from "../../core/prompts.ts";
 import type { Site } from "../../core/site.ts";
 import { shellQuote } from "../../core/text.ts";
@@ -20,6 +20,8 @@ export interface Post extends Policy {
   /** Runs the commands that it asks for, without its login and network. */
   site: Site;
   scope?: readonly string[];
+  /** Why a turn that has cost this many dollars may not go on, if it may not. */
+  overspent?(cost: number): Halt | undefined;
 }
 
 /** Each kind of an agent's tool, as the tool of Pawl's that a guard knows. Any other kind may write. */

@@ -8,24 +8,18 @@ import {
   RequestError,
 } from "@agentclientprotocol/sdk/unstable";
 import type { Lane } from "../../config/lanes.ts";
-import type { ChatRequest, Message, Model, ModelFacts, ModelIdentity, Reply, Usage } from "../../core/chat.ts";
-import { explain, PawlError } from "../../core/errors.ts";
+import type { ChatRequest, Message, Model, ModelFacts, Reply, Usage } from "../../core/chat.ts";
+import { explain, Halt, PawlError } from "../../core/errors.ts";
 import { version } from "../../core/package.ts";
 import { prompt } from "../../core/prompts.ts";
-import { estimateTokens, paragraphs, printable } from "../../core/text.ts";
-import { familyOf, hasKnownFamily } from "../../models/identity.ts";
+import { estimateTokens, paragraphs } from "../../core/text.ts";
 import { withChild } from "./child.ts";
+import { type AgentIdentity, identityOf } from "./identity.ts";
 import { type Launch, NotStarted } from "./launch.ts";
 import { type Post, serve } from "./requests.ts";
 import { applySettings } from "./settings.ts";
 import { Terminals } from "./terminals.ts";
 import { Turn } from "./turn.ts";
-
-/** The receipt records all of it. */
-export interface AgentIdentity extends ModelIdentity {
-  agent: string;
-  effort?: string;
-}
 
 interface Opened {
   agent: ClientContext;
@@ -64,12 +58,15 @@ export class Session implements Model {
 
   chat(request: ChatRequest): Promise<Reply> {
     const { messages } = request;
-    return this.#live(request.signal, async ({ agent, sessionId, isResumed, identity, caveats }) => {
+    return this.#live(request.signal, async ({ agent, sessionId, isResumed, identity, caveats }, over) => {
       const news = isResumed
         ? messages.slice(messages.findLastIndex(({ role }) => role === "assistant") + 1)
         : messages;
       const text = paragraphs(...news.map(render));
-      const turn = new Turn(this.post.emit);
+      const turn: Turn = new Turn(this.post.emit, () => {
+        const halt = over.signal.aborted || this.lane.price ? undefined : this.post.overspent?.(this.#costOf(turn));
+        if (halt) over.abort(halt);
+      });
       [this.#id, this.#turn] = [sessionId, turn];
       const response = await agent.request("session/prompt", { sessionId, prompt: [{ type: "text", text }] });
       // Updates that came with the response are still being handled.
@@ -87,7 +84,10 @@ export class Session implements Model {
     });
   }
 
-  async #live<Result>(outer: AbortSignal, use: (opened: Opened) => Promise<Result>): Promise<Result> {
+  async #live<Result>(
+    outer: AbortSignal,
+    use: (opened: Opened, over: AbortController) => Promise<Result>,
+  ): Promise<Result> {
     const { launch, post } = this;
     const over = new AbortController();
     const signal = AbortSignal.any([outer, over.signal]);
@@ -100,10 +100,11 @@ export class Session implements Model {
       return await withChild(launch, { guest: post.guest, client, signal }, async (agent) => {
         const opened = await this.#open(agent);
         clearTimeout(timer);
-        return use(opened);
+        return use(opened, over);
       });
     } catch (error) {
       outer.throwIfAborted();
+      if (error instanceof Halt) throw error;
       const { cause } = error as Error;
       const needsLogin = cause instanceof RequestError && cause.code === AUTH_REQUIRED;
       const fix = needsLogin ? `Log in to ${launch.name} itself first.` : undefined;
@@ -137,17 +138,11 @@ export class Session implements Model {
       this.#dollars = 0;
     }
 
-    const reported = launch.served ?? model;
-    const name = printable(
-      reported && hasKnownFamily(reported) ? reported : [launch.name, reported].filter(Boolean).join("/"),
-    );
-    // An agent named after a family serves that family, unless it was pointed elsewhere.
-    const clue =
-      [reported, !launch.served && launch.name].find((word) => word && hasKnownFamily(word)) || launch.served;
-    const family = lane.family ?? (clue && familyOf(clue));
-    if (!family) caveats.push(`The agent's model is of no known family, so it counts as ${this.assumedFamily}.`);
-    const title = printable(`${launch.name} ${hello.agentInfo?.version ?? ""}`).trim();
-    const identity = { name: launch.served ?? name, family: family || this.assumedFamily, agent: title, effort };
+    const identity = identityOf(launch, { model, effort, version: hello.agentInfo?.version }, lane.family);
+    if (!identity.family) {
+      identity.family = this.assumedFamily;
+      caveats.push(`The agent's model is of no known family, so it counts as ${identity.family}.`);
+    }
     return { agent, sessionId: session.sessionId, isResumed: resumed !== undefined, identity, caveats };
   }
 
@@ -166,19 +161,19 @@ export class Session implements Model {
     }
   }
 
-  #usage({ usage }: PromptResponse, { context, text }: Turn, sent: string): Usage {
-    const inputTokens = amount(usage?.inputTokens) ?? amount(context?.used) ?? estimateTokens(sent);
-    const outputTokens = amount(usage?.outputTokens) ?? estimateTokens(text);
+  #usage({ usage }: PromptResponse, turn: Turn, sent: string): Usage {
+    const inputTokens = amount(usage?.inputTokens) ?? amount(turn.context?.used) ?? estimateTokens(sent);
+    const outputTokens = amount(usage?.outputTokens) ?? estimateTokens(turn.text);
     const { price } = this.lane;
-    if (price)
-      return { inputTokens, outputTokens, cost: (inputTokens * price.input + outputTokens * price.output) / 1e6 };
-    // The agent's figure is a running total, which some start again with each process.
-    const [before, total] = [
-      this.#dollars,
-      context?.cost?.currency === "USD" ? amount(context.cost.amount) : undefined,
-    ];
-    this.#dollars = total ?? before;
-    return { inputTokens, outputTokens, cost: this.#dollars >= before ? this.#dollars - before : this.#dollars };
+    const cost = price ? (inputTokens * price.input + outputTokens * price.output) / 1e6 : this.#costOf(turn);
+    this.#dollars = dollarsIn(turn) ?? this.#dollars;
+    return { inputTokens, outputTokens, cost };
+  }
+
+  /** The agent's figure is a running total, which some start again with each process. */
+  #costOf(turn: Turn): number {
+    const total = dollarsIn(turn) ?? this.#dollars;
+    return total >= this.#dollars ? total - this.#dollars : total;
   }
 
   #unpromised({ sampling, schema }: ChatRequest, { usage }: PromptResponse): string[] {
@@ -198,6 +193,10 @@ export class Session implements Model {
 
 function render({ role, content }: Message): string {
   return role === "assistant" ? prompt("acp#earlier", { answer: content }) : content;
+}
+
+function dollarsIn({ context }: Turn): number | undefined {
+  return context?.cost?.currency === "USD" ? amount(context.cost.amount) : undefined;
 }
 
 /** A figure from the agent, if it is one. Some report zero for what they did not count. */

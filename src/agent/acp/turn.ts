@@ -15,7 +15,10 @@ export class Turn {
   #isNewMessage = false;
   #room = MOST_CHARACTERS;
 
-  constructor(private readonly emit: Emit) {}
+  constructor(
+    private readonly emit: Emit,
+    private readonly onNewCall: () => void,
+  ) {}
 
   add(update: SessionUpdate): void {
     if (update.sessionUpdate === "usage_update") this.context = { ...update, cost: update.cost ?? this.context?.cost };
@@ -40,7 +43,10 @@ export class Turn {
 
   #called(update: ToolCallUpdate): void {
     const call = this.recall(update);
-    this.#isNewMessage ||= !this.#calls.has(update.toolCallId);
+    if (!this.#calls.has(update.toolCallId)) {
+      this.#isNewMessage = true;
+      this.onNewCall();
+    }
     this.#calls.set(update.toolCallId, call);
     for (const part of update.content ?? []) {
       if (part.type === "diff") this.keep(part.newText);

@@ -3,6 +3,7 @@ import { launchOf } from "../../agent/acp/launch.ts";
 import { Session } from "../../agent/acp/session.ts";
 import { type Conversation, type ConversationOptions, converse } from "../../agent/conversation.ts";
 import { agentOf, type Lane } from "../../config/lanes.ts";
+import type { Halt } from "../../core/errors.ts";
 import { connect } from "../../models/connect.ts";
 import { metered } from "../../runs/meter.ts";
 import type { Workspace } from "../../workspace/workspace.ts";
@@ -23,6 +24,12 @@ export function agentLaneConversation(
   // What the user said must reach the lane that does start.
   const heard: string[] = [];
 
+  function overspent(cost: number): Halt | undefined {
+    if (budget.spending.cost + cost < config.budgets.cost) return undefined;
+    budget.charge({ inputTokens: 0, outputTokens: 0, cost });
+    return budget.refusal;
+  }
+
   async function open(lane: Lane): Promise<Conversation> {
     const missed = [...heard];
     const inbox = (): string[] => {
@@ -36,7 +43,7 @@ export function agentLaneConversation(
     }
     const launch = launchOf(lane, config.agents);
     const guest = workspace.guest({ ...launch, access: options.access === "read" ? "read" : "write" });
-    const session = new Session(lane, launch, { ...options, guest }, assumedFamily(config, lane));
+    const session = new Session(lane, launch, { ...options, guest, overspent }, assumedFamily(config, lane));
     emit({ type: "ready" });
     return converseWithAgent(session, { ...options, inbox, model: metered(session, lane.name, budget, emit) });
   }
@@ -50,6 +57,7 @@ export function agentLaneConversation(
         noteResult(lane, true);
         return ending;
       }),
+    lastText: () => [...opened.values()].at(-1)?.lastText?.(),
     get models() {
       return [...opened.values()].flatMap(({ models }) => models);
     },

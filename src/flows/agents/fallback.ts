@@ -7,13 +7,18 @@ import { isBenched, noteResult } from "./bench.ts";
 
 /** A lane and its fallbacks. Work passes down only if no prompt was sent: an agent may have acted on one. */
 export class Chain {
-  #lanes: Lane[];
+  #lanes: Lane[] = [];
 
   constructor(
     lane: Lane,
     private readonly emit: Emit,
   ) {
-    this.#lanes = [{ ...lane, fallback: [] }, ...lane.fallback.filter((other) => !isBenched(other))];
+    for (const next of [lane, ...lane.fallback.filter((other) => !isBenched(other))]) {
+      const last = this.#lanes.at(-1);
+      // Servers in a row stand in for each other at any time, as they do on any lane.
+      if (last && !agentOf(last) && !agentOf(next)) last.fallback.push(next);
+      else this.#lanes.push({ ...next, fallback: [] });
+    }
   }
 
   async attempt<Result>(work: (lane: Lane) => Promise<Result>): Promise<Result> {

@@ -1,5 +1,5 @@
+import type { AgentIdentity } from "../../agent/acp/identity.ts";
 import { NotInstalled } from "../../agent/acp/launch.ts";
-import type { AgentIdentity } from "../../agent/acp/session.ts";
 import type { Lane } from "../../config/lanes.ts";
 import { explain, PawlError } from "../../core/errors.ts";
 import { prompt } from "../../core/prompts.ts";
