@@ -20,6 +20,8 @@ const IDS_AT_ONCE = 2000;
 /** Below this many vectors, comparing them all is quick, and exact. */
 const INDEX_FROM = 4096;
 const PROBES = 12;
+/** In every query, as LanceDB fails on one that has nothing but stop words. */
+const NO_WORD = "0no0entry0holds0this0";
 
 async function library(): Promise<typeof import("@lancedb/lancedb")> {
   // It would log to the user's terminal.
@@ -43,7 +45,7 @@ export async function revert(table: Table, version: number): Promise<void> {
 
 /** A new version that holds `rows` alone, with vectors of `size` or with none. The older versions stay. */
 export async function buildTable(dir: string, rows: Row[], size: number | undefined): Promise<Table> {
-  const [{ connect, Index }, arrow] = await Promise.all([library(), import("apache-arrow")]);
+  const [{ connect }, arrow] = await Promise.all([library(), import("apache-arrow")]);
   const { Field, FixedSizeList, Float32, Schema, Utf8 } = arrow;
   const schema = new Schema([
     ...["id", "words", "entry"].map((name) => new Field(name, new Utf8())),
@@ -51,9 +53,7 @@ export async function buildTable(dir: string, rows: Row[], size: number | undefi
   ]);
   const table = await (await connect(dir)).createEmptyTable(NAME, schema, { mode: "overwrite" });
   await append(table, rows);
-  const config = Index.fts({ stem: true, removeStopWords: true, asciiFolding: true, withPosition: false });
-  await table.createIndex("words", { config });
-  await indexVectors(table, rows.filter((row) => row.vector).length);
+  await index(table, rows.filter((row) => row.vector).length);
   return table;
 }
 
@@ -88,9 +88,7 @@ export async function takeOut(table: Table, ids: readonly string[]): Promise<Row
 /** With their BM25 scores. */
 export async function byWords(table: Table, query: string, limit: number): Promise<Scored[]> {
   const { MatchQuery } = await library();
-  const words = wordsOf(query);
-  if (!words) return [];
-  const search = table.query().fullTextSearch(new MatchQuery(words, "words"));
+  const search = table.query().fullTextSearch(new MatchQuery(`${wordsOf(query)} ${NO_WORD}`, "words"));
   const found = await search.select(["entry", "_score"]).limit(limit).toArray();
   return found.map(({ entry, _score }) => ({ entry: JSON.parse(entry), value: _score }));
 }
@@ -102,10 +100,11 @@ export async function byVector(table: Table, vector: Float32Array, limit: number
   return found.map(({ entry, _distance }) => ({ entry: JSON.parse(entry), value: 1 - _distance }));
 }
 
-/** Joins small files, and brings the indexes up to date. */
+/** Joins small files, and indexes afresh: LanceDB can panic as it updates a text index from which rows were deleted. */
 export async function compact(table: Table, vectors: number): Promise<void> {
+  for (const { name } of await table.listIndices()) await table.dropIndex(name);
   await table.optimize({ cleanupOlderThan: new Date(0) });
-  await indexVectors(table, vectors);
+  await index(table, vectors);
 }
 
 /**
@@ -119,9 +118,11 @@ export async function dropBefore(table: Table, oldest: number): Promise<Set<numb
   return new Set((await table.listVersions()).map(({ version }) => version));
 }
 
-async function indexVectors(table: Table, vectors: number): Promise<void> {
-  if (vectors < INDEX_FROM || (await table.listIndices()).some(({ columns }) => columns.includes("vector"))) return;
+async function index(table: Table, vectors: number): Promise<void> {
   const { Index } = await library();
+  const text = { stem: true, removeStopWords: true, asciiFolding: true, withPosition: false, maxTokenLength: 200 };
+  await table.createIndex("words", { config: Index.fts(text) });
+  if (vectors < INDEX_FROM) return;
   const numPartitions = Math.round(Math.sqrt(vectors) / 2);
   const config = Index.ivfFlat({ distanceType: "cosine", numPartitions, sampleRate: 64, maxIterations: 10 });
   await table.createIndex("vector", { config });

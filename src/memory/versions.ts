@@ -9,6 +9,8 @@ const KEPT = 50;
 const COMPACT_EVERY = 16;
 /** Each search reads the rows that no index covers. */
 const MOST_UNINDEXED = 256;
+/** A row outside the index is scored by other statistics, which skews a ranking of this few. */
+const FEW = 24;
 
 export interface Before {
   ledger: Ledger;
@@ -54,7 +56,7 @@ export function commit(
       space ? table.countRows("vector IS NOT NULL") : 0,
     ]);
     const isDue = version % COMPACT_EVERY === 0 || added > MOST_UNINDEXED;
-    if (isDue) await compact(table, vectors);
+    if (isDue || (added > 0 && entries <= FEW)) await compact(table, vectors);
     const next = {
       version,
       at: new Date().toISOString(),
