@@ -14,7 +14,7 @@ export interface PastTask {
 /** The verified runs of a checkout, newest first, each task once. Every other one is held out for promotion. */
 export function pastTasks(root: string): { open: PastTask[]; heldOut: PastTask[] } {
   const verified = [...readableRuns()].filter(
-    (run) => run.root === root && run.kind === "run" && run.status === "verified",
+    (run) => run.root === root && ["run", "task"].includes(run.kind) && run.status === "verified",
   );
   const tasks = new Map<string, PastTask>();
   // Counted from the oldest, so that a new run moves no other to the other half.
