@@ -52,6 +52,7 @@ export class Actor {
       mode: this.channel.mode,
       offered: this.tools.specs.map(({ name }) => name.toLowerCase()),
       focus: [...this.#focus],
+      keepDocstrings: this.options.keepDocstrings,
       mayEdit: (block) => this.#mayEdit(block),
       context: this.#context,
     });
@@ -70,12 +71,14 @@ export class Actor {
     // After a command, code that fits nowhere is part of a summary.
     const isSummary = intent.form === "edits" && outcomes.length === 0 && this.#acted !== undefined;
     const done = intent.form === "answer" || isSummary || (intent.form === "edits" && clean);
+    // Told so, a model mostly copies its copy. Whoever sent the message may know a better way on.
+    const ends = done || (intent.copied && this.channel.mode === "text");
     return {
       turn: { text: intent.text, echo: reply.echo, results, notice: done ? undefined : intent.problem },
       trace: JSON.stringify([outcomes.map(({ call, text }) => [call, text]), intent.problem]),
       changed,
       failed: !outcomes.some(({ ok, access, malformed }) => ok || (access === "exec" && !malformed)),
-      ending: done ? { kind: "finished", summary: reply.text.trim() } : endingOf(outcomes, intent.text),
+      ending: ends ? { kind: "finished", summary: reply.text.trim() } : endingOf(outcomes, intent.text),
     };
   }
 

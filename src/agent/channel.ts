@@ -2,7 +2,7 @@ import { type ChatRequest, type ModelFacts, type Reply, RequestRefused, type Too
 import { PawlError } from "../core/errors.ts";
 import { prompt } from "../core/prompts.ts";
 import { paragraphs } from "../core/text.ts";
-import { enoughAfterEdit } from "./enough.ts";
+import { enoughAfterEdit, enoughAfterFence } from "./enough.ts";
 import type { History } from "./history.ts";
 import { type Mode, remember, remembered, startingMode } from "./mode.ts";
 import type { ConversationOptions } from "./options.ts";
@@ -25,21 +25,21 @@ export class Channel {
     shown: readonly string[],
     limits?: Pick<ChatRequest, "maxTokens">,
   ): Promise<Reply | undefined> {
-    const { model, access, sampling, signal, emit } = this.options;
+    const { model, access, codeOnly, sampling, signal, emit } = this.options;
     for (;;) {
       const system = paragraphs(
         this.options.system,
-        prompt(`agent#${this.mode}-${access === "write" ? "write" : "read"}`),
+        !codeOnly && prompt(`agent#${this.mode}-${access === "write" ? "write" : "read"}`),
       );
       const tools = this.mode === "tools" ? this.specs : undefined;
-      const enough = !tools && access === "write" ? enoughAfterEdit(shown) : undefined;
+      const afterEdit = !tools && access === "write" ? enoughAfterEdit(shown, history.hasReply) : undefined;
       history.tidy(system + JSON.stringify(tools ?? []), this.facts.window);
       try {
         return await model.chat({
           messages: history.messages(system, this.mode),
           tools,
           sampling,
-          enough,
+          enough: codeOnly ? enoughAfterFence : afterEdit,
           signal,
           ...limits,
         });

@@ -13,9 +13,18 @@ export type { ConversationOptions };
 export type Ending =
   { kind: "finished" | "blocked"; summary: string } | { kind: "edited" } | { kind: "stuck"; why: string };
 
+export interface SendOptions {
+  /** Ends once a file has changed. */
+  stopOnEdit?: boolean;
+  /** Ends at a reply that cannot be used, as another sample is worth more than a correction. */
+  stopOnFailure?: boolean;
+}
+
 export interface Conversation {
-  /** Works until an ending; the next call goes on with the same history. `stopOnEdit` ends once a file has changed. */
-  send(text: string, options?: { stopOnEdit?: boolean }): Promise<Ending>;
+  /** Works until an ending; the next call goes on with the same history. */
+  send(text: string, options?: SendOptions): Promise<Ending>;
+  /** The last reply, from a model that writes its edits as text. */
+  lastText?(): string | undefined;
   /** Who really answered. */
   readonly models: ModelIdentity[];
   /** Each text that the model was sent or put into a file, against which its quotations can be checked. */
@@ -27,6 +36,7 @@ export function converse(options: ConversationOptions): Conversation {
   const history = new History();
   const models: ModelIdentity[] = [];
   const sources = [options.system];
+  let last: string | undefined;
   let opened: { channel: Channel; actor: Actor } | undefined;
 
   async function open(): Promise<{ channel: Channel; actor: Actor }> {
@@ -40,7 +50,7 @@ export function converse(options: ConversationOptions): Conversation {
     sources.push(...texts);
   }
 
-  async function send(text: string, { stopOnEdit = false } = {}): Promise<Ending> {
+  async function send(text: string, { stopOnEdit = false, stopOnFailure }: SendOptions = {}): Promise<Ending> {
     opened ??= await open();
     const { channel, actor } = opened;
     const progress = new Progress(() => options.tree());
@@ -54,6 +64,7 @@ export function converse(options: ConversationOptions): Conversation {
 
       const act = await actor.act(reply, stopOnEdit);
       history.add(act.turn);
+      last = channel.mode === "text" ? reply.text : undefined;
       const ending: Ending | undefined =
         stopOnEdit && act.changed && act.ending?.kind !== "blocked" ? { kind: "edited" } : act.ending;
       // What the user said meanwhile may change what is left to do.
@@ -61,6 +72,7 @@ export function converse(options: ConversationOptions): Conversation {
       tell(news);
       if (ending && news.length === 0) return ending;
       if (ending) continue;
+      if (stopOnFailure && act.failed) return { kind: "stuck", why: "the reply could not be used" };
 
       const judgement = await progress.judge(act);
       if (judgement.kind === "stuck") return judgement;
@@ -68,7 +80,7 @@ export function converse(options: ConversationOptions): Conversation {
     }
   }
 
-  return { send, models, sources, close: async () => {} };
+  return { send, lastText: () => last, models, sources, close: async () => {} };
 }
 
 /** Has the server load the model and cache the start that every request shares. Never throws. */

@@ -28,6 +28,10 @@ export class History {
     this.#entries.push(entry);
   }
 
+  get hasReply(): boolean {
+    return this.#entries.some((entry) => entry.results);
+  }
+
   messages(system: string, mode: Mode): Message[] {
     const messages: Message[] = [{ role: "system", content: system }];
     for (const message of this.#entries.flatMap((entry) => render(entry, mode))) {

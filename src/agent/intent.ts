@@ -17,6 +17,8 @@ export interface Intent {
   problem?: string;
   /** It tried to call a tool and could not, through no fault of the token limit. */
   malformed?: boolean;
+  /** It only gave back code as the file has it. */
+  copied?: boolean;
 }
 
 export interface Situation {
@@ -25,6 +27,7 @@ export interface Situation {
   focus: readonly string[];
   /** Whether a block may be an edit, and is no mere quotation. */
   mayEdit(block: Block): boolean;
+  keepDocstrings?: boolean;
   context: ToolContext;
 }
 
@@ -69,7 +72,12 @@ export async function intentOf(reply: Reply, situation: Situation): Promise<Inte
   );
   const edits =
     blocks.length > 0
-      ? await (await import("./text-edits.ts")).textEdits(blocks, situation.focus, situation.context)
+      ? await (await import("./text-edits.ts")).textEdits(
+          blocks,
+          situation.focus,
+          situation.context,
+          situation.keepDocstrings,
+        )
       : undefined;
   if (edits?.calls.length) return { form: "edits", text, ...edits };
   const requests = situation.mode === "text" ? requestsIn(text) : [];

@@ -14,6 +14,10 @@ export interface ConversationOptions extends Policy {
   /** The files that the first message shows, likeliest first. */
   focus?: string[];
   sampling?: Sampling;
+  /** The message asks for one function as text, and `system` needs nothing added. */
+  codeOnly?: boolean;
+  /** The message asks for code without docstrings, so one in a code fence is no edit. */
+  keepDocstrings?: boolean;
   /** The workspace's state. Asked for only when a call repeats, and around commands under `stopOnEdit`. */
   tree(): Promise<string>;
   /** What the user has said since it was last asked. */

@@ -2,6 +2,7 @@
 import type { Definition } from "../code/definitions.ts";
 import { languageOf, parse } from "../code/syntax.ts";
 import { indentOf, indentUnit, reindenter } from "../tools/indentation.ts";
+import { docstringOf } from "./docstrings.ts";
 
 export interface Source {
   path: string;
@@ -9,7 +10,6 @@ export interface Source {
 }
 
 const VISIBILITY = /^(export (default )?|pub(\(\w+\))? |(public|private|protected) (static )?)/;
-const DOCSTRING = /^[rRuU]?("""|''')[\s\S]*?\1/;
 
 export function marginAt(text: string, offset: number): string {
   return indentOf(text.slice(text.lastIndexOf("\n", offset) + 1, offset));
@@ -50,9 +50,7 @@ function rowsInStrings({ path, text }: Source): Set<number> {
 export function refit(written: Definition, code: Source, old: Definition, file: Source): string {
   const margin = marginAt(file.text, old.start);
   let fresh = moved(written, code, file, margin);
-  const docstring = (of: Definition, { text }: Source): string | undefined =>
-    of.body && DOCSTRING.exec(text.slice(of.body.start, of.end))?.[0];
-  const lost = languageOf(file.path) === "python" && !docstring(written, code) && docstring(old, file);
+  const lost = languageOf(file.path) === "python" && !docstringOf(written, code.text) && docstringOf(old, file.text);
   const headLines = code.text.slice(written.start, written.body?.start).split("\n");
   if (lost && headLines.at(-1)?.trim() === "") {
     // Comments may stand between the signature and the first statement.

@@ -8,6 +8,7 @@ import { replace } from "../tools/replace.ts";
 import { shareKept } from "../tools/slips.ts";
 import type { Call, ToolContext } from "../tools/tool.ts";
 import type { Block } from "./blocks.ts";
+import { withOldDocstrings } from "./docstrings.ts";
 import { type Merged, merge } from "./merge.ts";
 import type { Source } from "./refit.ts";
 import { isWholeFile } from "./whole-file.ts";
@@ -16,6 +17,8 @@ export interface TextEdits {
   calls: Call[];
   /** Why something that was meant as an edit is none. */
   problem?: string;
+  /** The reply only gave back code as the file has it. */
+  copied?: boolean;
 }
 
 type Code = Extract<Block, { kind: "code" }>;
@@ -25,7 +28,12 @@ const MOST_BLOCKS = 100;
 const NOT_CODE = /^(sh|bash|shell|zsh|console|text|txt|plaintext|output|log|json)$/;
 
 /** `focus` holds the files that a block with no name may mean, likeliest first. */
-export async function textEdits(blocks: Block[], focus: readonly string[], context: ToolContext): Promise<TextEdits> {
+export async function textEdits(
+  blocks: Block[],
+  focus: readonly string[],
+  context: ToolContext,
+  keepDocstrings = false,
+): Promise<TextEdits> {
   if (blocks.length > MOST_BLOCKS) return { calls: [], problem: prompt("agent#cut-off") };
   const open = (name: string): Promise<Source | undefined> =>
     // A file that cannot be opened is refused, with the reason, when the call runs.
@@ -37,6 +45,14 @@ export async function textEdits(blocks: Block[], focus: readonly string[], conte
   const calls: Call[] = [];
   const problems: string[] = [];
   let idle: string | undefined;
+  let copied = false;
+
+  function rewrite(block: Code, file: Source, named: boolean): Merged | undefined {
+    const mayBeWhole = block.closed && (named || languageOf(file.path) || block.path);
+    const result = mayBeWhole && isWholeFile(file, block.code) ? { text: block.code } : merge(file, block.code, named);
+    if (!keepDocstrings || !result || "problem" in result) return result;
+    return { text: withOldDocstrings(file.path, file.text, result.text) };
+  }
 
   /** Whether the block belongs in this file, be it usable or not. */
   async function place(block: Code, file: Source, named: boolean): Promise<boolean> {
@@ -44,7 +60,7 @@ export async function textEdits(blocks: Block[], focus: readonly string[], conte
     if (!alone) return false;
     const draft = drafts.get(file.path);
     if ("text" in alone && alone.text === file.text) {
-      idle = prompt("agent#unchanged", { path: file.path });
+      [idle, copied] = [prompt("agent#unchanged", { path: file.path }), true];
       return true;
     }
     const result = (draft && rewrite(block, { ...file, text: draft.text }, named)) ?? alone;
@@ -94,10 +110,6 @@ export async function textEdits(blocks: Block[], focus: readonly string[], conte
     .filter(([path, { before, text }]) => !(changesSource && isTestPath(path) && shareKept(before, text) < 1))
     .map(([path, { text }]) => ({ name: "write", arguments: { path, content: text } }));
   const all = [...writes, ...calls];
-  return { calls: all, problem: problems[0] ?? (all.length === 0 ? idle : undefined) };
-}
-
-function rewrite(block: Code, file: Source, named: boolean): Merged | undefined {
-  const mayBeWhole = block.closed && (named || languageOf(file.path) || block.path);
-  return mayBeWhole && isWholeFile(file, block.code) ? { text: block.code } : merge(file, block.code, named);
+  if (all.length > 0 || problems.length > 0) return { calls: all, problem: problems[0] };
+  return { calls: [], problem: idle, copied };
 }

@@ -3,7 +3,7 @@ import path from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { blocksOf } from "../../src/agent/blocks.ts";
-import { enoughAfterEdit } from "../../src/agent/enough.ts";
+import { enoughAfterEdit, enoughAfterFence } from "../../src/agent/enough.ts";
 import { merge } from "../../src/agent/merge.ts";
 import { textEdits } from "../../src/agent/text-edits.ts";
 import { fence } from "../../src/core/text.ts";
@@ -197,11 +197,17 @@ test("replacing any of a file's functions leaves the others as they were", () =>
 });
 
 test("a reply is enough once it rambles after a new edit, and not before", () => {
-  const enough = (text) => enoughAfterEdit([SHAPES])(text);
+  const enough = (text) => enoughAfterEdit([SHAPES], true)(text);
   const talk = "\nThis multiplies the two sides together. ".repeat(8);
   expect(enough(fence(FIXED) + talk)).toBe(true);
   expect(enough(`${fence(FIXED)}\nExample usage:`)).toBe(true);
   expect(enough(fence(AREA) + talk)).toBe(false);
   expect(enough(`${fence(FIXED)}${talk}\nsrc/other.js`)).toBe(false);
   expect(enough(fence(FIXED).slice(0, -4))).toBe(false);
+  expect(enough(`src/shapes.js\n${fence(FIXED)}\nNow src/shapes.js passes test/shapes.test.js.${talk}`)).toBe(true);
+  expect(enoughAfterEdit([SHAPES], false)(fence(AREA) + talk)).toBe(true);
+});
+
+test("a reply that is to be only code is enough when its fence closes", () => {
+  expect(["```", fence(FIXED).slice(0, -1), fence(FIXED)].map(enoughAfterFence)).toEqual([false, false, true]);
 });

@@ -1,4 +1,7 @@
 import path from "node:path";
+import { startingMode } from "../../agent/mode.ts";
+import type { ConversationOptions } from "../../agent/options.ts";
+import { isTestPath } from "../../code/test-paths.ts";
 import type { Model } from "../../core/chat.ts";
 import { PawlError } from "../../core/errors.ts";
 import { prompt } from "../../core/prompts.ts";
@@ -14,21 +17,29 @@ export interface Brief {
   text: string;
   /** The files that it shows, likeliest first. */
   focus: string[];
+  /** The project's rules and the task, which any request for this work must hold. */
+  demands: string;
+  /** How its answer is to be asked for and read, where that is unusual. */
+  manner?: Partial<Pick<ConversationOptions, "system" | "codeOnly" | "keepDocstrings">>;
 }
 
 /** Shares of the model's window. The rest is for the work. */
 const SHARE = { rules: 0.1, task: 0.5 };
 
-/** `feedback` is what the gates said of `tree`, when that is an earlier attempt. */
+/**
+ * `feedback` is what the gates said of `tree`, when that is an earlier attempt. A model without tools echoes what it
+ * reads. So where the failures quote their assertions, its `opening` brief leaves out the tests and asks for bare code.
+ */
 export async function writeBrief(
   run: Run,
   model: Model,
-  { terms, steps, notes }: Assignment,
+  { terms, steps, notes, author }: Assignment,
   tree: TreeId,
-  feedback?: string,
+  { feedback, opening }: { feedback?: string; opening: boolean },
 ): Promise<Brief> {
   const { task, targets, config } = terms;
-  const { window } = await model.facts(run.signal);
+  const facts = await model.facts(run.signal);
+  const { window } = facts;
   if (estimateTokens(task) > window * SHARE.task) {
     throw new PawlError(
       `The task fills over half of the model's window of ${window} tokens.`,
@@ -39,17 +50,31 @@ export async function writeBrief(
     relevantCode(run, model, { tree, task: paragraphs(task, ...steps), failures: targets }),
     houseRules(run, terms.start),
   ]);
+  const asText = startingMode(facts, author.lane.edits) === "text";
+  const isQuoted = targets.length > 0 && targets.every(({ message = "" }) => /\b(assert|expect)/i.test(message));
+  const isLean = opening && asText && isQuoted;
+  const needless = code.files.filter(
+    (file) => isLean && !file.whole && targets.some((test) => test.file === file.path) && isTestPath(file.path),
+  );
+  const ruleText = rules && prompt("author#rules", { rules: clip(rules, window * SHARE.rules * CHARS_PER_TOKEN) });
+  const taskText = task ? prompt("author#task", { task }) : prompt("author#fix-tests");
   const text = paragraphs(
-    rules && prompt("author#rules", { rules: clip(rules, window * SHARE.rules * CHARS_PER_TOKEN) }),
+    ruleText,
     ...notes,
-    code.text,
+    needless.reduce((shown, file) => shown.replace(file.text, ""), code.text).trim(),
     !feedback && targets.length > 0 && prompt("author#targets", { failures: describeFailures(targets) }),
-    task ? prompt("author#task", { task }) : prompt("author#fix-tests"),
+    taskText,
     steps.length > 0 && prompt("author#plan", { plan: steps.map((step) => `- ${step}`).join("\n") }),
     config.scope.length > 0 && prompt("author#scope", { scope: config.scope.join(", ") }),
     feedback && prompt("author#so-far", { feedback }),
+    isLean && prompt("author#code-only"),
   );
-  return { text, focus: code.files.map((file) => file.path) };
+  return {
+    text,
+    focus: code.files.map((file) => file.path),
+    demands: paragraphs(ruleText, task && taskText),
+    manner: { keepDocstrings: isLean },
+  };
 }
 
 /** Each AGENTS.md from the root down to where the user stands. */

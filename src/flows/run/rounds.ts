@@ -1,5 +1,6 @@
 import type { Conversation, Ending } from "../../agent/conversation.ts";
 import { type Lane, resolveLane } from "../../config/lanes.ts";
+import type { Sampling } from "../../core/chat.ts";
 import { prompt } from "../../core/prompts.ts";
 import { clip, paragraphs, plural } from "../../core/text.ts";
 import type { TreeId } from "../../core/trees.ts";
@@ -9,7 +10,8 @@ import { startConversation } from "../converse.ts";
 import type { Run } from "../record.ts";
 import type { Assignment } from "./assignment.ts";
 import { samplingFor } from "./author.ts";
-import { writeBrief } from "./brief.ts";
+import { type Brief, writeBrief } from "./brief.ts";
+import { withoutSelfReview } from "./self-review.ts";
 import type { Station } from "./stations.ts";
 
 /** Why an attempt ended: by itself, or cut short by something that ends the whole run. */
@@ -18,11 +20,19 @@ export type Stop = { why: string } | { error: unknown };
 /** How a conversation ended: the attempt with it, or stuck, so that a fresh one might help. */
 type Result = Stop | { stuck: string };
 
+/** How a round ended. It was `futile` if the tests still fail, and no fewer of them. */
+type Step = (Result | { feedback: string; tree: TreeId }) & { futile?: boolean };
+
+const MOST_SAMPLES = 8;
+const MOST_REPEATS = 3;
+
 /** One attempt: rounds of coding and judging, with a fresh conversation when one is stuck. */
 export class Rounds {
   readonly #seen = new Set<TreeId>();
   readonly #terms: Terms;
   readonly #authors: Attempt["authors"];
+  /** The lanes that have been asked for a function anew. */
+  readonly #rewritten = new Set<string>();
   #round = 0;
 
   constructor(
@@ -58,58 +68,104 @@ export class Rounds {
     const { foothold } = assignment.ratchet;
     const tree = foothold?.tree ?? this.#terms.start;
     const [brief] = await Promise.all([
-      writeBrief(run, run.model(lane), assignment, tree, foothold && feedbackOf(foothold)),
+      writeBrief(run, run.model(lane), assignment, tree, {
+        feedback: foothold && feedbackOf(foothold),
+        opening: this.#round === 0,
+      }),
       station.rig.lend(tree),
     ]);
+    return this.#withAuthor(lane, brief, samplingFor(serial), async (author) => {
+      const step = await this.#step(author, brief.text);
+      const reply = step.futile && !this.#rewritten.has(lane.name) && author.lastText?.();
+      const rewrite = reply && (await (await import("./rewrite.ts")).rewriteBrief(run, tree, brief, reply));
+      return rewrite ? this.#resample(lane, rewrite, tree) : this.#repair(author, step);
+    });
+  }
+
+  /** A fresh start that asks one question several times, until an answer gets somewhere or answers repeat. */
+  async #resample(lane: Lane, brief: Brief, tree: TreeId): Promise<Result> {
+    this.#rewritten.add(lane.name);
+    this.run.emit({ type: "note", text: "That got no further. Asking for the function anew, without its old body." });
+    for (let sample = 0, repeats = 0; sample < MOST_SAMPLES && repeats < MOST_REPEATS; sample++) {
+      const known = this.#changedTrees();
+      await this.station.rig.lend(tree);
+      const sampling = samplingFor(sample * this.run.config.attempts + this.index);
+      const result = await this.#withAuthor(lane, brief, sampling, async (author) => {
+        const step = await this.#step(author, brief.text, true);
+        return step.futile ? undefined : this.#repair(author, step);
+      });
+      if (result) return result;
+      repeats = this.#changedTrees() === known ? repeats + 1 : 0;
+    }
+    return { stuck: "no new version of the function did better" };
+  }
+
+  async #withAuthor<Value>(
+    lane: Lane,
+    { focus, manner }: Brief,
+    sampling: Sampling,
+    use: (author: Conversation) => Promise<Value>,
+  ): Promise<Value> {
+    const { run, station, assignment } = this;
     const author = startConversation(run, station.workspace, {
       ...assignment.author,
+      ...manner,
       lane,
-      focus: brief.focus,
-      sampling: samplingFor(serial),
+      focus,
+      sampling,
       inbox: run.inbox,
     });
     try {
-      return await this.#repair(author, brief.text);
+      return await use(author);
     } finally {
       this.#authors.push(...author.models);
       await author.close();
     }
   }
 
-  async #repair(author: Conversation, first: string): Promise<Result> {
+  async #repair(author: Conversation, first: Step): Promise<Result> {
+    let step = first;
+    while ("feedback" in step) {
+      await this.station.rig.lend(step.tree);
+      step = await this.#step(author, step.feedback);
+    }
+    return step;
+  }
+
+  /** One round: the author works, and the gates judge. */
+  async #step(author: Conversation, message: string, stopOnFailure = false): Promise<Step> {
     const { run, station } = this;
     const { ratchet } = this.assignment;
     const { rounds } = run.config.budgets;
-    for (let message = first; this.#round < rounds; ) {
-      this.#round += 1;
-      ratchet.rounds += 1;
-      run.emit({ type: "phase", phase: "code", round: this.#round });
-      const ending = await author
-        .send(message, { stopOnEdit: !this.#terms.task })
-        .catch((error: unknown) => ({ error }));
-      const tree = await station.workspace.capture();
-      const isChange = tree !== this.#terms.start;
-      if (isChange) run.emit({ type: "tree", role: "attempt", tree });
+    const { foothold } = ratchet;
+    this.#round += 1;
+    ratchet.rounds += 1;
+    run.emit({ type: "phase", phase: "code", round: this.#round });
+    const ending = await author
+      .send(message, { stopOnEdit: !this.#terms.task, stopOnFailure })
+      .catch((error: unknown) => ({ error }));
+    const tree = await station.workspace.capture();
+    const isChange = tree !== this.#terms.start;
+    if (isChange) run.emit({ type: "tree", role: "attempt", tree });
 
-      if ("error" in ending || ending.kind === "blocked") {
-        if (isChange) ratchet.unjudged = tree;
-        return "error" in ending ? ending : { why: `The author gave up: ${clip(ending.summary, 600)}` };
-      }
-      const isRepeat = this.#seen.has(tree);
-      this.#seen.add(tree);
-      const ruling = isChange ? await this.#judge(tree, author, ending) : undefined;
-      if (ruling?.status === "verified") return { why: "Verified." };
-      run.signal.throwIfAborted();
-
-      message = ruling ? feedbackOf(ruling) : prompt("author#no-change");
-      if (!message) return { why: "Nothing is left that the author could mend." };
-      if (this.#round === rounds) break;
-      if (ending.kind === "stuck") return { stuck: ending.why.replace(/\.$/, "") };
-      if (isRepeat)
-        return { stuck: isChange ? "the author handed in the same change again" : "the author changed nothing" };
-      await station.rig.lend(tree);
+    if ("error" in ending || ending.kind === "blocked") {
+      if (isChange) ratchet.unjudged = tree;
+      return "error" in ending ? ending : { why: `The author gave up: ${clip(ending.summary, 600)}` };
     }
-    return { why: `The budget of ${plural(rounds, "round")} is spent (--max-rounds).` };
+    const isRepeat = this.#seen.has(tree);
+    this.#seen.add(tree);
+    const ruling = isChange ? await this.#judge(tree, author, ending) : undefined;
+    if (ruling?.status === "verified") return { why: "Verified." };
+    run.signal.throwIfAborted();
+
+    const feedback = ruling ? feedbackOf(ruling) : prompt("author#no-change");
+    if (!feedback) return { why: "Nothing is left that the author could mend." };
+    if (this.#round >= rounds) return { why: `The budget of ${plural(rounds, "round")} is spent (--max-rounds).` };
+    const testsFail = ruling ? ruling.verdicts.at(-1)?.name === "tests" : this.#terms.targets.length > 0;
+    const futile = testsFail && ratchet.foothold === foothold;
+    if (ending.kind === "stuck") return { stuck: ending.why, futile };
+    if (!isRepeat) return { feedback, tree, futile };
+    return { stuck: isChange ? "the author handed in the same change again" : "the author changed nothing", futile };
   }
 
   async #judge(tree: TreeId, author: Conversation, ending: Ending): Promise<Ruling> {
@@ -117,7 +173,8 @@ export class Rounds {
     const changes = await this.run.store.changes(this.#terms.start, tree);
     const summary = "summary" in ending ? ending.summary : "";
     const authors = [...this.#authors, ...author.models];
-    return this.assignment.ratchet.judge({ tree, changes, summary, sources: author.sources, authors }, this.#terms);
+    const terms = author.lastText?.() === undefined ? this.#terms : withoutSelfReview(this.#terms, authors);
+    return this.assignment.ratchet.judge({ tree, changes, summary, sources: author.sources, authors }, terms);
   }
 
   #changedTrees(): number {
