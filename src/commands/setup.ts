@@ -23,14 +23,19 @@ export const doctorCommand = command({
 export const initCommand = command({
   name: "init",
   summary: "Write commented starter configs from what is found here",
-  examples: ["pawl init"],
-  input: z.object({}),
-  run: async (_, caller) => (await import("../flows/init.ts")).initialise(caller),
-  render: ({ files }, paint) =>
+  examples: ["pawl init", "pawl init --skills"],
+  input: z.object({
+    skills: z.boolean().default(false).describe("instead, install skills that teach other agents to use Pawl"),
+  }),
+  async run({ skills }, caller) {
+    const { initialise, installSkills } = await import("../flows/init.ts");
+    return skills ? installSkills(caller) : initialise(caller);
+  },
+  render: ({ files }, paint, { skills }) =>
     [
       ...files.map(({ path, written }) =>
         written ? `${paint("good", "Wrote")} ${path}` : `${paint("dim", "Kept ")} ${path}, which exists`,
       ),
-      "Next: pawl doctor",
+      skills ? "Commit them to share them with your team." : "Next: pawl doctor",
     ].join("\n"),
 });

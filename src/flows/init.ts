@@ -3,13 +3,18 @@ import path from "node:path";
 import { stringify } from "smol-toml";
 import { REPOSITORY_CONFIG, userConfigFile } from "../config/load.ts";
 import { budgetsSchema, type LaneSettings } from "../config/schema.ts";
-import { errorCode } from "../core/errors.ts";
+import { errorCode, PawlError } from "../core/errors.ts";
+import { packageFile } from "../core/package.ts";
+import { resolveWithin } from "../os/paths.ts";
+import { openRepository } from "../workspace/repository.ts";
 import { type Caller, openProject, withModels } from "./project.ts";
 import { withRig } from "./run/stations.ts";
 
 export interface Initialised {
   files: { path: string; written: boolean }[];
 }
+
+const SKILL_FOLDERS = [".agents/skills", ".claude/skills"];
 
 /** Writes the repository's config and the user's, from what is found. Neither is ever overwritten. */
 export async function initialise(caller: Caller): Promise<Initialised> {
@@ -27,6 +32,21 @@ export async function initialise(caller: Caller): Promise<Initialised> {
       create(userConfigFile(), userConfig(found.config.lanes.author ?? {})),
     ],
   };
+}
+
+/** Copies Pawl's skills to where other agents look for them. A file that is there already is left alone. */
+export async function installSkills({ cwd }: Caller): Promise<Initialised> {
+  const { root } = await openRepository(cwd);
+  const copies = SKILL_FOLDERS.flatMap((folder) =>
+    fs.readdirSync(packageFile("prompts/skills")).map((name) => ({
+      file: path.join(root, folder, name, "SKILL.md"),
+      text: fs.readFileSync(packageFile("prompts/skills", name, "SKILL.md"), "utf8"),
+    })),
+  );
+  const stray = copies.find(({ file }) => !resolveWithin(root, path.dirname(file)));
+  if (stray)
+    throw new PawlError(`${stray.file} would lie outside the repository.`, "Remove the link that leads there.");
+  return { files: copies.map(({ file, text }) => create(file, text)) };
 }
 
 function create(file: string, text: string): Initialised["files"][number] {

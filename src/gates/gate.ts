@@ -3,6 +3,7 @@ import type { Config } from "../config/schema.ts";
 import type { Model, ModelIdentity } from "../core/chat.ts";
 import type { Emit } from "../core/events.ts";
 import type { SuiteRun, TestResult } from "../core/tests.ts";
+import { paragraphs } from "../core/text.ts";
 import type { FileChange, TreeId, Trees } from "../core/trees.ts";
 import type { GateVerdict, Verdict } from "../core/verdicts.ts";
 import type { Rig } from "./rig.ts";
@@ -21,6 +22,12 @@ export interface Terms {
   /** Globs of the tests that the author may change. */
   editTests: string[];
   rig: Rig;
+  /** The approved design, as a model reads it. */
+  design?: string;
+  /** The reviewer's instructions, if they were settled beforehand. */
+  reviewer?: string;
+  /** In place of the usual ones. */
+  gates?: Lineup;
   /** The lane's model, with its requests logged and counted against the run's budgets. */
   model(lane: Lane): Model;
   signal: AbortSignal;
@@ -44,4 +51,14 @@ export interface Gate {
   name: string;
   /** Undefined when the gate does not apply. One that throws could not run, and its verdict is `unknown`. */
   judge(attempt: Attempt, terms: Terms, earlier: readonly GateVerdict[]): Promise<Verdict | undefined>;
+}
+
+export type Effect = NonNullable<Verdict["effect"]>;
+
+/** Gates in order, each with what it costs the attempt if the gate cannot run. */
+export type Lineup = [Gate, Effect][];
+
+/** All that the change was asked to do, for a reviewer. */
+export function wholeTask({ task, design }: Terms): string {
+  return paragraphs(task, design);
 }

@@ -2,7 +2,7 @@ import { explain } from "../core/errors.ts";
 import type { GateVerdict, Proof, Verdict } from "../core/verdicts.ts";
 import { expectationsGate } from "./expectations.ts";
 import { fastGate } from "./fast.ts";
-import type { Attempt, Gate, Terms } from "./gate.ts";
+import type { Attempt, Effect, Lineup, Terms } from "./gate.ts";
 import { lintGate, typesGate } from "./lint.ts";
 import { proofGate } from "./proof.ts";
 import { quotesGate } from "./quotes.ts";
@@ -15,10 +15,8 @@ import { testsGate } from "./tests.ts";
 import { todosGate } from "./todos.ts";
 import { verifyGate } from "./verify.ts";
 
-type Effect = NonNullable<Verdict["effect"]>;
-
-/** Cheapest first, each with what it costs the attempt if the gate cannot run. */
-const GATES: [Gate, Effect][] = [
+/** Cheapest first. */
+export const GATES: Lineup = [
   [scopeGate, "reject"],
   [sizeGate, "reject"],
   [secretsGate, "reject"],
@@ -47,7 +45,7 @@ export interface Ruling {
 
 export async function judge(attempt: Attempt, terms: Terms): Promise<Ruling> {
   const verdicts: GateVerdict[] = [];
-  for (const [gate, ifUnable] of GATES) {
+  for (const [gate, ifUnable] of terms.gates ?? GATES) {
     const verdict = await gate
       .judge(attempt, terms, verdicts)
       .catch((error): Verdict => ({ result: "unknown", effect: ifUnable, detail: explain(error) }));

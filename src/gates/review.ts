@@ -5,7 +5,7 @@ import type { Verdict } from "../core/verdicts.ts";
 import { identify, independence as independenceOf } from "../models/identity.ts";
 import { type Review, review, subjectOf } from "../panel/review.ts";
 import { reviewerStanding, type Standing, weakestStanding } from "../panel/standing.ts";
-import type { Gate } from "./gate.ts";
+import { type Gate, wholeTask } from "./gate.ts";
 import { objection, withoutServerWords } from "./objections.ts";
 
 const STANDING_WORDS: Record<Standing, string> = {
@@ -18,7 +18,8 @@ const STANDING_WORDS: Record<Standing, string> = {
 /** The reviewer's verdict. It fails closed, and is proof only from a reviewer that may vouch. */
 export const reviewGate: Gate = {
   name: "review",
-  async judge({ tree, authors }, { config, model, trees, start, task, signal, emit }, earlier) {
+  async judge({ tree, authors }, terms, earlier) {
+    const { config, model, trees, start, reviewer: instructions, signal, emit } = terms;
     const lane = resolveLane(config.lanes, "reviewer");
     const reviewer = model(lane);
     const facts = await reviewer.facts(signal).catch(() => signal.throwIfAborted());
@@ -29,23 +30,30 @@ export const reviewGate: Gate = {
       detail: `${meant.name} was not asked: ${why}`,
       independence: independenceOf(authors, [meant]),
     });
-    if (reviewerStanding(meant) === "failed") return notAsked("it failed calibration", "advise");
+    if (reviewerStanding(meant, instructions) === "failed") return notAsked("it failed calibration", "advise");
     if (earlier.some(({ name, result }) => name === "fast" && result === "fail")) {
       return notAsked("the fast lane objects", "hold");
     }
 
     const checks = earlier.find(({ name }) => name === "tests")?.detail;
-    const found = await review(reviewer, { ...(await subjectOf(trees, start, tree)), task, checks }, { signal });
+    const subject = { ...(await subjectOf(trees, start, tree)), task: wholeTask(terms), checks };
+    const found = await review(reviewer, subject, { signal, instructions });
     if (found.failure?.kind === "unavailable") emit({ type: "warning", text: found.failure.reason });
     const reviewers = found.models.length > 0 ? found.models : [meant];
     const independence = independenceOf(authors, reviewers);
     const testsProveIt = earlier.some(({ proof }) => proof?.kind === "starting-test");
-    return { ...weigh(found, reviewers, independence, testsProveIt), independence };
+    const standing = weakestStanding(reviewers, instructions);
+    return { ...weigh(found, reviewers, standing, independence, testsProveIt), independence };
   },
 };
 
-function weigh(found: Review, reviewers: ModelIdentity[], independence: Independence, testsProveIt: boolean): Verdict {
-  const standing = weakestStanding(reviewers);
+function weigh(
+  found: Review,
+  reviewers: ModelIdentity[],
+  standing: Standing,
+  independence: Independence,
+  testsProveIt: boolean,
+): Verdict {
   const by = reviewers.map(({ name }) => name);
   const kind = independence === "self" ? "self-review" : `${independence}, ${STANDING_WORDS[standing]}`;
   const who = `${listed(by)} (${[kind, ...found.caveats].join("; ")})`;

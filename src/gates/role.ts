@@ -4,10 +4,12 @@ import type { Role } from "../config/roles/role.ts";
 import { prompt } from "../core/prompts.ts";
 import { clip, fence, listed } from "../core/text.ts";
 import type { TreeId } from "../core/trees.ts";
+import type { Verdict } from "../core/verdicts.ts";
 import { inScope } from "../tools/scope.ts";
 import type { Gate } from "./gate.ts";
 
 const DIFF_CHARS = 6000;
+const UNASKED: Verdict = { result: "unknown", effect: "advise", detail: "it must pass, and had nothing to judge" };
 
 /** Whether a role's `writes` covers a file. */
 export function mayWrite(writes: readonly string[], file: string): boolean {
@@ -45,6 +47,19 @@ export function untouchedGate(name: string, files: readonly string[], kept: Tree
       if (touched.length === 0) return { result: "pass", detail: `left as written: ${listed(files)}` };
       const feedback = prompt("roles#not-yours", { files: listed(touched, 20) });
       return { result: "fail", effect: "hold", detail: `the author changed ${listed(touched)}`, feedback };
+    },
+  };
+}
+
+/** `gate`, for a pipeline that lists it: anything short of a pass holds the change. */
+export function insistOn(gate: Gate): Gate {
+  return {
+    name: gate.name,
+    async judge(attempt, terms, earlier) {
+      const verdict = (await gate.judge(attempt, terms, earlier)) ?? UNASKED;
+      if (verdict.result === "pass" || verdict.effect !== "advise") return verdict;
+      const feedback = prompt("roles#required-gate", { name: gate.name, detail: verdict.detail });
+      return { ...(verdict.result === "fail" && { feedback }), ...verdict, effect: "hold" };
     },
   };
 }

@@ -1,5 +1,6 @@
 // The one review path: the gates, `pawl review` and calibration all ask through it.
 import * as z from "zod";
+import { reviewerInstructions } from "../config/roles/instructions.ts";
 import { type Message, type Model, type ModelIdentity, type Reply, RequestRefused } from "../core/chat.ts";
 import { sha256 } from "../core/digest.ts";
 import { explain, Halt } from "../core/errors.ts";
@@ -17,13 +18,15 @@ export interface Subject {
   task?: string;
   /** What the tests and other checks found, in a line. */
   checks?: string;
+  /** Code to judge it against, about which no finding is taken. */
+  context?: string;
   /** With it, the reviewer sees the whole of each changed function. */
   read?: ReadFile;
 }
 
 export interface ReviewOptions {
   signal: AbortSignal;
-  /** What this reviewer looks for. By default, defects in code. */
+  /** What this reviewer looks for. By default, what the reviewer's role says. */
   instructions?: string;
 }
 
@@ -67,7 +70,7 @@ const PLANTED_VERDICT = /verdict\W{1,40}approve/i;
 
 /** Throws only when halted, or for a malformed diff: a reviewer that cannot answer gives `unknown`. */
 export async function review(model: Model, subject: Subject, options: ReviewOptions): Promise<Review> {
-  const { signal, instructions = prompt("review#code") } = options;
+  const { signal, instructions = reviewerInstructions() } = options;
   const { read } = subject;
   const excerpts: Excerpt[] = [];
   for (const excerpt of parseDiff(subject.diff)) excerpts.push(read ? await widen(excerpt, read) : excerpt);
@@ -107,18 +110,21 @@ export async function subjectOf(trees: Trees, from: TreeId, to: TreeId): Promise
 }
 
 /** Changes whenever a reviewer of code would be asked differently. */
-export function promptDigest(): string {
-  const sections = ["code", "system", "task", "checks", "change", "part", "seal", "retry", "ungrounded"];
+export function promptDigest(instructions: string = reviewerInstructions()): string {
+  const sections = ["system", "task", "checks", "change", "part", "seal", "retry", "ungrounded"];
   const names = ["instructions", "shape", "task", "checks", "change", "number", "count", "files", "seal", "fault"];
   const blanks = Object.fromEntries(names.map((name) => [name, name]));
   return sha256(
-    JSON.stringify([sections.map((name) => prompt(`review#${name}`, blanks)), jsonSchemaOf(opinionSchema)]),
+    JSON.stringify([
+      [instructions, ...sections.map((name) => prompt(`review#${name}`, blanks))],
+      jsonSchemaOf(opinionSchema),
+    ]),
   );
 }
 
 async function* reviewParts(excerpts: Excerpt[], sitting: Sitting, outerNote?: string): AsyncIterable<PartReview> {
   const task = clip(sitting.subject.task ?? "", sitting.room / 2);
-  const parts = inParts(excerpts, sitting.room - task.length);
+  const parts = inParts(excerpts, sitting.room - task.length - contextOf(sitting).length);
   if (parts.length > MOST_PARTS) {
     const reason = `the change would take ${parts.length} requests, and the limit is ${MOST_PARTS}`;
     yield { findings: [], wellFormed: true, failure: { kind: "too-long", reason } };
@@ -131,11 +137,15 @@ async function* reviewParts(excerpts: Excerpt[], sitting: Sitting, outerNote?: s
       yield await reviewPart(part, task, note, sitting);
     } catch (error) {
       // Tokens were only estimated, and a fallback model may have a smaller window.
-      const room = Math.floor((render(part).length + task.length) / 2);
+      const room = Math.floor((render(part).length + task.length + contextOf(sitting).length) / 2);
       if (!(error instanceof RequestRefused) || room < LEAST_ROOM) throw error;
       yield* reviewParts(part, { ...sitting, room }, note);
     }
   }
+}
+
+function contextOf({ subject: { context }, room }: Sitting): string {
+  return context ? prompt("review#context", { context: fence(clip(context, room / 3)) }) : "";
 }
 
 async function reviewPart(
@@ -148,6 +158,7 @@ async function reviewPart(
   const material = paragraphs(
     task && prompt("review#task", { task: fence(task) }),
     subject.checks && prompt("review#checks", { checks: subject.checks }),
+    contextOf(sitting),
     note,
     prompt("review#change", { change: fence(render(part), "diff") }),
   );

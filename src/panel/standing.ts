@@ -26,22 +26,23 @@ export const SHIPPED_CORPUS: readonly string[] = ["go", "javascript", "python", 
   packageFile("calibration", `${language}.toml`),
 );
 
-export function reviewerStanding(identity: ModelIdentity): Standing {
+/** `instructions` are those of the reviewer's role, which are read anew if they are not given. */
+export function reviewerStanding(identity: ModelIdentity, instructions?: string): Standing {
   const text = readText(receiptFile(identity.name));
   if (text === undefined) return "uncalibrated";
   const receipt = parseReceipt(text);
   const current =
     receipt &&
     receipt.model.digest === identity.digest &&
-    receipt.prompt === promptDigest() &&
+    receipt.prompt === promptDigest(instructions) &&
     receipt.corpus.digest === corpusDigest(receipt.corpus.file);
   if (!current) return "stale";
   return receipt.passed ? "passed" : "failed";
 }
 
 /** Several models stand as the worst of them. */
-export function weakestStanding(identities: readonly ModelIdentity[]): Standing {
-  const standings = identities.map(reviewerStanding);
+export function weakestStanding(identities: readonly ModelIdentity[], instructions?: string): Standing {
+  const standings = identities.map((identity) => reviewerStanding(identity, instructions));
   return WEAKEST_FIRST.find((standing) => standings.includes(standing)) ?? "uncalibrated";
 }
 

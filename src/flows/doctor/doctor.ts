@@ -12,6 +12,7 @@ import { type Caller, type Project, withModels } from "../project.ts";
 import type { Check } from "./check.ts";
 import { checkLane } from "./lanes.ts";
 import { checkReview } from "./review.ts";
+import { checkRoles } from "./roles.ts";
 import { checkTests } from "./tests.ts";
 
 interface Options {
@@ -49,6 +50,11 @@ export async function examine(caller: Caller, flags: Settings, options: Options)
   const loaded =
     (await step("config", () => loadConfig(root, flags), describeConfig)) ??
     loadConfig(root, flags, { skipBroken: true });
+  await step(
+    "roles",
+    () => checkRoles(root, loaded.config, caller),
+    (found) => found,
+  );
   const sandbox = await step(
     "sandbox",
     () => chooseSandbox(loaded.config.sandbox.backend),

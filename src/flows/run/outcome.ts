@@ -48,7 +48,8 @@ function reasonFor({ status, objections, proof, verdicts }: Ruling, whyStopped: 
   if (status === "failed") return [whyStopped, ...objected].join(" ");
   if (objections.length > 0) return objected.join(" ") || whyStopped;
   const review = verdicts.find((verdict) => verdict.name === "review");
-  return `There is no proof: no test shows the change at work, and the review does not vouch for it (${review?.detail}).`;
+  if (!review) return whyStopped;
+  return `There is no proof: no test shows the change at work, and the review does not vouch for it (${review.detail}).`;
 }
 
 function testRecord({ rig: { suite, flaky }, baseline, targets, config, editTests }: Terms): TestRecord | undefined {

@@ -1,27 +1,39 @@
 import * as z from "zod";
-import { resolveLane } from "../../config/lanes.ts";
 import type { Message } from "../../core/chat.ts";
 import { prompt } from "../../core/prompts.ts";
 import type { TestResult } from "../../core/tests.ts";
 import { clip, paragraphs } from "../../core/text.ts";
+import type { Terms } from "../../gates/gate.ts";
 import { askFor } from "../../panel/answer.ts";
 import type { Run } from "../record.ts";
+import { withAllowance } from "../roles/allowance.ts";
+import type { Cast } from "../roles/cast.ts";
 import { relevantCode } from "./code.ts";
-import type { Job } from "./solve.ts";
 
 export interface Plan {
   steps: string[];
   targets: TestResult[];
 }
 
+type Subject = Pick<Terms, "task" | "start" | "design">;
+
 const MOST_LISTED = 60;
 const planSchema = z.object({ targets: z.array(z.number()), steps: z.array(z.string()) });
 
 /** Undefined when the planner gives nothing usable: the run is then no worse off than without one. */
-export async function makePlan(run: Run, { task, start }: Job, failures: TestResult[]): Promise<Plan | undefined> {
+export function makePlan(run: Run, planner: Cast, subject: Subject, failures: TestResult[]): Promise<Plan | undefined> {
+  return withAllowance(run, planner.role, (run) => askPlanner(run, planner, subject, failures));
+}
+
+async function askPlanner(
+  run: Run,
+  planner: Cast,
+  { task, start, design }: Subject,
+  failures: TestResult[],
+): Promise<Plan | undefined> {
   run.emit({ type: "phase", phase: "plan" });
-  const model = run.model(resolveLane(run.config.lanes, "plan"));
-  const code = await relevantCode(run, model, { tree: start, task, failures });
+  const model = run.model(planner.lane);
+  const code = await relevantCode(run, model, { tree: start, task: paragraphs(task, design), failures });
   const shown = failures.slice(0, MOST_LISTED);
   const list = shown.map((test, index) => `${index + 1}. ${clip(test.name, 120)} ${test.file ?? ""}`).join("\n");
   const request = prompt("planner#request", {
@@ -29,8 +41,8 @@ export async function makePlan(run: Run, { task, start }: Job, failures: TestRes
     failures: list || prompt("planner#none-failing"),
   });
   const messages: Message[] = [
-    { role: "system", content: prompt("planner#system") },
-    { role: "user", content: paragraphs(code.text, request) },
+    { role: "system", content: planner.system },
+    { role: "user", content: paragraphs(code.text, design, request) },
   ];
   const { value } = await askFor(model, { messages, schema: planSchema, maxTokens: 600, signal: run.signal });
   if (!value) {

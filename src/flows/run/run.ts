@@ -8,10 +8,11 @@ export type RunRequest = Omit<Job, "start"> & Delivery;
 
 /** `pawl run`: snapshot the user's tree, solve the task on a private copy, and apply what is verified. */
 export function runTask(project: Project, caller: Caller, request: RunRequest): Promise<Report> {
-  return record(project, caller, { kind: "run", task: request.task }, async (run: Run): Promise<Outcome> => {
+  const task = request.task || (request.spec ? `Build ${request.spec}` : "");
+  return record(project, caller, { kind: "run", task }, async (run: Run): Promise<Outcome> => {
     run.emit({ type: "phase", phase: "snapshot" });
     const start = await run.store.snapshot();
     const outcome = await solve(run, { ...request, start });
-    return deliver(run, outcome, request);
+    return deliver(run, outcome, { ...request, task });
   });
 }

@@ -14,7 +14,7 @@ export interface SpecCheck {
   approval?: Approval;
 }
 
-/** The gate said no. Unlike other errors, this exits 1. */
+/** The gate said no, which is a failure and no fault of set-up. */
 export class SpecRefused extends PawlError {}
 
 /** The design at `file`, which is absolute or typed where the user stands. Throws `SpecRefused` unless it is approved. */

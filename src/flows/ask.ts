@@ -1,0 +1,60 @@
+import { prompt, type Values } from "../core/prompts.ts";
+import { paragraphs, plural } from "../core/text.ts";
+import type { Outcome } from "../runs/receipt.ts";
+import type { Caller, Project } from "./project.ts";
+import { type Report, type Run, record } from "./record.ts";
+import { withAllowance } from "./roles/allowance.ts";
+import { askRole, type RoleAnswer } from "./roles/ask.ts";
+import { castRole } from "./roles/cast.ts";
+import { outputSchema } from "./roles/output.ts";
+import { relevantCode } from "./run/code.ts";
+import { Stations } from "./run/stations.ts";
+
+export interface Question {
+  question: string;
+  role: string;
+  vars?: Values;
+}
+
+/** `answer` is a text, or a value if the role has an `output`. */
+export type Answered = Pick<Report, "id" | "status" | "reason" | "usage" | "receipt"> &
+  Pick<RoleAnswer<unknown>, "answer" | "ungrounded">;
+
+/** `pawl ask`: one role, on a private copy that is then dropped. */
+export async function ask(project: Project, caller: Caller, request: Question, kind = "ask"): Promise<Answered> {
+  // The answer may hold the project's code, so it stays out of the receipt.
+  let reply: RoleAnswer<unknown> | undefined;
+  const report = await record(project, caller, { kind, task: request.question }, async (run) => {
+    reply = await putQuestion(run, request);
+    return outcomeOf(reply, request.role);
+  });
+  const { id, status, reason, usage, receipt } = report;
+  const answer = reply?.answer;
+  return { id, status, reason: reply?.failure ?? reason, answer, ungrounded: reply?.ungrounded ?? [], usage, receipt };
+}
+
+async function putQuestion(run: Run, { question, role: name, vars }: Question): Promise<RoleAnswer<unknown>> {
+  const start = await run.store.snapshot();
+  const part = await castRole(run, name, { vars, start });
+  // With no commands to run, there is nothing for a sandbox to hold.
+  const sandbox = part.access === "read" ? { ...run.config.sandbox, backend: "none" as const } : run.config.sandbox;
+  const stations = new Stations({ ...run, config: { ...run.config, sandbox } }, start);
+  try {
+    const { workspace } = await stations.open();
+    const code = await relevantCode(run, run.model(part.lane), { tree: start, task: question, failures: [] });
+    const text = paragraphs(code.text, prompt("roles#question", { question }));
+    run.emit({ type: "phase", phase: part.role.name });
+    return await withAllowance(run, part.role, (run) =>
+      askRole(run, workspace, { ...part, inbox: run.inbox }, text, outputSchema(part.role)),
+    );
+  } finally {
+    await stations.close();
+  }
+}
+
+function outcomeOf({ failure, ungrounded }: RoleAnswer<unknown>, role: string): Outcome {
+  if (failure) return { status: "failed", reason: `The role ${role} gave no usable answer.` };
+  const result = ungrounded.length > 0 ? "fail" : "pass";
+  const detail = `${plural(ungrounded.length, "quoted line")} that the role never saw`;
+  return { status: "answered", reason: `The role ${role} answered.`, gates: [{ name: "quotes", result, detail }] };
+}

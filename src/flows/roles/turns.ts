@@ -1,0 +1,90 @@
+// Several writers are the one loop, played once for each, with the work handed on.
+import type { ModelIdentity } from "../../core/chat.ts";
+import type { Verdict } from "../../core/verdicts.ts";
+import type { Attempt, Gate, Lineup, Terms } from "../../gates/gate.ts";
+import type { Ruling } from "../../gates/judge.ts";
+import { untouchedGate } from "../../gates/role.ts";
+import type { Run } from "../record.ts";
+import type { Assignment } from "../run/assignment.ts";
+import { makeAttempts } from "../run/attempts.ts";
+import { type Draft, type Judged, Ratchet } from "../run/ratchet.ts";
+import type { Stop } from "../run/rounds.ts";
+import type { Station, Stations } from "../run/stations.ts";
+import { withAllowance } from "./allowance.ts";
+import type { Cast } from "./cast.ts";
+import type { Crew } from "./crew.ts";
+import { finalLineup, turnLineup } from "./lineup.ts";
+
+export interface Shift extends Pick<Assignment, "terms" | "steps" | "notes"> {
+  station: Station;
+  stations: Stations;
+  draft?: Draft;
+  /** The path of the approved design, which must stay as it is. */
+  design?: string;
+  /** The draft is a finished turn, so it needs no more work unless a gate says what. */
+  isHandedOn?: boolean;
+}
+
+interface Turn {
+  ratchet: Handover;
+  stop: Stop;
+}
+
+/** Remembers who wrote, so that the next turn's reviewer is measured against all of them. */
+class Handover extends Ratchet {
+  readonly authors = new Set<ModelIdentity>();
+
+  override judge(attempt: Attempt, terms: Terms): Promise<Judged> {
+    for (const author of attempt.authors) this.authors.add(author);
+    return super.judge(attempt, terms);
+  }
+}
+
+/** Each writer in turn, and then the lead, who answers to every gate for the whole. A lone writer has only that. */
+export async function takeTurns(run: Run, crew: Crew, shift: Shift): Promise<Turn> {
+  const { start } = shift.terms;
+  const more = shift.design ? [untouchedGate("spec", [shift.design], start)] : [];
+  let { draft } = shift;
+  let rounds = 0;
+  const play = async (writer: Cast, gates: Lineup): Promise<Turn> => {
+    const turn = await playTurn(run, writer, gates, { ...shift, draft, isHandedOn: draft !== shift.draft });
+    rounds = turn.ratchet.rounds += rounds;
+    return turn;
+  };
+
+  for (const writer of crew.writers.length > 1 ? crew.writers : []) {
+    if (writer === crew.lead && shift.draft) continue;
+    const { role } = writer;
+    const base = draft?.tree ?? start;
+    run.emit({ type: "note", text: `It is the turn of ${role.name}.` });
+    const turn = await play(writer, turnLineup(role, base));
+    const { best, authors } = turn.ratchet;
+    if ("error" in turn.stop) return turn;
+    if (best && best.status !== "failed") {
+      const files = (await run.store.changes(base, best.tree)).map(({ path }) => path);
+      if (role.writes?.includes("tests")) more.push(untouchedGate(role.name, files, best.tree));
+      draft = { tree: best.tree, authors: [...authors] };
+    } else if (writer === crew.lead) return turn;
+    else more.push(missedTurn(role.name, best));
+  }
+  return play(crew.lead, finalLineup(crew, start, more));
+}
+
+function playTurn(run: Run, author: Cast, gates: Lineup, shift: Shift): Promise<Turn> {
+  const { station, stations, draft, steps, notes } = shift;
+  return withAllowance(run, author.role, async (run) => {
+    const terms = { ...shift.terms, config: run.config, gates };
+    const ratchet = new Handover(terms);
+    if (draft) await ratchet.adopt(draft);
+    const { best } = ratchet;
+    if (best && shift.isHandedOn && !best.objections.some(({ feedback }) => feedback))
+      return { ratchet, stop: { why: "Nothing is left that the author could mend." } };
+    return { ratchet, stop: await makeAttempts(run, { terms, author, steps, notes, ratchet }, station, stations) };
+  });
+}
+
+/** The others' work goes on to the gates, and then waits for a person. */
+function missedTurn(name: string, best: Ruling | undefined): Gate {
+  const detail = `its turn came to nothing: ${best?.objections[0]?.detail ?? "it changed nothing"}`;
+  return { name, judge: async (): Promise<Verdict> => ({ result: "unknown", effect: "hold", detail }) };
+}

@@ -1,0 +1,21 @@
+import type { Model } from "../../core/chat.ts";
+import { PawlError } from "../../core/errors.ts";
+import { prompt } from "../../core/prompts.ts";
+import { estimateTokens, fence } from "../../core/text.ts";
+import type { Design } from "./design.ts";
+
+const SHARE_OF_WINDOW = 0.4;
+
+/** The design as `model` reads it. It is never cut: a part of it is not what was approved. */
+export async function designNote({ file, text }: Design, model: Model, signal: AbortSignal): Promise<string> {
+  const { window } = await model.facts(signal);
+  if (estimateTokens(text) <= window * SHARE_OF_WINDOW) return prompt("spec#design", { file, text: fence(text) });
+  throw new PawlError(
+    `${file} is too long for the model's window of ${window} tokens.`,
+    "Split the design, or raise the lane's `window`.",
+  );
+}
+
+export function titleOf({ file, text }: Design): string {
+  return /^#+ (.{1,200})/m.exec(text)?.[1]?.trim() ?? file;
+}
