@@ -5,7 +5,7 @@ import type { Readable } from "node:stream";
 import { optionalLane } from "../../config/lanes.ts";
 import { errorCode, explain, PawlError } from "../../core/errors.ts";
 import { draftSchema, type Entry, entryOf, MOST_CHARS, reconcile } from "../../memory/entry.ts";
-import { Damaged, type Version } from "../../memory/ledger.ts";
+import type { Version } from "../../memory/ledger.ts";
 import { Memory } from "../../memory/memory.ts";
 import { type Hit, weigh } from "../../memory/rank.ts";
 import { settleLanes } from "../../models/discover.ts";
@@ -99,19 +99,16 @@ async function use<T>(
   const warn = (text: string): void => caller.emit({ type: "warning", text });
   const options = { embedder: lazyEmbedder(project, caller), signal: caller.signal, warn };
   try {
-    // If the ledger is damaged, the work says so, or mends it.
-    if (absorb) await new Memory(dir, { ...options, lenient: true }).absorb().catch(unless(Damaged));
+    // The lessons stay in the inbox, and the work may be what mends the memory.
+    const postpone = (error: unknown): void => warn(`What runs have taught is not in memory yet. ${explain(error)}`);
+    if (absorb) await new Memory(dir, { ...options, lenient: true }).absorb().catch(postpone);
     return await work(new Memory(dir, options), project);
   } catch (error) {
     if (error instanceof PawlError || caller.signal.aborted) throw error;
-    const fix = "Try `pawl memory restore`, or move that folder away to start afresh.";
+    const fix = "Try `pawl memory reindex` or `restore`, or move that folder away to start afresh.";
     throw new PawlError(`The memory in ${dir} cannot be used (${explain(error).split("\n")[0]}).`, fix);
   }
 }
-
-const unless = (kind: typeof Damaged) => (error: unknown) => {
-  if (!(error instanceof kind)) throw error;
-};
 
 /** Looks for the lane's server only once a vector is needed, and for no other lane's. */
 function lazyEmbedder({ config }: Project, caller: Asker): Embedder | undefined {

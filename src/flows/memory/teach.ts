@@ -17,6 +17,8 @@ const REVIEWS = ["review", "fast"];
 const FINDING = /^- (.+?)(?::\d+)? `[\s\S]*?`: (.+)$/gm;
 /** The log cuts a command at this length. */
 const LOGGED_CHARS = 120;
+/** A short password looks like any other word, so a command that names one is not kept at all. */
+const CREDENTIAL = /key|token|secret|pass|pwd|auth|cred|:\/\//i;
 const MOST = { lessons: 8, files: 3 };
 
 export async function lessonsOf(run: Run, terms: Terms, { best, history }: Ratchet): Promise<Draft[]> {
@@ -67,7 +69,7 @@ function commandsIn({ dir, config }: Run): Draft[] {
     const before = calls[at - 1];
     if (name !== "shell" || !ok || before?.name !== "shell" || before.ok) return [];
     const fails = before.subject;
-    const isLesson = startsOtherwise(works, fails) && works.length < LOGGED_CHARS;
+    const isLesson = startsOtherwise(works, fails) && works.length < LOGGED_CHARS && !CREDENTIAL.test(works);
     return isLesson ? [{ kind: "command", text: prompt("memory#command", { works, fails }) }] : [];
   });
 }

@@ -17,7 +17,7 @@ test("a run teaches what failed, what the reviewer had changed and a command, an
   const finding = { path: "src/time.js", line: 2, quote: FIX, problem: "Name the factor." };
   const w = await world(clock, {
     author: [
-      all(shell("node -e process.env.Z.length"), shell("Z=1 node -e process.env.Z.length")),
+      all(...["", "Z=1 ", "", "Z=1 PGPASSWORD=hunter2 "].map((env) => shell(`${env}node -e process.env.Z.length`))),
       ...[edit("src/time.js", BUG, WRONG), done, edit("src/time.js", WRONG, FIX), done],
       ...[edit("src/time.js", FIX, "const perMinute = 60;\n  return minutes * perMinute;"), done, fixClock],
     ],
