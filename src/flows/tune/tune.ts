@@ -52,7 +52,9 @@ export async function tune(caller: Caller, { changes, sample, promote, flags, ye
 
   const settings = Object.fromEntries(changes.map(parseChange));
   const untuned = loadConfig(root, {}, { tuned: false }).config;
-  const tried = { ...project, ...loadConfig(root, tunedLayer("--try", settings, untuned).settings) };
+  const values = { ...stable, ...settings };
+  const changed = { sandbox: flags.sandbox, ...tunedLayer("--try", values, untuned).settings };
+  const tried = { ...project, ...loadConfig(root, changed, { tuned: false }) };
   const tasks = (promote ? heldOut : open).slice(0, sample);
   if (promote && tasks.length < LEAST_TASKS) {
     const reason = `Too few to tell: promotion takes ${LEAST_TASKS} held-out runs, and the sample has ${tasks.length}.`;
@@ -61,18 +63,13 @@ export async function tune(caller: Caller, { changes, sample, promote, flags, ye
   if (tasks.length === 0) throw new PawlError("There is no verified run here to replay.", "Make some with `pawl run`.");
 
   const current = await withModels(project, caller, yes);
-  const candidate = await withModels(
-    { ...tried, config: { ...tried.config, sandbox: project.config.sandbox } },
-    caller,
-    yes,
-  );
+  const candidate = await withModels(tried, caller, yes);
   const { id, pairs } = await compare(caller, current, candidate, tasks);
   const totals = (side: "current" | "candidate"): Totals => totalsOf(pairs.map((pair) => pair[side]));
   const comparison = { current: totals("current"), candidate: totals("candidate"), tasks: pairs };
   const doubt = promote ? doubtOf(pairs) : "Add --promote to test it on the held-out runs, and keep it if it holds.";
   if (doubt) return { settings, comparison, promoted: false, reason: doubt };
 
-  const values = { ...stable, ...settings };
   writeOverlays(root, [...overlays, { values, basis: basisOf(values, untuned), run: id }]);
   return { settings, comparison, promoted: true, reason: "Promoted. `pawl tune --rollback` undoes that." };
 }
