@@ -6,6 +6,7 @@ import type { Caller } from "../flows/project.ts";
 import type { Origin, Report } from "../flows/record.ts";
 import type { RunRequest } from "../flows/run/run.ts";
 import type { Row } from "../runs/listing.ts";
+import { valuesOf, type varFlag } from "./ask.ts";
 import { aligned, duration } from "./columns.ts";
 import { type Command, command, type Paint } from "./command.ts";
 import { budgetFlags, laneFlags, settingsOf } from "./flags.ts";
@@ -91,10 +92,12 @@ async function takeUp(sequel: Sequel, flags: object, sender: Caller): Promise<Re
     return startGoal({ ...goalInput.parse(input), planOnly: false }, caller, goalAfter(sequel));
 
   const { fromRoot, openProject, withModels } = await import("../flows/project.ts");
-  const request = runCommand.input.parse(input) as unknown as RunRequest & z.output<typeof laneFlags>;
+  const request = runCommand.input.parse(input) as unknown as RunRequest &
+    z.output<typeof laneFlags> &
+    z.output<typeof varFlag>;
   const project = await withModels(await openProject(caller, settingsOf(request)), caller, request.yes);
   const editTests = request.editTests.map((glob) => fromRoot(project.repository, glob));
-  return continueRun(project, caller, { ...request, editTests }, sequel);
+  return continueRun(project, caller, { ...request, editTests, vars: valuesOf(request.var) }, sequel);
 }
 
 /** A header, and then a line for each run. */

@@ -11,6 +11,7 @@ import { temporalFlags } from "./worker.ts";
 export const goalInput = z.object({
   goal: z.string().optional().describe("what to reach, or - to read it from standard input"),
   tasks: z.string().optional().describe("a plan as JSON or a Markdown checklist, in place of the planner's"),
+  spec: z.string().optional().describe("an approved design to build"),
   planOnly: z.boolean().default(false).describe("save and draw the plan, and run nothing"),
   jobs: z.int().positive().max(64).optional().describe("tasks at once"),
   target: z.array(z.string()).default([]).describe("a failing test, or test file, that must pass at the end"),
@@ -42,8 +43,8 @@ const goalCommand = command({
       throw new PawlError("The goal and the tasks cannot both be on standard input.", "Give one of them as a file.");
     const goal = await readTask(input.goal, undefined, caller);
     if (input.tasks === undefined) {
-      if (!goal) throw new PawlError("There is no goal.", "Give one, or a task file with --tasks.");
-      return startGoal(input, caller, { goal });
+      if (!goal && !input.spec) throw new PawlError("There is no goal.", "Give one, or a task file with --tasks.");
+      return startGoal(input, caller, { goal: goal || `Build ${input.spec}` });
     }
     const plan = await (await import("../flows/goal/load.ts")).loadPlan(input.tasks, caller);
     return startGoal(input, caller, { ...plan, goal: goal || plan.goal });
@@ -73,7 +74,7 @@ export async function startGoal(
   const opened = await openProject(caller, { ...settingsOf(input), jobs: input.jobs });
   const project = planOnly && plan.tasks ? opened : await withModels(opened, caller, input.yes);
   const editTests = input.editTests.map((glob) => fromRoot(project.repository, glob));
-  const job = { plan: input.plan, editTests, requireIndependentReview };
+  const job = { plan: input.plan, spec: input.spec, editTests, requireIndependentReview };
   const request: GoalRequest = { ...plan, planOnly, target, apply, commit, job };
   if (!temporal || !remote || planOnly) return runGoal(project, caller, request);
   const { runGoalOnWorkers } = await import("../flows/goal/temporal/dispatch.ts");

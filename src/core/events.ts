@@ -32,6 +32,8 @@ export type RunEvent =
       parent?: string;
       /** The ended or dead run whose work this one takes up. */
       continues?: string;
+      /** The role that the user named. */
+      role?: string;
     }
   /** A model's server has answered, so the run is past the faults of a launch. */
   | { type: "ready" }

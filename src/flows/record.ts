@@ -78,6 +78,7 @@ export async function record<Result extends Outcome>(
     birth: birthOf(process.pid),
     parent: parent?.id,
     continues,
+    role: invocation?.input.role as string | undefined,
   });
 
   const stop = new AbortController();

@@ -41,7 +41,7 @@ export function gatherStats({ root, since }: { root?: string; since: number }): 
 
     for (const entry of log) {
       if (entry.type !== "reply") continue;
-      const own = [tallyOf(models, entry.model.name), tallyOf(roles, entry.lane)];
+      const own = [tallyOf(models, entry.model.name), tallyOf(roles, (written.has(entry) && first.role) || entry.lane)];
       for (const tally of [total, ...own]) {
         tally.requests += 1;
         for (const key of ["inputTokens", "outputTokens", "cost"] as const) tally[key] += entry.usage[key];

@@ -1,5 +1,6 @@
 import path from "node:path";
 import type { Budgets } from "../../config/schema.ts";
+import { explain } from "../../core/errors.ts";
 import type { TaskState } from "../../core/events.ts";
 import type { TreeId } from "../../core/trees.ts";
 import { writeWhole } from "../../os/files.ts";
@@ -10,6 +11,8 @@ import { outcomeOf, type Report, type Run, record } from "../record.ts";
 import { deliver } from "../run/deliver.ts";
 import type { Job } from "../run/solve.ts";
 import { namedTargets } from "../run/targets.ts";
+import { requireApprovedSpec, SpecRefused } from "../spec/approved.ts";
+import type { Design } from "../spec/design.ts";
 import { type Dispatch, workHere } from "./crew.ts";
 import { type Drawing, draw } from "./drawing.ts";
 import { PLAN_VERSION, type Task } from "./plan.ts";
@@ -60,6 +63,8 @@ export async function runGoal(project: Project, caller: Caller, request: GoalReq
   let tasks = request.tasks ?? [];
 
   const report = await record(project, caller, { kind: "goal", task: title }, async (run): Promise<GoalOutcome> => {
+    const design = designOf(run, request.job.spec);
+    if (design instanceof SpecRefused) return { status: "failed", reason: explain(design), tasks: [] };
     const plan = planFile(run.dir);
     const save = (): void =>
       writeWhole(plan, `${JSON.stringify({ version: PLAN_VERSION, goal: request.goal, tasks }, null, 2)}\n`);
@@ -76,7 +81,7 @@ export async function runGoal(project: Project, caller: Caller, request: GoalReq
       namedTargets(ground.baseline, job);
       if (request.tasks) return ground.baseline;
       run.emit({ type: "phase", phase: "plan" });
-      tasks = await planTasks(run, ground, request.goal);
+      tasks = await planTasks(run, ground, request.goal, design);
       save();
       return ground.baseline;
     });
@@ -105,6 +110,15 @@ export async function runGoal(project: Project, caller: Caller, request: GoalReq
   });
   if (!report.plan || !request.planOnly) return { tasks: [], ...report };
   return { ...report, tasks: tasks.map((task) => ({ ...task, status: "skipped" })), drawing: draw(tasks) };
+}
+
+function designOf(run: Run, spec: string | undefined): Design | SpecRefused | undefined {
+  try {
+    return spec === undefined ? undefined : requireApprovedSpec(run, spec);
+  } catch (error) {
+    if (error instanceof SpecRefused) return error;
+    throw error;
+  }
 }
 
 /** A limit that the user set covers the whole goal. A default is for one run, so each task brings its own. */

@@ -15,6 +15,8 @@ import { relevantCode } from "../run/code.ts";
 import type { Job } from "../run/solve.ts";
 import { type Station, Stations } from "../run/stations.ts";
 import { openFailures } from "../run/targets.ts";
+import { designNote } from "../spec/brief.ts";
+import type { Design } from "../spec/design.ts";
 import { faultOf, type Task, taskShape } from "./plan.ts";
 
 /** A workspace at the tree from which a plan starts, and how the tests stand there. */
@@ -46,7 +48,12 @@ export async function withGround<Value>(run: Run, job: Job, use: (ground: Ground
 }
 
 /** Has the plan lane read the repository and divide `goal`. Throws when it gives no plan that can be scheduled. */
-export async function planTasks(run: Run, { start, station, baseline }: Ground, goal: string): Promise<Task[]> {
+export async function planTasks(
+  run: Run,
+  { start, station, baseline }: Ground,
+  goal: string,
+  design?: Design,
+): Promise<Task[]> {
   const lane = resolveLane(run.config.lanes, "plan");
   const failures = openFailures(baseline, run.config);
   const [code] = await Promise.all([
@@ -55,6 +62,7 @@ export async function planTasks(run: Run, { start, station, baseline }: Ground, 
   ]);
   const system = prompt("goal#system");
   const request = paragraphs(
+    design && (await designNote(design, run.model(lane), run.signal)),
     code.text,
     failures.length > 0 && prompt("goal#failing", { failures: listOf(failures) }),
     !baseline?.tests.length && prompt("goal#no-tests"),

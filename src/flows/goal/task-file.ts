@@ -1,4 +1,4 @@
-import { findNodeAtLocation, getNodeValue, type ParseError, parseTree, printParseErrorCode } from "jsonc-parser";
+import { findNodeAtLocation, getNodeValue, type ParseError, parseTree, printParseErrorCode, visit } from "jsonc-parser";
 import * as z from "zod";
 import { PawlError } from "../../core/errors.ts";
 import { readChecklist } from "./checklist.ts";
@@ -51,6 +51,15 @@ function readJson(text: string, refuse: Refuse): Plan {
     const words = printParseErrorCode(error.error).replace(/(?<=[a-z])[A-Z]/g, " $&");
     refuse(lineAt(text, error.offset), `this is not valid JSON: ${words.toLowerCase()}`);
   }
+  const keys: Set<string>[] = [];
+  visit(text, {
+    onObjectBegin: () => void keys.push(new Set()),
+    onObjectEnd: () => void keys.pop(),
+    onObjectProperty(key, offset) {
+      if (keys.at(-1)?.has(key)) refuse(lineAt(text, offset), `"${key}" is given twice`);
+      keys.at(-1)?.add(key);
+    },
+  });
   const isBareList = Array.isArray(value);
   const lineOf = (path: PropertyKey[]): number => {
     const node = root && findNodeAtLocation(root, path.slice(isBareList ? 1 : 0) as (string | number)[]);

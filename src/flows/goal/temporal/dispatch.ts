@@ -50,7 +50,9 @@ export async function runGoalOnWorkers(
 }
 
 async function handOut(line: Line, { queue }: Cluster, run: Run, shift: Shift): Promise<void> {
-  const { tasks, orders, tree, done, settle } = shift;
+  const { tasks, tree, done, settle } = shift;
+  // An approval is this machine's to check. The planner has read the design, and the whole is judged against it.
+  const orders = { ...shift.orders, job: { ...shift.orders.job, spec: undefined } };
   const route = { goal: run.id, base: tree };
   const courier = line.courierOf(route.goal, route.base);
   const { test, junit, lint, scope, known_failing, private_terms, attempts, budgets } = run.config;
