@@ -22,10 +22,13 @@ const PROJECTS = {
     count: 90,
     narrowed: "to the starting test classes that the commit's hunks name, and one that they need not",
     command(diff) {
+      // A commit may remove a class, and unittest stops at a name that is not there.
+      const ifThere = (module, name) =>
+        `$(grep -qw 'class ${name}' ${module}.py && echo ${module.replace("/", ".")}.${name})`;
       const classes = diff.split(/^diff --git /m).flatMap((file) => {
-        const module = /^a\/(tests\/\w+)\.py/.exec(file)?.[1].replace("/", ".");
+        const module = /^a\/(tests\/\w+)\.py/.exec(file)?.[1];
         const names = file.match(/(?<=^([ -]|@@.*@@ )class )\w*Test\w*/gm) ?? [];
-        return module ? names.map((name) => `${module}.${name}`) : [];
+        return module ? names.map((name) => ifThere(module, name)) : [];
       });
       return `python3 -m unittest ${[...new Set(["tests.test_recipes.TakeTests", ...classes])].join(" ")}`;
     },
