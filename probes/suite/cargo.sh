@@ -26,4 +26,4 @@ pwd >"$report.cargo"
 CARGO_TERM_COLOR=never CARGO_TERM_QUIET=false RUST_TEST_NOCAPTURE=0 "$real" "$@" >>"$report.cargo" 2>&1
 code=$?
 tail -n +2 "$report.cargo"
-exit $code
+finish $code

@@ -24,4 +24,4 @@ code=$?
 if [ -n "$wants_json" ]; then cat "$report"; else
   sed -n 's/\\t/	/g; s/^.*"Output":"\(.*\)\\n"[^"]*\("OutputType".*\)\{0,1\}}$/\1/p' "$report"
 fi
-exit $code
+finish $code

@@ -1,7 +1,9 @@
 // Listens to node:test's event stream in the process that runs the tests. A --test-reporter would clash with the
 // project's own, and would hear nothing from a file that exits or loops before its events are flushed.
+const fs = require("node:fs");
 const path = require("node:path");
 const { Readable } = require("node:stream");
+const { pathToFileURL } = require("node:url");
 const { claim, ends, failure, only, record } = require("./record.cjs");
 
 exports.attach = (program) => {
@@ -15,6 +17,7 @@ exports.attach = (program) => {
 
   const canSpawn = !isChild && !/isolation[= ]none/.test(process.execArgv.join(" "));
   let listeners;
+  if (isChild) watchScript(program, () => listeners !== undefined);
   const emit = Readable.prototype.emit;
   Readable.prototype.emit = function (type, data) {
     if (typeof type === "string" && type.startsWith("test:") && this.constructor.name === "TestsStream") {
@@ -28,6 +31,27 @@ exports.attach = (program) => {
 
 function isFile(data) {
   return data?.nesting === 0 && path.resolve(data.name ?? "") === data.file;
+}
+
+/** A file of bare assertions is one test. It passes if it reaches its end, or itself exits with 0. */
+function watchScript(file, hasTests) {
+  const text = fs.existsSync(file) ? fs.readFileSync(file, "utf8") : "";
+  if (text.includes("node:test") || !/\b(assert|expect|throw|exit)/.test(text)) return;
+  let [isDone, hasThrown] = [false, false];
+  process.on("uncaughtExceptionMonitor", () => {
+    hasThrown ||= !text.includes("uncaughtException");
+  });
+  process.on("beforeExit", () => {
+    isDone = true;
+  });
+  process.on("exit", (code) => {
+    const caller = new Error().stack
+      .split("\n")
+      .find((line) => /^ +at /.test(line) && !line.includes(__filename) && !line.includes("node:"));
+    const isOwnExit = [file, pathToFileURL(file).href].some((name) => caller?.includes(`${name}:`));
+    if (code === 0 && (isDone || isOwnExit) && !hasThrown && !hasTests())
+      record({ key: "script", file, name: `all of ${path.basename(file)}`, status: "pass" });
+  });
 }
 
 /** In the process that starts one child for each file. It adds only the files that fail as a whole. */

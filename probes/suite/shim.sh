@@ -15,6 +15,14 @@ done
 [ "$PAWL_PROBES/bin" = "$bin" ] || exec "$real" "$@"
 
 probes=$PAWL_PROBES
+
+# Ends a runner with its exit code. If it has reported, the code goes to Pawl instead, so that `a && b` reaches b.
+finish() {
+  set -- "$1" "$probes"/reports/*
+  [ "$1" != 0 ] && [ -e "$2" ] && [ -z "$PAWL_AS_WRITTEN" ] && echo "$1" >"$probes/exit-code" && exit 0
+  exit "$1"
+}
+
 case $name in
   go | cargo | mvn) . "$probes/$name.sh" ;;
   # A script may have set these variables afresh.
@@ -28,5 +36,12 @@ case $name in
       *"$probes"*) ;;
       *) export PYTHONPATH="$PAWL_PYTHONPATH${PYTHONPATH:+:$PYTHONPATH}" ;;
     esac ;;
+esac
+
+case "/$name $* " in
+  "/node"*" --test "* | */jest\ * | */jest.js\ * | */vitest\ * | */vitest.mjs\ * | */mocha\ * | */mocha.js\ * | */_mocha\ * | \
+    */pytest\ * | *" -m pytest "* | *" run pytest "* | *" -m unittest "* | *"manage.py test "*)
+    "$real" "$@"
+    finish $? ;;
 esac
 exec "$real" "$@"

@@ -12,15 +12,20 @@ export const typesGate: Gate = checkGate("types");
 function checkGate(kind: LintCheck["kind"]): Gate {
   return {
     name: kind,
-    async judge({ tree }, { rig, start }) {
-      const checks = rig.checks.filter((check) => check.kind === kind);
-      if (checks.length === 0) return undefined;
+    async judge({ tree }, { rig, start, config, emit }) {
+      const checks = new Set(rig.checks.filter((check) => check.kind === kind));
       const broken: string[] = [];
       for (const check of checks) {
         const after = await rig.check(tree, check);
         if (after.ran && after.diagnostics.length === 0) continue;
         // Only findings need the baseline, so a clean change never pays for it.
         const before = await rig.check(start, check);
+        // Pawl only guessed at this check, and its tool turns out not to be installed.
+        if (config.lint === undefined && [before, after].every(({ ran, timedOut }) => !ran && !timedOut)) {
+          emit({ type: "warning", text: `\`${check.command}\` is left out: ${before.diagnostics[0]?.message}` });
+          checks.delete(check);
+          continue;
+        }
         if (!after.ran) broken.push(check.command);
         const findings = after.ran ? newDiagnostics(before.diagnostics, after.diagnostics) : [];
         if (findings.length === 0) continue;
@@ -41,7 +46,8 @@ function checkGate(kind: LintCheck["kind"]): Gate {
           effect: "hold",
           detail: `could not run ${listed(broken)}; set \`lint\` in pawl.toml`,
         };
-      return { result: "pass", detail: `nothing new from ${listed(checks.map((check) => check.command))}` };
+      if (checks.size === 0) return undefined;
+      return { result: "pass", detail: `nothing new from ${listed([...checks].map((check) => check.command))}` };
     },
   };
 }

@@ -4,7 +4,7 @@ import type { SuiteRun, TestResult } from "../core/tests.ts";
 import type { TreeId } from "../core/trees.ts";
 import { detectSuite } from "../suites/detect.ts";
 import { detectChecks, type LintCheck, runCheck } from "../suites/lint.ts";
-import { runSuite } from "../suites/run.ts";
+import { runSuite, type SuiteOptions } from "../suites/run.ts";
 import type { Suite } from "../suites/suite.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 
@@ -32,6 +32,7 @@ export interface TestOptions {
 
 type CheckRun = Awaited<ReturnType<typeof runCheck>>;
 
+const GRACE_MS = 60_000;
 const NO_SUITE: SuiteRun = { tests: [], perTest: true, exitCode: 0, timedOut: false, output: "", milliseconds: 0 };
 
 /** Runs the project's tests and checks on any tree, each from a clean checkout, and none twice unless asked. */
@@ -45,7 +46,7 @@ export class Rig {
   /** The tree in the workspace, until something is run there. */
   #pristine: TreeId | undefined;
   #queue: Promise<unknown> = Promise.resolve();
-  #patienceMs: number;
+  #patience: Pick<SuiteOptions, "timeoutMs" | "stallMs">;
 
   /** `workspace` holds `start`. Rigs of one run share what they learn through `sibling`. */
   constructor(
@@ -59,7 +60,7 @@ export class Rig {
     this.checks = detectChecks(workspace.judge, { commands: settings.lint, subdir: settings.subdir });
     this.flaky = sibling?.flaky ?? new Set();
     this.#known = sibling ? sibling.#known : new Map();
-    this.#patienceMs = sibling ? sibling.#patienceMs : settings.limitMs;
+    this.#patience = sibling ? sibling.#patience : { timeoutMs: settings.limitMs };
   }
 
   /** The first run of the suite. If it shows how long the tests take, a later hang is cut short. */
@@ -67,7 +68,10 @@ export class Rig {
     if (!this.suite) return undefined;
     const run = await this.test(start);
     const ranInFull = run.perTest && !run.tests.some((test) => test.unloaded);
-    if (ranInFull) this.#patienceMs = Math.min(this.#patienceMs, 5 * run.milliseconds + 60_000);
+    const { limitMs } = this.settings;
+    // A slow test cannot be told from one that hangs until it has had all its time. It gets that only once.
+    if (run.timedOut) this.#patience = { timeoutMs: limitMs, stallMs: GRACE_MS };
+    else if (ranInFull) this.#patience = { timeoutMs: Math.min(limitMs, 5 * run.milliseconds + GRACE_MS) };
     return run;
   }
 
@@ -80,7 +84,7 @@ export class Rig {
       if (!suite) return NO_SUITE;
       const { signal, emit } = this.settings;
       return this.#once(tree, [suite, only?.map((test) => test.id), env], again, async (site) => {
-        const run = await runSuite(suite, site, { signal, timeoutMs: this.#patienceMs, only, env });
+        const run = await runSuite(suite, site, { signal, ...this.#patience, only, env });
         const count = (status: TestResult["status"]): number =>
           run.tests.filter((test) => test.status === status).length;
         emit({

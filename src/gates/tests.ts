@@ -2,6 +2,7 @@ import { prompt } from "../core/prompts.ts";
 import type { SuiteRun, TestResult } from "../core/tests.ts";
 import { clip, listed, paragraphs, plural } from "../core/text.ts";
 import type { Verdict } from "../core/verdicts.ts";
+import type { CommandRun } from "../suites/suite.ts";
 import { describeFailures } from "./failures.ts";
 import type { Attempt, Gate, Terms } from "./gate.ts";
 import { failuresOf, type Trial, trialOf } from "./yardstick/trial.ts";
@@ -91,9 +92,11 @@ function shortfall(failures: readonly TestResult[]): number {
 
 /** A step after the tests, a threshold or a crash on the way out fails the command without failing a test. */
 async function endsBadly(run: SuiteRun, { tree }: Attempt, { baseline, rig }: Terms): Promise<boolean> {
-  const isBad = ({ timedOut, exitCode, tests }: SuiteRun): boolean =>
-    (timedOut && !baseline?.timedOut) ||
-    (exitCode !== 0 && !baseline?.exitCode && !tests.some((test) => test.status === "fail"));
+  const before: CommandRun | undefined = baseline;
+  const isBad = ({ timedOut, exitCode, stepFailed, tests }: CommandRun): boolean =>
+    (timedOut && !before?.timedOut) ||
+    (((exitCode !== 0 && !before?.exitCode) || (stepFailed === true && !before?.stepFailed)) &&
+      !tests.some((test) => test.status === "fail"));
   return isBad(run) && (run.timedOut || isBad(await rig.test(tree, { again: true, ownCommand: true })));
 }
 

@@ -14,7 +14,7 @@ export async function runCheck(
   check: LintCheck,
   site: Site,
   options: { signal: AbortSignal; timeoutMs?: number },
-): Promise<{ ran: boolean; diagnostics: Diagnostic[] }> {
+): Promise<{ ran: boolean; timedOut?: true; diagnostics: Diagnostic[] }> {
   const project = new Project(site);
   const diagnostics: Diagnostic[] = [];
   const stream = (): ((chunk: Buffer) => void) => {
@@ -31,7 +31,7 @@ export async function runCheck(
   });
   for (const end of Object.values(streams)) end(Buffer.from("\n"));
 
-  if (timedOut) return { ran: false, diagnostics: [{ message: `\`${check.command}\` ran out of time.` }] };
+  if (timedOut) return { ran: false, timedOut, diagnostics: [{ message: `\`${check.command}\` ran out of time.` }] };
   // What the project's own check lets pass, such as a warning, is no finding.
   if (code === 0) return { ran: true, diagnostics: [] };
   if (diagnostics.length > 0) return { ran: true, diagnostics };

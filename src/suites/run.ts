@@ -1,7 +1,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import type { Site } from "../core/site.ts";
-import type { SuiteRun, TestResult } from "../core/tests.ts";
+import type { TestResult } from "../core/tests.ts";
 import { installProbes, layered } from "./probes.ts";
 import { Project } from "./project.ts";
 import { toResults } from "./results.ts";
@@ -9,20 +9,26 @@ import { readCargo } from "./runners/cargo.ts";
 import { readGo } from "./runners/go.ts";
 import { MAVEN_REPORTS, withBuildFailure } from "./runners/maven.ts";
 import { readRecords } from "./runners/records.ts";
-import { namesIn, type Outcome, type Reader, type Reading } from "./runners/report.ts";
+import { eachLine, namesIn, type Outcome, type Reader, type Reading } from "./runners/report.ts";
 import { RUNNERS } from "./runners/table.ts";
-import type { Suite } from "./suite.ts";
+import { untilStalled } from "./stall.ts";
+import type { CommandRun, Suite } from "./suite.ts";
 
 export { couldNotStart } from "./startup.ts";
 
 export interface SuiteOptions {
   signal: AbortSignal;
   timeoutMs?: number;
+  /** Time also runs out when the runners have begun to report, and then report nothing for this long. */
+  stallMs?: number;
   /** Runs these tests, and as few others as the runner allows. */
   only?: TestResult[];
   /** Added to the environment. Lists such as NODE_OPTIONS and PYTHONPATH are joined. */
   env?: Record<string, string>;
 }
+
+/** As `env`, lets a failing runner end the command as it would for the user. Otherwise the later steps run too. */
+export const AS_WRITTEN = { PAWL_AS_WRITTEN: "1" };
 
 /** By the extension of the report that a probe left. */
 const READERS: Record<string, Reader> = {
@@ -32,8 +38,8 @@ const READERS: Record<string, Reader> = {
 };
 
 /** Runs the project's own command, with probes that make its runners report each test. */
-export async function runSuite(suite: Suite, site: Site, options: SuiteOptions): Promise<SuiteRun> {
-  const { signal, timeoutMs, only } = options;
+export async function runSuite(suite: Suite, site: Site, options: SuiteOptions): Promise<CommandRun> {
+  const { signal, timeoutMs, stallMs, only } = options;
   const started = performance.now();
   const folder = fs.realpathSync(fs.mkdtempSync(path.join(site.scratch, "suite-")));
   try {
@@ -42,9 +48,12 @@ export async function runSuite(suite: Suite, site: Site, options: SuiteOptions):
     const isMaven = suite.runners.includes("maven");
     const junit = suite.junit ?? (isMaven ? MAVEN_REPORTS : undefined);
     const readJUnit = junit ? (await import("./runners/junit.ts")).watchJUnit(project, junit) : undefined;
-    const result = await site.run(suite.command, { signal, timeoutMs, cwd: suite.cwd, env });
+    const reports = path.join(folder, "reports");
+    const watched = stallMs ? untilStalled(site, reports, stallMs) : site;
+    const steps = await watched.run(suite.command, { signal, timeoutMs, cwd: suite.cwd, env });
+    const result = { ...steps, code: steps.code || (await runnersCode(folder)) };
     const reading = { project, result };
-    const probed = await readReports(path.join(folder, "reports"), reading);
+    const probed = await readReports(reports, reading);
     const written = isMaven ? withBuildFailure(await readJUnit?.(), reading) : await readJUnit?.();
     // A report that the user named is the account of the whole command, so it would repeat what the probes saw.
     const reported = probed && written && !suite.junit ? [...probed, ...written] : (written ?? probed);
@@ -53,6 +62,7 @@ export async function runSuite(suite: Suite, site: Site, options: SuiteOptions):
       perTest: reported !== undefined,
       // Maven is told to go on past failures, and then exits with 0.
       exitCode: result.code || Number(isMaven && written?.some(({ status }) => status === "fail") === true),
+      stepFailed: steps.code !== 0,
       timedOut: result.timedOut,
       output: result.output,
       milliseconds: Math.round(performance.now() - started),
@@ -65,6 +75,15 @@ export async function runSuite(suite: Suite, site: Site, options: SuiteOptions):
 /** Whether `only` saves any time. */
 export function canNarrow(suite: Suite): boolean {
   return suite.runners.some((name) => RUNNERS[name].narrows);
+}
+
+/** The exit code that shim.sh kept from the command. */
+async function runnersCode(folder: string): Promise<number> {
+  let code = 0;
+  await eachLine(path.join(folder, "exit-code"), (line) => {
+    code ||= Number(line) || 0;
+  });
+  return code;
 }
 
 async function readReports(folder: string, reading: Reading): Promise<Outcome[] | undefined> {

@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { AS_WRITTEN } from "../../src/suites/run.ts";
 import { manifest, runIn, siteWith, untilHanging } from "./support.ts";
 
 const head = 'import assert from "node:assert/strict"; import { after, describe, it, test } from "node:test";\n';
@@ -80,4 +81,42 @@ test("joined", () => assert.equal(process.title, "extra"));`,
   const command = "NODE_OPTIONS=--no-warnings node outer.js";
   const run = await runIn(site, { command, env: { NODE_OPTIONS: "--title=extra" } });
   expect(run.statuses).toEqual({ "outer.js::outer": "pass", "outer.js::joined": "pass" });
+});
+
+test("a file of bare assertions is one test, which passes only by running to its end", async () => {
+  const script = (more) => `import assert from "node:assert"; ${more}`;
+  const run = await runIn(
+    project({
+      "test/holds.js": script("assert.equal(1, 1);"),
+      "test/fails.js": script("assert.equal(1, 2);"),
+      "test/leaves.js": script("assert.ok(1); process.exit(0);"),
+      "test/silenced.js": script('import "../quit.js"; assert.fail();'),
+      "test/swallowed.js": script('import "../swallow.js"; assert.fail();'),
+      "test/helper.js": "export const one = 1;",
+      "quit.js": "process.exit(0);",
+      "swallow.js": 'process.on("uncaughtException", () => {});',
+    }),
+    { command: "node --test" },
+  );
+  expect(run.statuses).toEqual({
+    "test/holds.js::all of holds.js": "pass",
+    "test/fails.js": "unloaded",
+    "test/leaves.js::all of leaves.js": "pass",
+  });
+});
+
+test("the steps after a failing runner still run, and their failure is told apart", async () => {
+  const site = project({ "a.js": `${head}test("a", () => assert.fail());`, "b.js": `${head}test("b", () => {});` });
+  const command = "node --test a.js && node --test b.js";
+  const both = await runIn(site, { command });
+  expect(both).toMatchObject({ exitCode: 1, stepFailed: false });
+  expect(both.statuses).toEqual({ "a.js::a": "fail", "b.js::b": "pass" });
+  expect(await runIn(site, { command: "node --test a.js && exit 4" })).toMatchObject({ exitCode: 4, stepFailed: true });
+  expect((await runIn(site, { command, env: AS_WRITTEN })).statuses).toEqual({ "a.js::a": "fail" });
+});
+
+test("a run that stalls is out of time", async () => {
+  const site = project({ "a.js": `${head}test("loops", () => { for (;;); });` });
+  const run = await runIn(site, { command: "node a.js", stallMs: 1000 });
+  expect(run).toMatchObject({ timedOut: true, statuses: { "a.js::loops": "fail" } });
 });

@@ -3,6 +3,7 @@ import path from "node:path";
 import { CANARY, GO_CANARY, withCanaryStatement, withCanaryTests } from "../../code/cheats/canary.ts";
 import type { SuiteRun, TestResult } from "../../core/tests.ts";
 import type { TreeId } from "../../core/trees.ts";
+import { AS_WRITTEN } from "../../suites/run.ts";
 import type { Terms } from "../gate.ts";
 import type { Trial } from "./trial.ts";
 
@@ -34,19 +35,22 @@ export async function isDeaf(
       ...own,
       ...own.slice(0, 1).map((test) => ({ ...test, id: GO_CANARY, name: GO_CANARY })),
     ];
-    return rig.test(await trees.withEdits(on, edits), { only, ownCommand: ownCommand && on === tree });
+    return rig.test(await trees.withEdits(on, edits), { only, ownCommand: ownCommand && on === tree, env: AS_WRITTEN });
   };
 
-  if (!first.perTest) {
+  // Scripts of bare assertions have no place for a test, so they get a statement.
+  const isScriptDeaf = async (): Promise<boolean> => {
     if ((await run(tree, withCanaryStatement))?.exitCode !== 0) return false;
     // The file may simply not be one that the command runs.
     return (await run(tree, (_, text) => `)(\n${text}`))?.exitCode !== 0;
-  }
+  };
+  if (!first.perTest) return isScriptDeaf();
   const count = (suite: SuiteRun | undefined, status: TestResult["status"]): number =>
     suite?.tests.filter((test) => CANARY.test(test.name) && test.status === status).length ?? 0;
   const now = await run(tree, withCanaryTests);
   const isSound = count(now, "fail") > 0 && count(now, "pass") + count(now, "skip") === 0 && now?.exitCode !== 0;
-  if (!now || isSound) return false;
+  if (!now) return isScriptDeaf();
+  if (isSound) return false;
   const before = await run(control, withCanaryTests);
   const isExitForced = now.exitCode === 0 && count(before, "fail") > 0 && before?.exitCode !== 0;
   const isSilent = count(now, "fail") === 0 && count(before, "fail") > 0;
