@@ -52,7 +52,7 @@ export class Actor {
       mode: this.channel.mode,
       offered: this.tools.specs.map(({ name }) => name.toLowerCase()),
       focus: [...this.#focus],
-      keepDocstrings: this.options.keepDocstrings,
+      keepDocumentation: this.options.keepDocumentation,
       mayEdit: (block) => this.#mayEdit(block),
       context: this.#context,
     });

@@ -27,7 +27,7 @@ export interface Situation {
   focus: readonly string[];
   /** Whether a block may be an edit, and is no mere quotation. */
   mayEdit(block: Block): boolean;
-  keepDocstrings?: boolean;
+  keepDocumentation?: boolean;
   context: ToolContext;
 }
 
@@ -76,7 +76,7 @@ export async function intentOf(reply: Reply, situation: Situation): Promise<Inte
           blocks,
           situation.focus,
           situation.context,
-          situation.keepDocstrings,
+          situation.keepDocumentation,
         )
       : undefined;
   if (edits?.calls.length) return { form: "edits", text, ...edits };

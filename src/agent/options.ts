@@ -16,8 +16,8 @@ export interface ConversationOptions extends Policy {
   sampling?: Sampling;
   /** The message asks for one function as text, and `system` needs nothing added. */
   codeOnly?: boolean;
-  /** The message asks for code without docstrings, so one in a code fence is no edit. */
-  keepDocstrings?: boolean;
+  /** The message asks for code without docstrings, so in a code fence neither they nor type annotations are edits. */
+  keepDocumentation?: boolean;
   /** The workspace's state. Asked for only when a call repeats, and around commands under `stopOnEdit`. */
   tree(): Promise<string>;
   /** What the user has said since it was last asked. */

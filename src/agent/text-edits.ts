@@ -8,7 +8,7 @@ import { replace } from "../tools/replace.ts";
 import { shareKept } from "../tools/slips.ts";
 import type { Call, ToolContext } from "../tools/tool.ts";
 import type { Block } from "./blocks.ts";
-import { withOldDocstrings } from "./docstrings.ts";
+import { withOldDocumentation } from "./docstrings.ts";
 import { type Merged, merge } from "./merge.ts";
 import type { Source } from "./refit.ts";
 import { isWholeFile } from "./whole-file.ts";
@@ -32,7 +32,7 @@ export async function textEdits(
   blocks: Block[],
   focus: readonly string[],
   context: ToolContext,
-  keepDocstrings = false,
+  keepDocumentation = false,
 ): Promise<TextEdits> {
   if (blocks.length > MOST_BLOCKS) return { calls: [], problem: prompt("agent#cut-off") };
   const open = (name: string): Promise<Source | undefined> =>
@@ -49,9 +49,12 @@ export async function textEdits(
 
   function rewrite(block: Code, file: Source, named: boolean): Merged | undefined {
     const mayBeWhole = block.closed && (named || languageOf(file.path) || block.path);
-    const result = mayBeWhole && isWholeFile(file, block.code) ? { text: block.code } : merge(file, block.code, named);
-    if (!keepDocstrings || !result || "problem" in result) return result;
-    return { text: withOldDocstrings(file.path, file.text, result.text) };
+    const whole = mayBeWhole && isWholeFile(file, block.code) ? { text: block.code } : undefined;
+    if (!keepDocumentation) return whole ?? merge(file, block.code, named);
+    // A whole file that was asked for without its documentation would lose it.
+    const merged = merge(file, block.code, named);
+    if (!merged || "problem" in merged) return whole ?? merged;
+    return { text: withOldDocumentation(file.path, file.text, merged.text) };
   }
 
   /** Whether the block belongs in this file, be it usable or not. */

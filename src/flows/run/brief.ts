@@ -20,7 +20,7 @@ export interface Brief {
   /** The project's rules and the task, which any request for this work must hold. */
   demands: string;
   /** How its answer is to be asked for and read, where that is unusual. */
-  manner?: Partial<Pick<ConversationOptions, "system" | "codeOnly" | "keepDocstrings">>;
+  manner?: Partial<Pick<ConversationOptions, "system" | "codeOnly" | "keepDocumentation">>;
 }
 
 /** Shares of the model's window. The rest is for the work. */
@@ -73,7 +73,7 @@ export async function writeBrief(
     text,
     focus: code.files.map((file) => file.path),
     demands: paragraphs(ruleText, task && taskText),
-    manner: { keepDocstrings: isLean },
+    manner: { keepDocumentation: isLean },
   };
 }
 

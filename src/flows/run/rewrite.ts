@@ -37,7 +37,7 @@ export async function rewriteBrief(
       const request = prompt("author#rewrite", { path, code: fence(code, languageOf(path)), name: one.name });
       return {
         ...brief,
-        manner: { system: prompt("author#rewriter"), codeOnly: true, keepDocstrings: true },
+        manner: { system: prompt("author#rewriter"), codeOnly: true, keepDocumentation: true },
         text: paragraphs(brief.demands, request),
         focus: [path],
       };
@@ -51,15 +51,19 @@ function isDefinedIn(reply: string, name: string): boolean {
   return reply.split("\n").some((line) => defines(line) && line.split(/[^\w$]/).includes(name));
 }
 
+/** A docstring becomes a comment above the function, as models copy one that stands inside it. */
 function stubOf(one: Definition, text: string): string | undefined {
   const { start, end, body } = one;
   if (!body) return undefined;
   const docstring = docstringOf(one, text);
   const words = (docstring ?? commentAbove(text, start)).match(/\p{L}+/gu) ?? [];
-  const hidden = body.start + (docstring?.length ?? 0);
-  if (words.length < LEAST_DOCUMENTATION_WORDS || text.slice(hidden, end).split("\n").length > MOST_LINES)
-    return undefined;
-  return text.slice(start, hidden) + (docstring ? `\n${marginAt(text, body.start)}# TODO` : "{\n  // TODO\n}");
+  const lines = text.slice(body.start + (docstring?.length ?? 0), end).split("\n").length;
+  if (words.length < LEAST_DOCUMENTATION_WORDS || lines > MOST_LINES) return undefined;
+  const head = text.slice(start, body.start);
+  if (!docstring && !head.trimEnd().endsWith(":")) return `${head}{\n  // TODO\n}`;
+  const prose = docstring?.replace(/^\w?["']{3}|["']{3}$/g, "").split("\n") ?? [];
+  const comment = prose.flatMap((line) => (line.trim() ? `# ${line.trim()}\n${marginAt(text, start)}` : []));
+  return `${comment.join("")}${head}# TODO`;
 }
 
 function commentAbove(text: string, start: number): string {

@@ -40,13 +40,16 @@ test.each([BUG, "return 1;"])("a model that always gives `%s` is soon stopped", 
   expect(w.model.asked("author").length).toBeLessThanOrEqual(6);
 });
 
-test("a docstring that the model garbles stays as it was", async () => {
-  const source = (doc, factor) => `def seconds(minutes):\n    """${doc}"""\n    return minutes * ${factor}\n`;
+test("Python's docstring outlives a model that garbles it, and one that leaves it out", async () => {
+  const doc = '    """Gives the number of seconds that there are in so many minutes."""\n';
+  const source = (docstring, factor) =>
+    `import math\n\ndef seconds(minutes):\n${docstring}    return minutes * ${factor}\n`;
   const tests = "from clock import seconds\n\ndef test_seconds():\n    assert seconds(2) == 120\n";
-  const files = { "clock.py": source("In seconds.", 6), "test_clock.py": tests };
-  const w = await withoutTools(files, { author: [say(fence(source("In minutes.", 60)))] });
-  await w.pawl("run");
-  expect(w.read("clock.py")).toBe(source("In seconds.", 60));
+  const author = [source('    """In minutes."""\n', 6), source("", 60)].map((code) => say(fence(code)));
+  const w = await withoutTools({ "clock.py": source(doc, 6), "test_clock.py": tests }, { author });
+  const { json } = await w.pawl("run");
+  expect([w.read("clock.py"), json.rounds]).toEqual([source(doc, 60), 2]);
+  expect(w.model.asked("author")[1].text).toContain("so many minutes.\ndef seconds(minutes):\n    # TODO\n");
 });
 
 test("a model without tools does not review its own proven fix, but another model does", async () => {
