@@ -1,4 +1,5 @@
 // All that is said to LanceDB.
+import { availableParallelism } from "node:os";
 import type { Table } from "@lancedb/lancedb";
 import type { Entry } from "./entry.ts";
 import { wordsOf } from "./words.ts";
@@ -26,6 +27,9 @@ const NO_WORD = "0no0entry0holds0this0";
 async function library(): Promise<typeof import("@lancedb/lancedb")> {
   // It would log to the user's terminal.
   process.env.LANCEDB_LOG ??= "off";
+  // Writing a text index deadlocks unless it has more threads than shards, which by default it lacks on three cores.
+  process.env.LANCE_CPU_THREADS = String(Math.max(availableParallelism(), 2));
+  process.env.LANCE_FTS_NUM_SHARDS = "1";
   return import("@lancedb/lancedb");
 }
 

@@ -1,4 +1,5 @@
 // Memory's two places in the loop. Neither can fail a run, and neither loads anything unless it has work.
+import { once } from "node:events";
 import fs from "node:fs";
 import { explain } from "../../core/errors.ts";
 import type { Terms } from "../../gates/gate.ts";
@@ -24,7 +25,10 @@ export async function recall(run: Run & Replay, terms: Terms): Promise<Recalled>
   const notes = instructions?.trim() ? [instructions.trim()] : [];
   try {
     if (memory.limit > 0 && fs.existsSync(memoryDir(run))) {
-      const recalled = await (await import("./recall.ts")).relevantEntries(run, terms);
+      const { relevantEntries } = await import("./recall.ts");
+      // LanceDB and the lock heed no signal.
+      const halted = once(run.signal, "abort").then((): Recalled => ({ notes: [], ids: [] }));
+      const recalled = await Promise.race([relevantEntries(run, terms), halted]);
       return { notes: [...notes, ...recalled.notes], ids: recalled.ids };
     }
   } catch (error) {
