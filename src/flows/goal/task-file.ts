@@ -1,3 +1,4 @@
+import { stripVTControlCharacters } from "node:util";
 import { findNodeAtLocation, getNodeValue, type ParseError, parseTree, printParseErrorCode, visit } from "jsonc-parser";
 import * as z from "zod";
 import { PawlError } from "../../core/errors.ts";
@@ -21,7 +22,7 @@ export function parseTaskFile(raw: string, name: string): Plan {
     throw new PawlError(`${name}, line ${line}: ${cause}.`, "docs/goals.md shows both kinds of task file.");
   };
   if (raw.length > MOST_CHARS) refuse(1, "the file is over 4 MiB");
-  const text = raw.replace(/\r\n?/g, "\n");
+  const text = stripVTControlCharacters(raw).replace(/\r\n?/g, "\n").replaceAll("\u00a0", " ");
   const unreadable = text.search(/[\0\ufffd]/);
   if (unreadable >= 0) refuse(lineAt(text, unreadable), "this is not UTF-8 text; save the file as UTF-8");
   if (/\.jsonc?$/i.test(name) || /^\s*(\{|\/[/*]|\[\s*\{)/.test(text)) return readJson(text, refuse);

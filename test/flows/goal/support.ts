@@ -41,7 +41,7 @@ export const statuses = ({ json }) => Object.fromEntries(json.tasks.map(({ id, s
 
 /** A promise, and the function that fulfils it. */
 export function latch() {
-  let open;
+  let open = (_) => {};
   const opened = new Promise((resolve) => {
     open = resolve;
   });

@@ -13,6 +13,7 @@ test.each([
   "-[ ]One\n[ ] Two",
   "  - [\u00a0] One\n  -\t[ ]\tTwo",
   "1. One\n2. Two",
+  "\x1b[32m- [ ] One\x1b[0m\n- [ ] Two",
   "- [ ] One\n## Later\n- [ ] Two\n\nNotes:\n- no task\n- [nor](this)",
   "- [x] Done\n  - [ ] One\n- [ ] Two",
   "- Server\n  - [ ] One\n- Client\n  - [ ] Two",

@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Client, Connection } from "@temporalio/client";
 import { REPOSITORY_CONFIG } from "../../../config/load.ts";
-import { explain } from "../../../core/errors.ts";
+import { explain, PawlError } from "../../../core/errors.ts";
 import type { TaskState } from "../../../core/events.ts";
 import { summarise } from "../../../runs/catalog.ts";
 import type { Caller, Project } from "../../project.ts";
@@ -73,12 +73,19 @@ async function handOut(line: Line, { queue }: Cluster, run: Run, shift: Shift): 
         cost: budgets.cost - spent.cost,
       },
     };
-    const workflow = await line.client.workflow.start("goal", {
-      workflowId: workflowOf(run.id),
-      taskQueue: queue,
-      args: [commission],
-      workflowExecutionTimeout: Math.max(1000, run.budget.deadline - Date.now()),
-    });
+    const workflow = await line.client.workflow
+      .start("goal", {
+        workflowId: workflowOf(run.id),
+        taskQueue: queue,
+        args: [commission],
+        workflowExecutionTimeout: Math.max(1000, run.budget.deadline - Date.now()),
+      })
+      .catch((error: Error) => {
+        throw new PawlError(
+          `Temporal did not take the goal: ${explain(error.cause ?? error)}`,
+          "Check the server and --namespace.",
+        );
+      });
     run.emit({ type: "ready" });
     run.emit({ type: "note", text: `Workflow ${workflowOf(run.id)} waits for workers on queue ${queue}.` });
     const finished = line.connection.withAbortSignal(run.signal, () => workflow.result() as Promise<Sealed[]>);
