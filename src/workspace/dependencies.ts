@@ -4,6 +4,7 @@ import { isWithin, realLocation } from "../os/paths.ts";
 import { isFolder, type Rule } from "../os/sandbox/policy.ts";
 import { foldersOf, lstat, makeFolder } from "./disk.ts";
 import { looksSecret } from "./litter.ts";
+import { siblingBuilds } from "./siblings.ts";
 
 // Tests need some things that no snapshot holds. The workspace borrows them from the user's checkout.
 
@@ -41,6 +42,7 @@ export class Dependencies {
         if (kind) this.#loans.set(file, kind);
       }
     }
+    for (const file of siblingBuilds(root, files).filter(isLeftOut)) this.#loans.set(file, "generated");
     for (const file of granted) if (isLeftOut(file)) this.#loans.set(file, "granted");
   }
 
@@ -76,7 +78,8 @@ export class Dependencies {
         else fs.symlinkSync(source, target);
       } else {
         const filter = (from: string): boolean => kind === "granted" || !looksSecret(path.basename(from));
-        fs.cpSync(source, target, { recursive: true, verbatimSymlinks: true, filter });
+        // With their old times, so that a build tool does not take them for up to date.
+        fs.cpSync(source, target, { recursive: true, verbatimSymlinks: true, preserveTimestamps: true, filter });
       }
     }
   }
