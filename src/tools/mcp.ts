@@ -18,11 +18,15 @@ export async function serverTools(
 ): Promise<ExtraTool[]> {
   signal.throwIfAborted();
   const client = new Client({ name: "pawl", version: version() });
-  const close = (): void => void client.close().catch(() => {});
+  // Started in the repository, `npx` would obey its .npmrc and run its packages.
+  const transport = new StdioClientTransport({ command, args, env, cwd: userPath("config"), stderr: "ignore" });
+  const close = (): void => {
+    // The client would wait two seconds before it signals, and by then Pawl may have exited.
+    if (transport.pid) terminate(transport.pid);
+    client.close().catch(() => {});
+  };
   signal.addEventListener("abort", close, { once: true });
   try {
-    // Started in the repository, `npx` would obey its .npmrc and run its packages.
-    const transport = new StdioClientTransport({ command, args, env, cwd: userPath("config"), stderr: "ignore" });
     await client.connect(transport, { signal, timeout: START_MS });
     const { tools } = await client.listTools(undefined, { signal, timeout: START_MS });
     return tools.map(({ name, description = "", inputSchema: { $schema, ...parameters }, annotations }) => ({
@@ -39,5 +43,13 @@ export async function serverTools(
   } catch (error) {
     close();
     throw error;
+  }
+}
+
+function terminate(pid: number): void {
+  try {
+    process.kill(pid);
+  } catch {
+    // It has ended already.
   }
 }

@@ -14,7 +14,7 @@ const MOST_KILOBYTES = 256;
 
 const PARSERS: Record<string, (text: string) => unknown> = {
   // Pawl's own roles use TOML, so that a run loads this only for a file of the user's.
-  "---": (text) => createRequire(import.meta.url)("yaml").parse(text, { logLevel: "error" }),
+  "---": (text) => createRequire(import.meta.url)("yaml").parse(text, { logLevel: "error", maxAliasCount: 0 }),
   "+++": parseToml,
 };
 

@@ -29,6 +29,7 @@ const OBJECTIONS: Partial<Record<keyof Fields, Objection>> = {
   required_rules: (_, known) => known?.required_rules && "a repository may add `rules`, and drop no required one",
   access: ({ access = "read" }, known) =>
     known && LEVELS.indexOf(access) > LEVELS.indexOf(known.access) && "a repository may not raise access",
+  scripts: (_, known) => known?.access === "read" && "a repository may not make a reading role run commands",
   writes: (_, known) => known?.writes && "a repository may not change what a role writes",
   tools: ({ tools }, known) =>
     known?.tools

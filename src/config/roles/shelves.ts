@@ -4,7 +4,7 @@ import path from "node:path";
 import { errorCode, PawlError } from "../../core/errors.ts";
 import { packageFile } from "../../core/package.ts";
 import { userPath } from "../../os/folders.ts";
-import { isWithin, realLocation } from "../../os/paths.ts";
+import { isWithin, realLocation, resolveWithin } from "../../os/paths.ts";
 
 export type Kind = "role" | "rule" | "skill";
 
@@ -30,18 +30,22 @@ export function canonical(name: string): string {
 
 /** Every file of a kind, the farthest first: the package's, the user's, and those of the repository at `root`. */
 export function shelved(kind: Kind, root: string | undefined): Shelved[] {
-  const realRoot = root && realLocation(root);
-  const inRepository = (file: string): boolean => realRoot !== undefined && isWithin(realRoot, realLocation(file));
+  const inRepository = (file: string): boolean => root !== undefined && resolveWithin(root, file) !== undefined;
   const ofPackage = filesIn(kind, packageFile("prompts", `${kind}s`));
-  const ofUser = filesIn(kind, userPath("config", `${kind}s`));
+  const userFolder = userPath("config", `${kind}s`);
+  // The user's own role may be a link to their dotfiles.
+  const leavesUser = (file: string): boolean => kind !== "role" && !resolveWithin(userFolder, file);
   const ofRepository = root ? IN_REPOSITORY[kind].flatMap((folder) => filesIn(kind, path.join(root, folder))) : [];
   // Skills are often kept in one of the repository's folders, and linked from another.
   const isShelved = (file: string): boolean =>
-    IN_REPOSITORY[kind].some((folder) => isWithin(path.join(realRoot ?? "", folder), realLocation(file)));
+    IN_REPOSITORY[kind].some((folder) => isWithin(path.join(realLocation(root ?? "/"), folder), realLocation(file)));
   return [
     ...ofPackage.map((one) => ({ ...one, trusted: true, escapes: false })),
-    // The user's own role may be a link to their dotfiles.
-    ...ofUser.map((one) => ({ ...one, trusted: !inRepository(one.file), escapes: kind !== "role" && one.escapes })),
+    ...filesIn(kind, userFolder).map((one) => ({
+      ...one,
+      trusted: !inRepository(one.file),
+      escapes: leavesUser(one.file),
+    })),
     ...ofRepository.map((one) => ({ ...one, trusted: false, escapes: !isShelved(one.file) })),
   ];
 }
@@ -56,12 +60,11 @@ export function named(kind: Kind, name: string, files: readonly Shelved[]): Shel
   return matches;
 }
 
-function filesIn(kind: Kind, folder: string): Omit<Shelved, "trusted">[] {
+function filesIn(kind: Kind, folder: string): Pick<Shelved, "name" | "file">[] {
   return namesIn(folder).flatMap((entry) => {
     const inner = kind === "skill" ? namesIn(path.join(folder, entry)).find((one) => /^skill\.md$/i.test(one)) : "";
     if (entry.startsWith(".") || !(inner || /\.md$/i.test(entry))) return [];
-    const file = path.join(folder, entry, inner ?? "");
-    return [{ name: canonical(entry), file, escapes: !isWithin(realLocation(folder), realLocation(file)) }];
+    return [{ name: canonical(entry), file: path.join(folder, entry, inner ?? "") }];
   });
 }
 

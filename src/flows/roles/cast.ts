@@ -11,7 +11,6 @@ import { hookGuard } from "../../tools/hooks.ts";
 import type { Call, Guard } from "../../tools/tool.ts";
 import type { Part } from "../converse.ts";
 import type { Run } from "../record.ts";
-import { isApprovalPath } from "../spec/sealed.ts";
 import { BUILT_IN_TOOLS, checkTools, extensionTools } from "./extensions.ts";
 import { outputSchema } from "./output.ts";
 import { runScripts } from "./scripts.ts";
@@ -62,18 +61,23 @@ async function suppliedValues(run: Run, role: Role): Promise<Values> {
   return { writes, ...(await import("./hindsight.ts")).hindsight(run) };
 }
 
-function guardFor({ config, repository: { root }, signal }: Run, role: Role): Guard {
+/** Undefined when there is nothing to guard. */
+function guardFor({ config, repository: { root }, signal }: Run, role: Role): Guard | undefined {
+  if (config.hooks.length === 0 && !role.tools && !role.writes) return undefined;
   const hooks = hookGuard(config.hooks, { role: role.name, root }, signal);
   return async (call) => refusal(call, role, root) ?? hooks(call);
 }
 
-/** An early word to the model. What a command writes is caught later, in the tree. */
-function refusal({ name, arguments: input }: Call, { tools = [], writes }: Role, root: string): string | undefined {
+/** What a command writes is caught later, by a gate. */
+function refusal(
+  { name, arguments: { path: given } }: Call,
+  { tools = [], writes }: Role,
+  root: string,
+): string | undefined {
   const chosen = tools.map((tool) => tool.toLowerCase()).filter((tool) => BUILT_IN_TOOLS.includes(tool));
   if (chosen.length > 0 && BUILT_IN_TOOLS.includes(name) && ![...chosen, "finish"].includes(name))
     return prompt("roles#not-your-tool", { tools: chosen.join(", ") });
-  if (name !== "edit" && name !== "write") return undefined;
-  const file = path.relative(root, path.resolve(root, String(input.path)));
-  if (isApprovalPath(file)) return prompt("spec#sealed");
-  return writes && !mayWrite(writes, file) ? prompt("roles#writes", { writes: writes.join(", ") }) : undefined;
+  if (!writes || !["edit", "write"].includes(name) || typeof given !== "string") return undefined;
+  const file = path.relative(root, path.resolve(root, given));
+  return mayWrite(writes, file) ? undefined : prompt("roles#writes", { writes: writes.join(", ") });
 }

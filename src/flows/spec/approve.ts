@@ -3,8 +3,8 @@ import { shellQuote } from "../../core/text.ts";
 import { Git } from "../../os/git.ts";
 import { withLock } from "../../os/lock.ts";
 import { openRepository, type Repository, worktreeFile } from "../../workspace/repository.ts";
-import { checkAllSpecs, checkSpec, type SpecCheck } from "./approved.ts";
-import { readDesign } from "./design.ts";
+import { checkAllSpecs, checkFile, checkSpec, type SpecCheck } from "./approved.ts";
+import { designPath, readDesign } from "./design.ts";
 import { type Approval, reviewOf, storeApproval } from "./records.ts";
 
 export interface ApprovalRequest {
@@ -39,11 +39,11 @@ export async function approveSpec(cwd: string, request: ApprovalRequest): Promis
   return { file, approved: true, reason: checkSpec(repository, design).reason, record, ...approval };
 }
 
-/** One design, or with none named, all that were ever approved. It needs no model and no config. */
+/** The designs, or with none named, all that were ever approved. It needs no model and no config. */
 export async function checkSpecs(cwd: string, files: readonly string[]): Promise<SpecCheck[]> {
   const repository = await openRepository(cwd);
   if (files.length === 0) return checkAllSpecs(repository);
-  return files.map((file) => checkSpec(repository, readDesign(repository, file)));
+  return files.map((file) => checkFile(repository, designPath(repository, file)));
 }
 
 async function approver({ root }: Repository): Promise<string> {

@@ -43,13 +43,16 @@ export function checkSpec(repository: Repository, design: Design): SpecCheck {
   return found("unreviewed", "is unreviewed: its approval holds no clean review of these bytes");
 }
 
-/** One design that is gone, or one damaged approval, does not hide the others. */
 export function checkAllSpecs(repository: Repository): SpecCheck[] {
-  return approvedFiles(repository).map((file) => {
-    try {
-      return checkSpec(repository, { ...readDesign(repository, path.join(repository.root, file)), file });
-    } catch (error) {
-      return { file, state: "changed", reason: `${file} has changed since approval. ${explain(error)}` };
-    }
-  });
+  return approvedFiles(repository).map((file) => checkFile(repository, file));
+}
+
+/** `file` is from the root. Once it has an approval, a file that is gone or damaged fails the check like any change. */
+export function checkFile(repository: Repository, file: string): SpecCheck {
+  try {
+    return checkSpec(repository, { ...readDesign(repository, path.join(repository.root, file)), file });
+  } catch (error) {
+    if (!approvedFiles(repository).includes(file)) throw error;
+    return { file, state: "changed", reason: `${file} has changed since approval. ${explain(error)}` };
+  }
 }

@@ -31,6 +31,7 @@ export function readDesign(repository: Repository, given: string): Design {
     if (stats.size > MOST_BYTES) throw new Error("it is over 1 MiB");
     const bytes = fs.readFileSync(location);
     const text = new TextDecoder("utf-8", { fatal: true }).decode(bytes).replace(/\r\n?/g, "\n").trimEnd();
+    if (text.includes("\0")) throw new Error("it is not UTF-8 text");
     if (!text) throw new Error("it is empty");
     return { file, sha256: sha256(bytes), text };
   } catch (error) {

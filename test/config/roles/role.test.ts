@@ -45,6 +45,7 @@ test.each([
   ["author", "required_rules: []", { required_rules: ["honest-tests"] }],
   ["test-writer", "writes: src", { writes: ["tests"] }],
   ["explainer", "tools: mail.send", { tools: undefined }],
+  ["explainer", "scripts: make", { scripts: undefined }],
   ["author", "judge: true", { judge: false }],
   ["debugger", "budgets: {turns: 10}", { budgets: { turns: 9 } }],
 ])("a repository may not give %s `%s`", (name, matter, kept) => {

@@ -121,3 +121,11 @@ test.each([
   expect(await w.run(TASK, flags)).toMatchObject({ code: 2, reason: expect.stringContaining(cause) });
   expect(w.model.requests).toEqual([]);
 });
+
+test("a run that is taken up again keeps its role and its values", async () => {
+  const files = { ...clock, ".pawl/roles/x.md": role("access: write\nvars: {unit: hours}", "Count in {{unit}}.") };
+  const w = await stage(files, { author: [done, fixClock] });
+  const { id } = await w.run(TASK, { role: "x", var: ["unit=minutes"], maxRounds: 1 });
+  expect((await w.invoke("send", { id, message: "Try again." })).status).toBe("verified");
+  expect(w.model.asked("author")[1].text).toMatch(/^Count in minutes\./);
+});

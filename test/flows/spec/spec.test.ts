@@ -84,7 +84,6 @@ test("no run writes or removes an approval, even through pawl apply", async () =
   await w.spec("approve", { withoutReview: true });
   const { id, applied, warnings } = await w.run(TASK);
   expect([applied, warnings]).toEqual([false, expect.stringContaining("No run may write an approval")]);
-  expect(w.model.asked("author")[1].text).toContain("Only a person");
   expect((await w.invoke("apply", { id })).files).toEqual([".pawl/notes", "src/time.js"]);
   expect(fs.readdirSync(`${w.repo}/.pawl/approvals`)).toEqual(["design.md.json"]);
 });
