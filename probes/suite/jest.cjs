@@ -21,7 +21,8 @@ module.exports = class Reporter {
     record();
   }
 
-  onTestFileStart(test) {
+  // Jest 26 added other names for this hook and for `onTestResult`, but every version calls these.
+  onTestStart(test) {
     this.#early.set(idOf(test), []);
     record({ key: idOf(test), file: test.path, unloaded: true, status: "running" });
   }
@@ -37,7 +38,7 @@ module.exports = class Reporter {
     if (line) record({ ...line, ...verdict(result) });
   }
 
-  onTestFileResult(test, { testExecError, failureMessage, testResults }) {
+  onTestResult(test, { testExecError, failureMessage, testResults }) {
     const file = test.path;
     for (const { key } of this.#early.get(idOf(test)) ?? []) record({ key, status: "void" });
     const message = failureMessage?.replace(/^.*Test suite failed to run.*/, "") ?? testExecError?.message;
@@ -46,7 +47,7 @@ module.exports = class Reporter {
   }
 };
 
-const idOf = (test) => `${test.context.config.id} ${test.path}`;
+const idOf = (test) => `${test.context.config.id ?? test.context.config.name} ${test.path}`;
 const nameOf = ({ ancestorTitles, title }) => [...ancestorTitles, title].join(" > ");
 const verdict = ({ status, failureMessages }) => ({ status: STATUSES[status] ?? "skip", message: failureMessages[0] });
 

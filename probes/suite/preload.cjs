@@ -13,3 +13,8 @@ if (process.env.PAWL_PROBES === __dirname && require("node:worker_threads").isMa
   const program = script ? realpathSync(script) : "";
   require(PROBES.find(([pattern]) => pattern.test(program))[1]).attach(program);
 }
+
+// `vitest --typecheck` has tsc keep its state inside Vitest's own package, which is read-only here.
+const state = process.argv.indexOf("--tsBuildInfoFile") + 1;
+if (state > 0 && /\/node_modules\/vitest\//.test(process.argv[state]))
+  process.argv[state] = `${__dirname}/${process.pid}.tsbuildinfo`;

@@ -57,3 +57,11 @@ it("snaps", () => globalThis.expect?.(1).toMatchSnapshot());`,
     expect(run.statuses).toEqual({ "test/b.test.js::first": "pass", "test/b.test.js::exits": "fail" });
   });
 });
+
+test("tsc keeps the state of `vitest --typecheck` outside the read-only packages, and any other where it is told", async () => {
+  const site = siteWith({ "tsc.js": 'require("node:fs").writeFileSync(process.argv[3], "");' });
+  const keep = (state) => runIn(site, { command: `node tsc.js --tsBuildInfoFile ${state}` });
+  expect((await keep("/nowhere/node_modules/vitest/dist/state")).exitCode).toBe(0);
+  await keep("state");
+  expect(fs.existsSync(`${site.dir}/state`)).toBe(true);
+});
