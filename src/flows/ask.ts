@@ -1,6 +1,7 @@
 import { prompt, type Values } from "../core/prompts.ts";
 import { paragraphs, plural } from "../core/text.ts";
 import type { Outcome } from "../runs/receipt.ts";
+import { involvesAgent } from "./agents/model.ts";
 import type { Caller, Project } from "./project.ts";
 import { type Report, type Run, record } from "./record.ts";
 import { withAllowance } from "./roles/allowance.ts";
@@ -36,8 +37,9 @@ export async function ask(project: Project, caller: Caller, request: Question, k
 async function putQuestion(run: Run, { question, role: name, vars }: Question): Promise<RoleAnswer<unknown>> {
   const start = await run.store.snapshot();
   const part = await castRole(run, name, { vars, start });
-  // With no commands to run, there is nothing for a sandbox to hold.
-  const sandbox = part.access === "read" ? { ...run.config.sandbox, backend: "none" as const } : run.config.sandbox;
+  // A model that only reads starts no process, so it works where no sandbox does. An agent is a process itself.
+  const startsNothing = part.access === "read" && !involvesAgent(part.lane);
+  const sandbox = startsNothing ? { ...run.config.sandbox, backend: "none" as const } : run.config.sandbox;
   const stations = new Stations({ ...run, config: { ...run.config, sandbox } }, start);
   try {
     const { workspace } = await stations.open();

@@ -4,7 +4,7 @@ import path from "node:path";
 import { errorCode, PawlError } from "../../core/errors.ts";
 import { packageFile } from "../../core/package.ts";
 import { userPath } from "../../os/folders.ts";
-import { isWithin, realLocation, resolveWithin } from "../../os/paths.ts";
+import { isWithin, realLocation } from "../../os/paths.ts";
 
 export type Kind = "role" | "rule" | "skill";
 
@@ -30,24 +30,21 @@ export function canonical(name: string): string {
 
 /** Every file of a kind, the farthest first: the package's, the user's, and those of the repository at `root`. */
 export function shelved(kind: Kind, root: string | undefined): Shelved[] {
-  const inRepository = (file: string): boolean => root !== undefined && resolveWithin(root, file) !== undefined;
-  const ofPackage = filesIn(kind, packageFile("prompts", `${kind}s`));
   const userFolder = userPath("config", `${kind}s`);
-  // The user's own role may be a link to their dotfiles.
-  const leavesUser = (file: string): boolean => kind !== "role" && !resolveWithin(userFolder, file);
-  const ofRepository = root ? IN_REPOSITORY[kind].flatMap((folder) => filesIn(kind, path.join(root, folder))) : [];
+  const top = root && realLocation(root);
+  const shelves = top ? IN_REPOSITORY[kind].map((folder) => path.join(top, folder)) : [];
+  const ofPackage = filesIn(kind, packageFile("prompts", `${kind}s`));
+  const ofUser = filesIn(kind, userFolder).map((one) => ({
+    ...one,
+    trusted: !(top && leadsInto([top], one.file)),
+    // The user's own role may be a link to their dotfiles.
+    escapes: kind !== "role" && !leadsInto([realLocation(userFolder)], one.file),
+  }));
   // Skills are often kept in one of the repository's folders, and linked from another.
-  const isShelved = (file: string): boolean =>
-    IN_REPOSITORY[kind].some((folder) => isWithin(path.join(realLocation(root ?? "/"), folder), realLocation(file)));
-  return [
-    ...ofPackage.map((one) => ({ ...one, trusted: true, escapes: false })),
-    ...filesIn(kind, userFolder).map((one) => ({
-      ...one,
-      trusted: !inRepository(one.file),
-      escapes: leavesUser(one.file),
-    })),
-    ...ofRepository.map((one) => ({ ...one, trusted: false, escapes: !isShelved(one.file) })),
-  ];
+  const ofRepository = shelves
+    .flatMap((folder) => filesIn(kind, folder))
+    .map((one) => ({ ...one, trusted: false, escapes: !leadsInto(shelves, one.file) }));
+  return [...ofPackage.map((one) => ({ ...one, trusted: true, escapes: false })), ...ofUser, ...ofRepository];
 }
 
 /** The files that `name` stands for, none of which may lead out of its folder. */
@@ -58,6 +55,16 @@ export function named(kind: Kind, name: string, files: readonly Shelved[]): Shel
   const stray = matches.find((one) => one.escapes);
   if (stray) throw new PawlError(`The ${kind} ${stray.file} escapes its folder by a link.`, "Put a copy there.");
   return matches;
+}
+
+/** A loop of links leads nowhere, and must not break the files beside it. */
+function leadsInto(folders: readonly string[], file: string): boolean {
+  try {
+    const location = realLocation(file);
+    return folders.some((folder) => isWithin(folder, location));
+  } catch {
+    return false;
+  }
 }
 
 function filesIn(kind: Kind, folder: string): Pick<Shelved, "name" | "file">[] {
@@ -72,7 +79,7 @@ function namesIn(folder: string): string[] {
   try {
     return fs.readdirSync(folder).sort();
   } catch (error) {
-    if (["ENOENT", "ENOTDIR"].includes(errorCode(error) ?? "")) return [];
+    if (["ENOENT", "ENOTDIR", "ELOOP"].includes(errorCode(error) ?? "")) return [];
     throw error;
   }
 }

@@ -165,3 +165,10 @@ test("every shipped role is whole, and none needs the YAML parser", () => {
     expect(fs.readFileSync(`prompts/roles/${name}.md`, "utf8")).toMatch(/^\+\+\+\n/);
   }
 });
+
+test("a loop of links breaks only its own role", () => {
+  const { root, words } = layers({ repo: { "roles/x.md": "You help." } });
+  fs.symlinkSync("loop.md", path.join(root, ".pawl/roles/loop.md"));
+  expect(() => words("loop")).toThrow("by a link");
+  expect(words("x")).toBe("You help.");
+});

@@ -129,3 +129,9 @@ test("a run that is taken up again keeps its role and its values", async () => {
   expect((await w.invoke("send", { id, message: "Try again." })).status).toBe("verified");
   expect(w.model.asked("author")[1].text).toMatch(/^Count in minutes\./);
 });
+
+test("the knowledge keeper writes only its folder, and is not asked to fix the tests", async () => {
+  const w = await stage(clock, { author: [all(fixClock, write("docs/services/clock.md", "# Clock\n"))] });
+  const report = await w.run("Update the pages.", { role: "knowledge-keeper" });
+  expect(report).toMatchObject({ status: "verified", files: ["docs/services/clock.md"] });
+});
