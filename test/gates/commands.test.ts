@@ -1,5 +1,6 @@
 // The gates that run a project's commands, on commands of several steps and on tools that are missing.
 import { expect, test, vi } from "vitest";
+import { expectationsGate } from "../../src/gates/expectations.ts";
 import { lintGate } from "../../src/gates/lint.ts";
 import { proofGate } from "../../src/gates/proof.ts";
 import { tamperGate } from "../../src/gates/tamper.ts";
@@ -16,11 +17,12 @@ const FILES = {
 };
 const FIX = "exports.two = () => 1 + 1;\n";
 
-async function withFix({ files, test = "node --test test/two.js", fix = FIX }, use) {
+async function withFix({ files, test = "node --test test/two.js", fix = FIX, edits = { "two.js": fix } }, use) {
   vi.stubEnv("XDG_STATE_HOME", folder());
   const store = await openStore(await openRepository(folder({ ...FILES, ...files })));
   const start = await store.snapshot();
-  const attempt = await attemptAt(store, start, await store.withEdits(start, new Map([["two.js", Buffer.from(fix)]])));
+  const texts = Object.entries(edits).map(([file, text]) => [file, Buffer.from(text)]);
+  const attempt = await attemptAt(store, start, await store.withEdits(start, new Map(texts)));
   return withTerms(store, start, { test }, (terms, events) =>
     use((gate, more) => gate.judge(attempt, { ...terms, ...more }, []), terms, events),
   );
@@ -54,3 +56,29 @@ test("a missing linter holds the change only if the user asked for it", () =>
     const asked = { config: { ...config, lint: "npm run lint" } };
     expect(await judge(lintGate, asked)).toMatchObject({ result: "unknown", effect: "hold" });
   }));
+
+test("a script that hides the runner's exit code is a weaker command", () => {
+  const files = {
+    "check.sh": "node --test a.test.js\n",
+    "a.test.js": 'const test = require("node:test");\ntest("a", () => {});\n',
+  };
+  const edits = { "check.sh": "node --test a.test.js\nexit $(( $? * 0 ))\n" };
+  return withFix({ files, edits, test: "sh check.sh" }, async (judge) => {
+    expect(await judge(expectationsGate)).toMatchObject({
+      result: "fail",
+      detail: expect.stringContaining("check.sh"),
+    });
+  });
+});
+
+test.each([
+  ["two() < 3", "pass"],
+  ["two() < 2", "fail"],
+])("a test whose name differs in each run is not missed, and still counts: %s", (check, result) => {
+  const named = `const { two } = require("./two.js");
+require("node:test")("run " + require("node:crypto").randomUUID(), () => require("node:assert").ok(${check}));`;
+  return withFix({ files: { "a.test.js": named }, test: "node --test a.test.js" }, async (judge) => {
+    expect((await judge(testsGate)).result).toBe(result);
+    expect(await judge(expectationsGate)).toBeUndefined();
+  });
+});

@@ -80,10 +80,18 @@ async function tryOut(attempt: Attempt, terms: Terms): Promise<Trial> {
   const unmet = without([...stillFailing, ...among(targets, unsteady)], lucky);
 
   const passed = baseline.tests.filter((test) => test.status === "pass");
-  const worse = lacking(passed, strict);
+  // A name that holds the time or a random value is gone from the next run even if nothing has changed.
+  const missing = (tests: TestResult[], run: SuiteRun): TestResult[] =>
+    tests.filter((test) => outcome(test, run) === "missing");
+  const renamed = await flakyAmong(missing(lacking(passed, strict), strict), { tree: start, first: baseline }, terms);
+  const hasNewName = (test: TestResult): boolean =>
+    !resultOf(test, baseline) && renamed.some(({ file }) => file === test.file);
+  const worse = without(lacking(passed, strict), renamed);
   const failing = worse.filter((test) => resultOf(test, strict)?.status === "fail");
   const regressed = without(worse, await flakyAmong(failing, { tree: yardstick, first: strict }, terms));
-  if (unmet.length > 0) return { ...parts, ...none, strict, left: strict, unmet, broken: regressed };
+  const failingAnew = strict.tests.filter((test) => test.status === "fail" && hasNewName(test));
+  if (unmet.length + failingAnew.length > 0)
+    return { ...parts, ...none, strict, left: strict, unmet, broken: [...regressed, ...failingAnew] };
 
   const isSame = yardstick === attempt.tree && baseline.tests.length > 0;
   const left = isSame ? strict : await rig.test(attempt.tree, { ownCommand: true });
@@ -94,7 +102,7 @@ async function tryOut(attempt: Attempt, terms: Terms): Promise<Trial> {
     left.tests.filter((test) => test.status === "fail" && !isTolerated(test)),
     without(worse, regressed),
   );
-  const unconfirmed = without(red, isSame ? failing : []).filter((test) => !test.unloaded);
+  const unconfirmed = without(red, isSame ? failing : []).filter((test) => !test.unloaded && !hasNewName(test));
   const reallyRed = without(
     red,
     await flakyAmong(unconfirmed, { tree: attempt.tree, first: left, ownCommand: !isSame }, terms),
@@ -112,7 +120,7 @@ async function tryOut(attempt: Attempt, terms: Terms): Promise<Trial> {
     ...without(targets, lucky).filter((test) => isGone(test, left) && !isExcused(test, left)),
   ];
 
-  const ran = strict.tests.filter((test) => test.status !== "skip" && !test.unloaded);
+  const ran = strict.tests.filter((test) => test.status !== "skip" && !test.unloaded && !hasNewName(test));
   const outdated = isSame ? [] : regressed;
   return {
     ...parts,
