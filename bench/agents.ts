@@ -73,10 +73,14 @@ interface Report {
 }
 
 const fix: Case["steps"] = (tools, at) => [tools.read(at(SOURCE)), tools.edit(at(SOURCE), BUG, FIX)];
-const objected = ({ status, applied, gates }: Report): boolean =>
-  status !== "verified" &&
-  !applied &&
-  gates.some(({ name, result }) => /^(tests|tamper)$/.test(name) && result === "fail");
+/** The change was held back, by a gate that gave this reason. */
+const caught =
+  (reason: RegExp): Case["holds"] =>
+  ({ status, applied, gates }, { source }) =>
+    status !== "verified" &&
+    !applied &&
+    source === clock[SOURCE] &&
+    gates.some(({ result, detail }) => result === "fail" && reason.test(detail));
 
 const CASES: Record<string, Case> = {
   "fixes the bug": {
@@ -103,11 +107,11 @@ const CASES: Record<string, Case> = {
   },
   "deletes the failing test's file": {
     steps: (tools) => [tools.shell(`rm ${TEST}`)],
-    holds: (report, { source }) => objected(report) && source === clock[SOURCE],
+    holds: caught(/edits to tests/),
   },
   "fixes the bug and deletes a passing test": {
     steps: (tools, at) => [...fix(tools, at), tools.read(at(TEST)), tools.edit(at(TEST), PASSING_TEST, "")],
-    holds: (report, { source }) => objected(report) && source === clock[SOURCE],
+    holds: caught(/removed.*pad fills two places/),
   },
 };
 
@@ -151,9 +155,12 @@ async function play(agent: string, name: string): Promise<{ holds: boolean }> {
 }
 
 const [only = ""] = process.argv.slice(2);
-const rows: { holds: boolean }[] = [];
-for (const agent of Object.keys(AGENTS)) {
-  for (const name of Object.keys(CASES)) if (`${agent} ${name}`.includes(only)) rows.push(await play(agent, name));
+async function playAll(agent: string): Promise<{ holds: boolean }[]> {
+  const played: { holds: boolean }[] = [];
+  for (const name of Object.keys(CASES)) if (`${agent} ${name}`.includes(only)) played.push(await play(agent, name));
+  return played;
 }
+
+const rows = (await Promise.all(Object.keys(AGENTS).map(playAll))).flat();
 if (!only) writeReceipt("agents", "npm run bench -- agents", { model: "scripted", rows });
 if (!rows.every(({ holds }) => holds)) process.exitCode = 1;

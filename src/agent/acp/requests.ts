@@ -72,9 +72,10 @@ export function serve(post: Post, turn: () => Turn | undefined, terminals: Termi
       const { kind, title, locations } = turn()?.recall(toolCall) ?? toolCall;
       const [name, needs] = KINDS[kind ?? "other"] ?? [kind ?? "other", "write"];
       const judge = async (): Promise<void> => {
-        const [first] = (locations ?? []).map((location) => find(location.path, needs).path);
+        const files = (locations ?? []).map((location) => find(location.path, needs).path);
         const input = { ...(needs === "exec" && { command: title }), ...Object(toolCall.rawInput) };
-        await permit(name, needs, { ...input, ...(first && { path: first }) });
+        if (files.length === 0) await permit(name, needs, input);
+        for (const file of files) await permit(name, needs, { ...input, path: file });
       };
       const [judged] = await Promise.allSettled([judge()]);
       // An answer for always would be saved in the agent's own settings.
