@@ -1,6 +1,6 @@
 import { prompt } from "../core/prompts.ts";
 import type { SuiteRun, TestResult } from "../core/tests.ts";
-import { clip, listed, paragraphs, plural } from "../core/text.ts";
+import { clip, listed, paragraphs, plural, printable } from "../core/text.ts";
 import type { Verdict } from "../core/verdicts.ts";
 import type { CommandRun } from "../suites/suite.ts";
 import { describeFailures } from "./failures.ts";
@@ -39,7 +39,7 @@ export const testsGate: Gate = {
       return {
         result: "fail",
         detail,
-        feedback: prompt("tests#exit-code", { detail, output: clip(left.output, OUTPUT_CHARS) }),
+        feedback: prompt("tests#exit-code", { detail, output: clip(printable(left.output), OUTPUT_CHARS) }),
         faults: 1,
       };
     }
