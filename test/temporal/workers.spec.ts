@@ -34,15 +34,17 @@ async function cluster(context, w, names) {
 
   const remote = path.join(w.home, "remote.git");
   w.git("clone", "-q", "--bare", ".", remote);
-  const workers = {};
+  const [workers, greetings] = [{}, []];
   for (const name of names) {
     const cwd = path.join(w.home, name);
     w.git("clone", "-q", remote, cwd);
     const env = { ...w.env, XDG_STATE_HOME: `${cwd}-state`, PAWL_API_KEY: `key-of-${name}` };
     const args = [CLI, "worker", "--temporal", address, "--remote", "origin"];
-    workers[name] = spawn(process.execPath, args, { cwd, env, stdio: ["ignore", "ignore", "inherit"] });
+    workers[name] = spawn(process.execPath, args, { cwd, env, stdio: ["ignore", "ignore", "pipe"] });
     onTestFinished(() => workers[name].kill("SIGKILL"));
+    greetings.push(once(workers[name].stderr, "data").then(String));
   }
+  for (const greeting of greetings) expect(await greeting).toContain("Taking tasks");
   const refs = () => w.git("ls-remote", remote, "refs/pawl/*");
   return { flags: ["--temporal", address, "--remote", remote], temporal, workers, refs };
 }

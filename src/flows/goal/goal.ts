@@ -122,7 +122,7 @@ function designOf(run: Run, spec: string | undefined): Design | SpecRefused | un
 }
 
 /** A limit that the user set covers the whole goal. A default is for one run, so each task brings its own. */
-function budgetsOfGoal({ config, sources }: Run, tasks: number): Budgets {
+export function budgetsOfGoal({ config, sources }: Run, tasks: number): Budgets {
   const budgets = { ...config.budgets };
   for (const key of SCALED) if (!sources.has(`budgets.${key}`)) budgets[key] *= tasks + 1;
   return { ...budgets, seconds: Math.min(budgets.seconds, MOST_SECONDS) };

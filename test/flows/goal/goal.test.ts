@@ -1,5 +1,7 @@
 import fs from "node:fs";
 import { expect, test } from "vitest";
+import { configSchema } from "../../../src/config/schema.ts";
+import { budgetsOfGoal } from "../../../src/flows/goal/goal.ts";
 import { all, hang, object, say, write } from "../../support/model.ts";
 import { world } from "../../support/world.ts";
 import * as support from "./support.ts";
@@ -118,12 +120,18 @@ test("one budget covers the goal, and a plan cannot widen the scope", async () =
   expect([kept.code, kept.json.files]).toEqual([1, []]);
 });
 
+test("default budgets grow with the plan; those that the user set, and money, do not", () => {
+  const config = configSchema.parse({ budgets: { tokens: 500 } });
+  const budgets = budgetsOfGoal({ config, sources: new Map([["budgets.tokens", "the flags"]]) }, 39);
+  expect(budgets).toEqual({ rounds: 12, turns: 4800, tokens: 500, cost: 5, seconds: 144_000, diff_lines: 80_000 });
+});
+
 test("in an empty folder, later tasks are held to the tests of earlier ones", async () => {
   const pair = (name) => [write(`src/${name}.js`, source(2)), write(`test/${name}.test.js`, testOf(name))];
   const careless = finishing(...pair("b"), write("src/a.js", source(5)));
   const steps = {
     a: finishing(write("package.json", PACKAGE["package.json"]), ...pair("a")),
-    b: ({ text }) => (text.includes("10 !== 8") ? mend("a") : careless),
+    b: ({ text }) => (text.includes("20 !== 8") ? mend("a") : careless),
   };
   const w = await world({}, { author: author(steps) });
   fs.rmSync(`${w.repo}/.git`, { recursive: true });
