@@ -33,6 +33,15 @@ export const taskShape = {
   acceptance: listOf(word).optional(),
 };
 
+/** Each needs the one before it. */
+export function chained(items: Pick<Task, "id" | "task">[]): Task[] {
+  return items.map(({ id, task }, at) => ({
+    id,
+    task,
+    needs: items.slice(Math.max(0, at - 1), at).map(({ id }) => id),
+  }));
+}
+
 export interface PlanFault {
   cause: string;
   /** The index of the task at fault. */

@@ -17,7 +17,7 @@ import { type Station, Stations } from "../run/stations.ts";
 import { openFailures } from "../run/targets.ts";
 import { designNote } from "../spec/brief.ts";
 import type { Design } from "../spec/design.ts";
-import { faultOf, type Task, taskShape } from "./plan.ts";
+import { chained, faultOf, type Task, taskShape } from "./plan.ts";
 
 /** A workspace at the tree from which a plan starts, and how the tests stand there. */
 export interface Ground {
@@ -32,10 +32,7 @@ const PLAN_TOKENS = 2000;
 
 /** Any other key, such as a command, is dropped. */
 const answerSchema = z.object({ tasks: z.array(z.object(taskShape)) });
-const names = z.array(z.string()).meta({ maxItems: 8 });
-const decodingSchema = z.object({
-  tasks: z.array(z.object({ id: z.string(), task: z.string(), needs: names, targets: names })).meta({ maxItems: 12 }),
-});
+const stepsSchema = z.object({ steps: z.array(z.string().trim().min(1)).min(1).meta({ maxItems: 12 }) });
 
 export async function withGround<Value>(run: Run, job: Job, use: (ground: Ground) => Promise<Value>): Promise<Value> {
   const stations = new Stations(run, job.start);
@@ -86,28 +83,23 @@ export async function planTasks(
   } finally {
     await planner.close();
   }
-  const decoded = cause ? undefined : await decodePlan(run, [system, request]);
-  if (decoded) return grounded(decoded);
+  const list = cause ? undefined : await planAsList(run, request);
+  if (list) return list;
   throw new PawlError(
     `The planner gave no usable plan: ${cause || "its replies held no list of tasks"}.`,
     "Reword the goal, give the plan lane a stronger model, or write the tasks yourself and pass them with --tasks.",
   );
 }
 
-/** For a model that cannot keep to JSON by itself: the server holds it to the schema. */
-async function decodePlan(run: Run, [system, request]: [string, string]): Promise<Task[] | undefined> {
+/** For a model that cannot write a graph: a plain list, done in order, to whose shape the server holds it. */
+async function planAsList(run: Run, request: string): Promise<Task[] | undefined> {
   const messages: Message[] = [
-    { role: "system", content: system },
+    { role: "system", content: prompt("goal#list") },
     { role: "user", content: request },
   ];
-  const { value } = await askFor(run.model(resolveLane(run.config.lanes, "plan")), {
-    messages,
-    schema: decodingSchema,
-    maxTokens: PLAN_TOKENS,
-    signal: run.signal,
-    check: ({ tasks }) => faultOf(tasks)?.cause,
-  });
-  return answerSchema.safeParse(value).data?.tasks;
+  const question = { messages, schema: stepsSchema, maxTokens: PLAN_TOKENS, signal: run.signal };
+  const { value } = await askFor(run.model(resolveLane(run.config.lanes, "plan")), question);
+  return value && chained([...new Set(value.steps)].map((task, at) => ({ id: String(at + 1), task })));
 }
 
 function listOf(failures: TestResult[]): string {

@@ -3,7 +3,7 @@ import { findNodeAtLocation, getNodeValue, type ParseError, parseTree, printPars
 import * as z from "zod";
 import { PawlError } from "../../core/errors.ts";
 import { readChecklist } from "./checklist.ts";
-import { faultOf, PLAN_VERSION, type Plan, taskShape } from "./plan.ts";
+import { chained, faultOf, PLAN_VERSION, type Plan, taskShape } from "./plan.ts";
 
 /** Ends the reading of a file, with what is wrong on one of its lines. */
 export type Refuse = (line: number, cause: string) => never;
@@ -28,11 +28,7 @@ export function parseTaskFile(raw: string, name: string): Plan {
   if (/\.jsonc?$/i.test(name) || /^\s*(\{|\/[/*]|\[\s*\{)/.test(text)) return readJson(text, refuse);
 
   const items = readChecklist(text, refuse);
-  const tasks = items.map(({ number, task }, at) => ({
-    id: String(number),
-    task,
-    needs: at > 0 ? [String(items[at - 1]?.number)] : [],
-  }));
+  const tasks = chained(items.map(({ number, task }) => ({ id: String(number), task })));
   const fault = faultOf(tasks);
   return fault ? refuse(items[fault.at ?? 0]?.line ?? 1, fault.cause) : { goal: "", tasks };
 }

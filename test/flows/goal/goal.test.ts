@@ -44,6 +44,16 @@ test("a design reaches the planner only once it is approved", async () => {
   expect([(await plan()).code, w.model.asked("planner")[0]?.text]).toEqual([0, expect.stringContaining("It doubles.")]);
 });
 
+test("a planner that writes no graph is asked for a list", async () => {
+  const w = await world({}, { planner: [say("Sure."), say("Code."), say({ steps: ["One.", "Two.", "One."] })] });
+  w.env.PAWL_PLAN_MODEL = "planner";
+  const { json } = await w.pawl("goal", "Count.", "--plan-only");
+  expect(json.tasks).toMatchObject([
+    { task: "One.", needs: [] },
+    { task: "Two.", needs: ["1"] },
+  ]);
+});
+
 test("a plan that stays cyclic is refused", async () => {
   const w = await world(broken("a"), { planner: () => say({ tasks: [task("a", "a")] }) });
   w.env.PAWL_PLAN_MODEL = "planner";
