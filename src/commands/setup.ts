@@ -1,5 +1,8 @@
 import * as z from "zod";
-import { command } from "./command.ts";
+import { paragraphs } from "../core/text.ts";
+import type { Discovery } from "../flows/agents/discover.ts";
+import type { Initialised } from "../flows/init.ts";
+import { command, type Paint } from "./command.ts";
 import { laneFlags, settingsOf, workFlags } from "./flags.ts";
 import { renderChecks } from "./report.ts";
 
@@ -23,19 +26,31 @@ export const doctorCommand = command({
 export const initCommand = command({
   name: "init",
   summary: "Write commented starter configs from what is found here",
-  examples: ["pawl init", "pawl init --skills"],
+  examples: ["pawl init", "pawl init --discover", "pawl init --skills"],
   input: z.object({
+    discover: z.boolean().default(false).describe("instead, find installed agents and propose lanes for them"),
     skills: z.boolean().default(false).describe("instead, install skills that teach other agents to use Pawl"),
   }),
-  async run({ skills }, caller) {
+  async run({ skills, discover }, caller): Promise<Initialised | Discovery> {
+    if (discover) return (await import("../flows/agents/discover.ts")).discoverAgents();
     const { initialise, installSkills } = await import("../flows/init.ts");
     return skills ? installSkills(caller) : initialise(caller);
   },
-  render: ({ files }, paint, { skills }) =>
-    [
-      ...files.map(({ path, written }) =>
-        written ? `${paint("good", "Wrote")} ${path}` : `${paint("dim", "Kept ")} ${path}, which exists`,
-      ),
-      skills ? "Commit them to share them with your team." : "Next: pawl doctor",
-    ].join("\n"),
+  render: (output, paint, { skills }) =>
+    "agents" in output ? renderDiscovery(output, paint) : renderFiles(output, paint, skills),
 });
+
+function renderFiles({ files }: Initialised, paint: Paint, areSkills: boolean): string {
+  const lines = files.map(({ path, written }) =>
+    written ? `${paint("good", "Wrote")} ${path}` : `${paint("dim", "Kept ")} ${path}, which exists`,
+  );
+  return [...lines, areSkills ? "Commit them to share them with your team." : "Next: pawl doctor"].join("\n");
+}
+
+function renderDiscovery({ agents, toml }: Discovery, paint: Paint): string {
+  const found = agents.map(({ name, program }) => `${paint("good", name)}  ${program}`).join("\n");
+  return paragraphs(
+    found || "No agent is installed.",
+    toml && `To use them as lanes, add this to your own config:\n\n${toml.trim()}`,
+  );
+}

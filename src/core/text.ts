@@ -47,3 +47,9 @@ export function listed(items: readonly string[], most = 5): string {
 export function paragraphs(...parts: (string | false | undefined)[]): string {
   return parts.filter(Boolean).join("\n\n");
 }
+
+/** `text` with the tail of each word that could be a key left out. For what a model says that is shown or logged. */
+export function redacted(text: string): string {
+  const isOpaque = (word: string): boolean => (word.match(/\d[a-z]|[a-z]\d/gi)?.length ?? 0) >= 2;
+  return text.replace(/[\w+=-]{20,}/g, (word) => (isOpaque(word) ? `${word.slice(0, 7)}…` : word));
+}

@@ -47,8 +47,9 @@ export function hasKnownFamily(name: string): boolean {
 
 /** As independent as the closest pair. With no reviewer, nobody independent has looked. */
 export function independence(authors: ModelIdentity[], reviewers: ModelIdentity[]): Independence {
+  const seated = reviewers.flatMap((reviewer) => reviewer.members ?? reviewer);
   const some = (test: (a: ModelIdentity, b: ModelIdentity) => boolean): boolean =>
-    authors.some((author) => reviewers.some((reviewer) => test(author, reviewer)));
+    authors.some((author) => seated.some((reviewer) => test(author, reviewer)));
   if (reviewers.length === 0 || some(sameWeights)) return "self";
   return some(sameFamily) ? "related" : "independent";
 }

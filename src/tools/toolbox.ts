@@ -4,7 +4,7 @@ import type { ToolSpec } from "../core/chat.ts";
 import { errorCode, explain, Halt, PawlError } from "../core/errors.ts";
 import type { Emit } from "../core/events.ts";
 import { prompt } from "../core/prompts.ts";
-import { printable } from "../core/text.ts";
+import { printable, redacted } from "../core/text.ts";
 import { edit, write } from "./editing.ts";
 import { finish } from "./finish.ts";
 import { normalise } from "./normalise.ts";
@@ -24,6 +24,8 @@ import { bounded } from "./view.ts";
 
 export interface Policy {
   access: Access;
+  /** The built-in tools to offer, if not all that `access` allows. */
+  only?: string[];
   guard?: Guard;
   extraTools?: ExtraTool[];
   emit: Emit;
@@ -47,9 +49,12 @@ export interface Toolbox {
 
 const BUILT_IN: Tool[] = [read, search, edit, write, shell, finish];
 
-export function toolbox({ access, guard, extraTools = [], emit }: Policy): Toolbox {
+export function toolbox({ access, only, guard, extraTools = [], emit }: Policy): Toolbox {
   const tools: (ExtraTool & Partial<Pick<Tool, "schema">>)[] = [
-    ...BUILT_IN.map((tool) => ({ ...tool, parameters: parametersOf(tool) })),
+    ...BUILT_IN.filter(({ name }) => only?.includes(name) ?? true).map((tool) => ({
+      ...tool,
+      parameters: parametersOf(tool),
+    })),
     ...extraTools.filter((extra) => !BUILT_IN.some(({ name }) => name === extra.name)),
   ];
   const allowed = tools.filter((tool) => ACCESS.indexOf(tool.access) <= ACCESS.indexOf(access));
@@ -93,7 +98,7 @@ export function toolbox({ access, guard, extraTools = [], emit }: Policy): Toolb
       const call = normalise(given, tools);
       const result = await attempt(call, context);
       const { command, pattern, path } = call.arguments;
-      const [subject = ""] = printable(String(command ?? pattern ?? path ?? "").slice(0, 120)).split("\n");
+      const [subject = ""] = printable(redacted(String(command ?? pattern ?? path ?? "")).slice(0, 120)).split("\n");
       emit({ type: "tool", name: call.name, subject, ok: result.ok });
       return { ...result, call, access: tools.find(({ name }) => name === call.name)?.access };
     },

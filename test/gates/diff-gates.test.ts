@@ -1,6 +1,6 @@
 // The gates that judge the diff and the project's own checks, through the CLI.
 import { expect, test } from "vitest";
-import { all, edit, shell, write } from "../support/model.ts";
+import { all, edit, shell } from "../support/model.ts";
 import { BUG, clock, FIX, fixClock, TASK } from "../support/projects.ts";
 import { world } from "../support/world.ts";
 
@@ -26,7 +26,7 @@ test("a change over the size budget fails", async () => {
 });
 
 test("a secret behind a NUL byte is found, and never printed", async () => {
-  const w = await world(clock, { author: [all(fixClock, write("blob.bin", `\0\n${token}\n`))] });
+  const w = await world(clock, { author: [all(fixClock, shell(`printf "\\0\\n${token}" > blob.bin`))] });
   const result = await w.run(TASK, ...once);
   expect(gate(result, "secrets").result).toBe("fail");
   expect(result.stdout + result.stderr).not.toContain(token);

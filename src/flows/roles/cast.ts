@@ -1,8 +1,10 @@
 // From a role's files to a part that can be played. All that can go wrong does so here, before a model is called.
+
 import path from "node:path";
 import { resolveLane } from "../../config/lanes.ts";
 import { instructionsOf } from "../../config/roles/instructions.ts";
 import { loadRole, type Role } from "../../config/roles/role.ts";
+import { packageFile } from "../../core/package.ts";
 import { prompt, type Values } from "../../core/prompts.ts";
 import { paragraphs } from "../../core/text.ts";
 import type { TreeId } from "../../core/trees.ts";
@@ -17,6 +19,8 @@ import { runScripts } from "./scripts.ts";
 
 export interface Cast extends Part {
   role: Role;
+  /** Whether it is Pawl's own author, whose words the loop may trade for shorter ones. */
+  isStock: boolean;
 }
 
 export interface CastOptions {
@@ -41,6 +45,9 @@ export async function castRole(run: Run, name: string, options: CastOptions = {}
   const outputs = await runScripts(run, role, vars, options.start);
   return {
     role,
+    isStock:
+      role.name === "author" &&
+      Object.values(role.sources).every((file) => file === packageFile("prompts/roles/author.md")),
     lane,
     system: paragraphs(instructions, ...outputs),
     access: role.access,

@@ -1,11 +1,11 @@
 import type { Terms } from "../../gates/gate.ts";
-import type { Part } from "../converse.ts";
+import type { Cast } from "../roles/cast.ts";
 import type { Ratchet } from "./ratchet.ts";
 
 /** What all the attempts of a run share. */
 export interface Assignment {
   terms: Terms;
-  author: Part;
+  author: Cast;
   /** The plan. */
   steps: string[];
   /** More for the first request to hold, such as what is remembered of this repository. */

@@ -2,7 +2,7 @@ import type { Conversation, Ending } from "../../agent/conversation.ts";
 import { type Lane, resolveLane } from "../../config/lanes.ts";
 import type { Sampling } from "../../core/chat.ts";
 import { prompt } from "../../core/prompts.ts";
-import { clip, paragraphs, plural } from "../../core/text.ts";
+import { clip, paragraphs, plural, redacted } from "../../core/text.ts";
 import type { TreeId } from "../../core/trees.ts";
 import type { Attempt, Terms } from "../../gates/gate.ts";
 import type { Ruling } from "../../gates/judge.ts";
@@ -76,7 +76,7 @@ export class Rounds {
     ]);
     return this.#withAuthor(lane, brief, samplingFor(serial), async (author) => {
       const step = await this.#step(author, brief.text);
-      const reply = step.futile && !this.#rewritten.has(lane.name) && author.lastText?.();
+      const reply = step.futile && assignment.author.isStock && !this.#rewritten.has(lane.name) && author.lastText?.();
       const rewrite = reply && (await (await import("./rewrite.ts")).rewriteBrief(run, tree, brief, reply));
       return rewrite ? this.#resample(lane, rewrite, tree) : this.#repair(author, step);
     });
@@ -150,7 +150,7 @@ export class Rounds {
 
     if ("error" in ending || ending.kind === "blocked") {
       if (isChange) ratchet.unjudged = tree;
-      return "error" in ending ? ending : { why: `The author gave up: ${clip(ending.summary, 600)}` };
+      return "error" in ending ? ending : { why: `The author gave up: ${clip(redacted(ending.summary), 600)}` };
     }
     const isRepeat = this.#seen.has(tree);
     this.#seen.add(tree);
