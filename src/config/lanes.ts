@@ -67,3 +67,8 @@ function withKey(name: string, { api_key_env, ...settings }: LaneSettings): Omit
     throw new PawlError(`The key of lane ${name} should be in ${api_key_env}, which is not set.`, "Export it.");
   return { ...settings, api_key };
 }
+
+/** The saved panel that a lane's model names, as in `panel:careful`. */
+export function panelOf({ model }: Pick<Lane, "model">): string | undefined {
+  return /^panel:(.+)/.exec(model ?? "")?.[1];
+}

@@ -8,7 +8,7 @@ import type { Run } from "./record.ts";
 export interface Part
   extends Pick<
     ConversationOptions,
-    "system" | "access" | "scope" | "guard" | "extraTools" | "focus" | "sampling" | "inbox"
+    "system" | "access" | "only" | "scope" | "guard" | "extraTools" | "focus" | "sampling" | "inbox"
   > {
   lane: Lane;
 }

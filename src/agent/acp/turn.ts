@@ -1,6 +1,6 @@
 import type { SessionUpdate, ToolCallUpdate, UsageUpdate } from "@agentclientprotocol/sdk/unstable";
 import type { Emit } from "../../core/events.ts";
-import { printable } from "../../core/text.ts";
+import { printable, redacted } from "../../core/text.ts";
 
 const MOST_CHARACTERS = 4_000_000;
 
@@ -53,7 +53,7 @@ export class Turn {
       if (part.type === "content" && part.content.type === "text") this.keep(part.content.text);
     }
     if (update.status !== "completed" && update.status !== "failed") return;
-    const [subject = ""] = printable((call.title ?? "").slice(0, 120)).split("\n");
+    const [subject = ""] = printable(redacted(call.title ?? "").slice(0, 120)).split("\n");
     this.emit({ type: "tool", name: call.kind ?? "other", subject, ok: update.status === "completed" });
   }
 }

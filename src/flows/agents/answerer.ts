@@ -4,7 +4,6 @@ import PQueue from "p-queue";
 import { launchOf } from "../../agent/acp/launch.ts";
 import { Session } from "../../agent/acp/session.ts";
 import { agentOf, type Lane, resolveLane } from "../../config/lanes.ts";
-import { loadConfig } from "../../config/load.ts";
 import type { Config } from "../../config/schema.ts";
 import type { Message, Model, ModelFacts } from "../../core/chat.ts";
 import { PawlError } from "../../core/errors.ts";
@@ -40,8 +39,7 @@ export function assumedFamily({ lanes }: Config, { name }: Lane): string {
   return other.family ?? (clue ? familyOf(clue) : "unknown");
 }
 
-function answerer(lane: Lane, { repository, cwd = process.cwd(), ...project }: Surroundings, emit: Emit): Model {
-  const config = project.config ?? loadConfig(cwd, {}, { skipBroken: true }).config;
+function answerer(lane: Lane, { config, repository }: Surroundings, emit: Emit): Model {
   const queue = new PQueue({ concurrency: lane.slots ?? 4 });
   let facts: Promise<ModelFacts> | undefined;
 

@@ -6,7 +6,7 @@ import { writeWhole } from "../../os/files.ts";
 import { userPath } from "../../os/folders.ts";
 import { promptDigest } from "../../panel/review.ts";
 import { type CalibrationReceipt, recordStanding } from "../../panel/standing.ts";
-import { modelFor } from "../agents/model.ts";
+import { modelFor, type Surroundings } from "../agents/model.ts";
 import type { Caller } from "../project.ts";
 import type { Case } from "./cases.ts";
 import { Journal } from "./journal.ts";
@@ -32,7 +32,11 @@ const REPEAT_EVERY = 5;
 const FEWEST_OF_A_LABEL = 10;
 
 /** Measures the lane's own model: a fallback would mix another's answers in. */
-export async function calibrate(lane: Lane, { cases, source }: Corpus, caller: Caller): Promise<Calibration> {
+export async function calibrate(
+  lane: Lane,
+  { cases, source }: Corpus,
+  caller: Caller & Surroundings,
+): Promise<Calibration> {
   const model = modelFor({ ...lane, fallback: [] }, caller, { emit: caller.emit });
   const { identity, slots } = await model.facts(caller.signal);
   const bound = { model: identity, prompt: promptDigest(), corpus: source };

@@ -30,7 +30,7 @@ export async function calibrateLanes(
   const lanes = [...names].map((name) => resolveLane(project.config.lanes, name));
   const corpus = await corpusFor(project, caller, request);
   const results: Calibration[] = [];
-  for (const lane of lanes) results.push(await calibrate(lane, corpus, caller));
+  for (const lane of lanes) results.push(await calibrate(lane, corpus, { ...project, ...caller }));
   return results;
 }
 

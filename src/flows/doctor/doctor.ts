@@ -1,4 +1,4 @@
-import { resolveLane } from "../../config/lanes.ts";
+import { panelOf, resolveLane } from "../../config/lanes.ts";
 import type { Settings } from "../../config/layers.ts";
 import { loadConfig } from "../../config/load.ts";
 import type { Config } from "../../config/schema.ts";
@@ -8,6 +8,7 @@ import { chooseSandbox } from "../../os/sandbox.ts";
 import { recover } from "../../workspace/apply.ts";
 import { openRepository } from "../../workspace/repository.ts";
 import { openStore } from "../../workspace/store.ts";
+import { savedPanel, seatsOf } from "../panel/seats.ts";
 import { type Caller, type Project, withModels } from "../project.ts";
 import type { Check } from "./check.ts";
 import { checkLane } from "./lanes.ts";
@@ -128,13 +129,18 @@ function describeSandbox(name: string): Check {
 async function checkLanes(config: Config, caller: Caller, { connectOnly }: Options): Promise<Check[]> {
   const checks: Check[] = [];
   const firstOfModel = new Map<string, string>();
-  for (const name of new Set(["author", "plan", "reviewer", ...Object.keys(config.lanes)])) {
+  const lanes = [...new Set(["author", "plan", "reviewer", ...Object.keys(config.lanes)])].flatMap((name) => {
     const lane = resolveLane(config.lanes, name);
+    const panel = panelOf(lane);
+    return panel ? seatsOf(config, savedPanel(config, panel).seats).map((seat) => seat.lane) : lane;
+  });
+  for (const lane of lanes) {
+    const { name } = lane;
     if (lane.escalate) resolveLane(config.lanes, lane.escalate);
     const key = JSON.stringify([lane.model, lane.base_url, lane.api_key, lane.window]);
     const twin = firstOfModel.get(key);
     if (twin) checks.push({ name: `${name}:model`, result: "ok", detail: `The same as lane ${twin}.` });
-    else checks.push(...(await checkLane(lane, { ...caller, connectOnly })));
+    else checks.push(...(await checkLane(lane, { ...caller, config, connectOnly })));
     firstOfModel.set(key, twin ?? name);
   }
   return [...checks, ...(await checkReview(config, caller))];

@@ -85,7 +85,9 @@ async function convene(run: Run, stations: Stations, request: PanelRequest): Pro
     });
     const reports = seats.map((seat, index) => reportOf(seat, sittings[index] as Sitting, held));
     if (!isSpent())
-      for (const [index, { lane }] of seats.entries()) noteResult(lane, reports[index]?.answer !== undefined);
+      // An agent's lane keeps its own count.
+      for (const [index, { lane }] of seats.entries())
+        if (!involvesAgent(lane)) noteResult(lane, reports[index]?.answer !== undefined);
 
     const rules = { strategy, quorum, discountFamilies: request.discountFamilies || panel.discount_families };
     const conclusion = await conclude(reports, sittings, rules, run.id);

@@ -1,4 +1,4 @@
-import type { Lane } from "../../config/lanes.ts";
+import { type Lane, panelOf } from "../../config/lanes.ts";
 import type { Config } from "../../config/schema.ts";
 import type { Model } from "../../core/chat.ts";
 import { PawlError } from "../../core/errors.ts";
@@ -11,7 +11,7 @@ export function reviewingPanel(config: Config, name: string, modelOf: (lane: Lan
   if (strategy === "all" || strategy === "rank")
     throw new PawlError(`Panel ${name} reviews, so it must vote, and "${strategy}" does not.`);
   const jurors = seatsOf(config, seats).map(({ seat, weight, lane }) => {
-    if (lane.model?.startsWith("panel:"))
+    if (panelOf(lane))
       throw new PawlError(`Seat ${seat} of panel ${name} is a panel itself.`, "Name its model instead.");
     return { name: seat, weight, model: modelOf(lane) };
   });

@@ -1,4 +1,4 @@
-import { BUILT_IN_LANES, type Lane, resolveLane } from "../../config/lanes.ts";
+import { BUILT_IN_LANES, type Lane, panelOf, resolveLane } from "../../config/lanes.ts";
 import type { Config } from "../../config/schema.ts";
 import { MOST_SEATS, type SavedPanel, type SeatSettings, seatSchema } from "../../config/sections/panel.ts";
 import { PawlError } from "../../core/errors.ts";
@@ -66,6 +66,3 @@ export async function healthyLanes({ config, model, signal }: Run): Promise<stri
   const facts = await Promise.allSettled(candidates.map((lane) => model(lane).facts(signal)));
   return candidates.filter((_, index) => facts[index]?.status === "fulfilled").map((lane) => lane.name);
 }
-
-/** The saved panel that a lane's model names, as in `panel:careful`. */
-export const panelOf = ({ model }: Lane): string | undefined => /^panel:(.+)/.exec(model ?? "")?.[1];

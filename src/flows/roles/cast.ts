@@ -51,6 +51,7 @@ export async function castRole(run: Run, name: string, options: CastOptions = {}
     lane,
     system: paragraphs(instructions, ...outputs),
     access: role.access,
+    only: builtInTools(role),
     scope: config.scope,
     guard: guardFor(run, role),
     extraTools: await extensionTools(run, role),
@@ -76,15 +77,18 @@ function guardFor({ config, repository: { root }, signal }: Run, role: Role): Gu
 }
 
 /** What a command writes is caught later, by a gate. */
-function refusal(
-  { name, arguments: { path: given } }: Call,
-  { tools = [], writes }: Role,
-  root: string,
-): string | undefined {
-  const chosen = tools.map((tool) => tool.toLowerCase()).filter((tool) => BUILT_IN_TOOLS.includes(tool));
-  if (chosen.length > 0 && BUILT_IN_TOOLS.includes(name) && ![...chosen, "finish"].includes(name))
-    return prompt("roles#not-your-tool", { tools: chosen.join(", ") });
+function refusal({ name, arguments: { path: given } }: Call, role: Role, root: string): string | undefined {
+  const { writes } = role;
+  const only = builtInTools(role);
+  if (only && BUILT_IN_TOOLS.includes(name) && !only.includes(name))
+    return prompt("roles#not-your-tool", { tools: only.join(", ") });
   if (!writes || !["edit", "write"].includes(name) || typeof given !== "string") return undefined;
   const file = path.relative(root, path.resolve(root, given));
   return mayWrite(writes, file) ? undefined : prompt("roles#writes", { writes: writes.join(", ") });
+}
+
+/** Undefined when the role names none, and so has all that its access allows. */
+function builtInTools({ tools = [] }: Role): string[] | undefined {
+  const chosen = tools.map((tool) => tool.toLowerCase()).filter((tool) => BUILT_IN_TOOLS.includes(tool));
+  return chosen.length > 0 ? [...chosen, "finish"] : undefined;
 }
