@@ -40,6 +40,15 @@ export const initCommand = command({
     "agents" in output ? renderDiscovery(output, paint) : renderFiles(output, paint, skills),
 });
 
+export const schemaCommand = command({
+  name: "schema",
+  summary: "Print the JSON Schema of the config files",
+  examples: ["pawl schema > ~/.config/pawl/schema.json"],
+  input: z.object({}),
+  run: async () => z.toJSONSchema((await import("../config/schema.ts")).configSchema, { io: "input" }),
+  render: (schema) => JSON.stringify(schema, null, 2),
+});
+
 function renderFiles({ files }: Initialised, paint: Paint, areSkills: boolean): string {
   const lines = files.map(({ path, written }) =>
     written ? `${paint("good", "Wrote")} ${path}` : `${paint("dim", "Kept ")} ${path}, which exists`,

@@ -9,7 +9,7 @@ import { panelCommands } from "./panel.ts";
 import { reviewCommand } from "./review.ts";
 import { runCommand } from "./run.ts";
 import { applyCommand, cleanCommand, showCommand, verifyCommand } from "./runs.ts";
-import { doctorCommand, initCommand } from "./setup.ts";
+import { doctorCommand, initCommand, schemaCommand } from "./setup.ts";
 import { specCommands } from "./spec.ts";
 import { statsCommands } from "./stats.ts";
 import { tuneCommands } from "./tune.ts";
@@ -20,5 +20,5 @@ export const COMMANDS: Record<string, Command[]> = {
   Work: [runCommand, reviewCommand, ...goalCommands, ...askCommands, ...panelCommands, ...specCommands],
   Runs: [showCommand, applyCommand, cleanCommand, ...backgroundCommands],
   Evidence: [verifyCommand, calibrateCommand, ...statsCommands, ...tuneCommands],
-  "Set-up": [initCommand, doctorCommand, ...listCommands, ...memoryCommands, ...workerCommands],
+  "Set-up": [initCommand, doctorCommand, ...listCommands, ...memoryCommands, ...workerCommands, schemaCommand],
 };

@@ -24,6 +24,8 @@ export interface SuiteRun {
   /** False when the runner gave no report, so that the whole command stands as one test. */
   perTest: boolean;
   exitCode: number;
+  /** The command failed apart from its runners: in a build, a type check or a coverage threshold, say. */
+  stepFailed?: boolean;
   timedOut: boolean;
   /** The head and tail of what the command printed. */
   output: string;

@@ -2,7 +2,6 @@ import { prompt } from "../core/prompts.ts";
 import type { SuiteRun, TestResult } from "../core/tests.ts";
 import { clip, listed, paragraphs, plural, printable } from "../core/text.ts";
 import type { Verdict } from "../core/verdicts.ts";
-import type { CommandRun } from "../suites/suite.ts";
 import { describeFailures } from "./failures.ts";
 import type { Attempt, Gate, Terms } from "./gate.ts";
 import { failuresOf, type Trial, trialOf } from "./yardstick/trial.ts";
@@ -92,10 +91,9 @@ function shortfall(failures: readonly TestResult[]): number {
 
 /** A step after the tests, a threshold or a crash on the way out fails the command without failing a test. */
 async function endsBadly(run: SuiteRun, { tree }: Attempt, { baseline, rig }: Terms): Promise<boolean> {
-  const before: CommandRun | undefined = baseline;
-  const isBad = ({ timedOut, exitCode, stepFailed, tests }: CommandRun): boolean =>
+  const isBad = ({ timedOut, exitCode, stepFailed, tests }: SuiteRun): boolean =>
     (timedOut && !before?.timedOut) ||
-    (((exitCode !== 0 && !before?.exitCode) || (stepFailed === true && !before?.stepFailed)) &&
+    (((exitCode !== 0 && !baseline?.exitCode) || (stepFailed === true && !baseline?.stepFailed)) &&
       !tests.some((test) => test.status === "fail"));
   return isBad(run) && (run.timedOut || isBad(await rig.test(tree, { again: true, ownCommand: true })));
 }

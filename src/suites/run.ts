@@ -12,7 +12,7 @@ import { readRecords } from "./runners/records.ts";
 import { eachLine, namesIn, type Outcome, type Reader, type Reading } from "./runners/report.ts";
 import { RUNNERS } from "./runners/table.ts";
 import { untilStalled } from "./stall.ts";
-import type { CommandRun, Suite } from "./suite.ts";
+import type { Suite } from "./suite.ts";
 
 export { couldNotStart } from "./startup.ts";
 
@@ -38,7 +38,7 @@ const READERS: Record<string, Reader> = {
 };
 
 /** Runs the project's own command, with probes that make its runners report each test. */
-export async function runSuite(suite: Suite, site: Site, options: SuiteOptions): Promise<CommandRun> {
+export async function runSuite(suite: Suite, site: Site, options: SuiteOptions): Promise<SuiteRun> {
   const { signal, timeoutMs, stallMs, only } = options;
   const started = performance.now();
   const folder = fs.realpathSync(fs.mkdtempSync(path.join(site.scratch, "suite-")));
@@ -50,7 +50,7 @@ export async function runSuite(suite: Suite, site: Site, options: SuiteOptions):
     const readJUnit = junit ? (await import("./runners/junit.ts")).watchJUnit(project, junit) : undefined;
     const reports = path.join(folder, "reports");
     const watched = stallMs ? untilStalled(site, reports, stallMs) : site;
-    const steps = await watched.run(asInCI(suite.command, site), { signal, timeoutMs, cwd: suite.cwd, env });
+    const steps = await watched.run(suite.command, { signal, timeoutMs, cwd: suite.cwd, env });
     const result = { ...steps, code: steps.code || (await runnersCode(folder)) };
     const reading = { project, result };
     const probed = await readReports(reports, reading);
@@ -75,11 +75,6 @@ export async function runSuite(suite: Suite, site: Site, options: SuiteOptions):
 /** Whether `only` saves any time. */
 export function canNarrow(suite: Suite): boolean {
   return suite.runners.some((name) => RUNNERS[name].narrows);
-}
-
-/** Tests of prompts and colours fail under the variables that keep other commands' output plain. */
-function asInCI(command: string, { env }: Site): string {
-  return env.TERM === "dumb" ? `unset TERM NO_COLOR; ${command}` : command;
 }
 
 /** The exit code that shim.sh kept from the command. */

@@ -1,5 +1,3 @@
-import type { SuiteRun } from "../core/tests.ts";
-
 export type RunnerName = "node:test" | "vitest" | "jest" | "mocha" | "pytest" | "unittest" | "go" | "cargo" | "maven";
 
 /** A project's test command. Paths are relative to the repository's root, which is "". */
@@ -12,9 +10,4 @@ export interface Suite {
   scripts: string[];
   /** A path or glob of JUnit XML that the command writes. */
   junit?: string;
-}
-
-export interface CommandRun extends SuiteRun {
-  /** The command failed apart from its runners: in a build, a type check or a coverage threshold, say. */
-  stepFailed?: boolean;
 }

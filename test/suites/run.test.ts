@@ -13,12 +13,6 @@ test("a command with no report is one test", async () => {
   expect(couldNotStart(run)).toBeUndefined();
 });
 
-test("tests are not told of a dumb terminal, or to drop their colours", async () => {
-  const site = siteWith({});
-  Object.assign(site.env, { TERM: "dumb", NO_COLOR: "1" });
-  expect((await runIn(site, { command: "printenv TERM NO_COLOR CI" })).output).toBe("true\n");
-});
-
 test("a missing command could not start", async () => {
   expect(couldNotStart(await runIn(siteWith({}), { command: "no-such-runner" }))).toContain("no-such-runner");
 });

@@ -1,3 +1,4 @@
+import { execFileSync } from "node:child_process";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { Progress } from "../../src/surfaces/cli/progress.ts";
 import { Screen } from "../../src/surfaces/cli/screen.ts";
@@ -76,4 +77,20 @@ test("a terminal gets one live line", () => {
   progress.show({ type: "reply", usage: { inputTokens: 1000, outputTokens: 200 } });
   vi.advanceTimersByTime(3000);
   expect(written.at(-1)).toContain("code, round 2 · 1,200 tokens · 3 s");
+});
+
+test("bash completes commands, subcommands, flags and choices", async () => {
+  const { stdout: script } = await (await world({})).cli(["completion", "bash"]);
+  const complete = (line) => {
+    const press = `COMP_WORDS=(${line}); COMP_CWORD=$((\${#COMP_WORDS[@]} - 1)); _pawl; echo "\${COMPREPLY[@]}"`;
+    return execFileSync("bash", ["-c", `${script}\n${press}`], { encoding: "utf8" }).trim();
+  };
+  const lines = ["pawl doc", "pawl memory se", "pawl run task --no-a", "pawl run --plan a"];
+  expect(lines.map(complete)).toEqual(["doctor", "search", "--no-apply", "auto always"]);
+});
+
+test("the config's JSON Schema refuses unknown keys, and requires none", async () => {
+  const { json } = await (await world({})).pawl("schema");
+  expect([json.additionalProperties, json.required]).toEqual([false, undefined]);
+  expect(json.properties.budgets.properties.rounds.default).toBe(12);
 });

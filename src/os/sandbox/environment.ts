@@ -11,8 +11,6 @@ const PASSED = new Set([
 
 const UNATTENDED = {
   CI: "true",
-  TERM: "dumb",
-  NO_COLOR: "1",
   PAGER: "cat",
   EDITOR: "false",
   GIT_TERMINAL_PROMPT: "0",

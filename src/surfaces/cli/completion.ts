@@ -1,6 +1,20 @@
 import type { Command as Parser } from "commander";
+import * as z from "zod";
+import { type Command, command } from "../../commands/command.ts";
 
-export const SHELLS = ["bash", "zsh", "fish"] as const;
+const SHELLS = ["bash", "zsh", "fish"] as const;
+
+export function completionCommand(program: Parser): Command {
+  return command({
+    name: "completion",
+    summary: "Print a script that completes Pawl's commands and flags in your shell",
+    examples: ['eval "$(pawl completion bash)"', "pawl completion fish | source"],
+    positional: ["shell"],
+    input: z.object({ shell: z.enum(SHELLS).describe(SHELLS.join(", ")) }),
+    run: async ({ shell }) => ({ script: completionScript(program, shell) }),
+    render: ({ script }) => script,
+  });
+}
 
 /** The words that may follow each command, and each flag that has choices. Keys are such as `run` or `run --plan`. */
 function wordsAfter(parser: Parser, path = ""): [string, string[]][] {
@@ -13,7 +27,7 @@ function wordsAfter(parser: Parser, path = ""): [string, string[]][] {
 }
 
 /** A script that completes from a table, so that pressing Tab never starts Pawl. */
-export function completionScript(program: Parser, shell: (typeof SHELLS)[number]): string {
+function completionScript(program: Parser, shell: (typeof SHELLS)[number]): string {
   // The most specific pattern comes first, and `line` is all that stands before the word being typed.
   const cases = wordsAfter(program).map(([key, words]) => {
     const [command, flag] = key.split(" --");

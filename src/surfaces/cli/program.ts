@@ -5,6 +5,8 @@ import type { Command } from "../../commands/command.ts";
 import { COMMANDS } from "../../commands/table.ts";
 import { PawlError } from "../../core/errors.ts";
 import { version } from "../../core/package.ts";
+import { serveCommand } from "../serve/command.ts";
+import { completionCommand } from "./completion.ts";
 
 export type Invoke = (command: Command, input: Record<string, unknown>) => Promise<void>;
 
@@ -27,7 +29,8 @@ export function buildProgram(invoke: Invoke, writeOut: (text: string) => void): 
       "after",
       "\nExit codes: 0 verified, 1 failed, 2 error, 3 waiting for you, 130 stopped.\nStart with `pawl doctor`, then `pawl run`.",
     );
-  for (const [heading, commands] of Object.entries(COMMANDS)) {
+  const ofThisSurface = [serveCommand, completionCommand(program)];
+  for (const [heading, commands] of Object.entries({ ...COMMANDS, Integration: ofThisSurface })) {
     program.commandsGroup(`${heading}:`);
     for (const command of commands) addCommand(program, command, invoke);
   }
