@@ -92,7 +92,7 @@ function shortfall(failures: readonly TestResult[]): number {
 /** A step after the tests, a threshold or a crash on the way out fails the command without failing a test. */
 async function endsBadly(run: SuiteRun, { tree }: Attempt, { baseline, rig }: Terms): Promise<boolean> {
   const isBad = ({ timedOut, exitCode, stepFailed, tests }: SuiteRun): boolean =>
-    (timedOut && !before?.timedOut) ||
+    (timedOut && !baseline?.timedOut) ||
     (((exitCode !== 0 && !baseline?.exitCode) || (stepFailed === true && !baseline?.stepFailed)) &&
       !tests.some((test) => test.status === "fail"));
   return isBad(run) && (run.timedOut || isBad(await rig.test(tree, { again: true, ownCommand: true })));

@@ -1,7 +1,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import type { Site } from "../core/site.ts";
-import type { TestResult } from "../core/tests.ts";
+import type { SuiteRun, TestResult } from "../core/tests.ts";
 import { installProbes, layered } from "./probes.ts";
 import { Project } from "./project.ts";
 import { toResults } from "./results.ts";
