@@ -18,8 +18,17 @@ export function canMount(backend: Backend): boolean {
   return backend === "bubblewrap" || backend === "unshare";
 }
 
-/** A backend that has just been seen to work. */
-export async function chooseSandbox(backend: Backend | "auto"): Promise<Backend> {
+const chosen = new Map<string, Promise<Backend>>();
+
+/** A backend that this process has seen to work. A failure is not remembered. */
+export function chooseSandbox(backend: Backend | "auto"): Promise<Backend> {
+  const choice = chosen.get(backend) ?? probe(backend);
+  chosen.set(backend, choice);
+  choice.catch(() => chosen.delete(backend));
+  return choice;
+}
+
+async function probe(backend: Backend | "auto"): Promise<Backend> {
   if (backend === "none") return backend;
   const native: Backend[] = process.platform === "darwin" ? ["seatbelt"] : ["bubblewrap", "unshare"];
   const policy: Policy = { rules: [{ access: "hide", path: "/tmp" }], network: false, cwd: "/" };

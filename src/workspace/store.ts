@@ -17,6 +17,8 @@ import { loadStamps, record, saveStamps } from "./stamps.ts";
 const CONFIG = "[core]\nrepositoryformatversion = 0\nbare = true\ncompression = 1\nbigFileThreshold = 32m\n";
 /** Enough for the trees that one round's gates compare. */
 const REMEMBERED = 24;
+const KEPT_BLOBS = 64;
+const KEPT_BLOB_BYTES = 128 * 1024;
 
 export async function openStore(repository: Repository): Promise<Store> {
   const store = new Store(repository);
@@ -44,6 +46,7 @@ export class Store implements Trees {
   /** Holds what only saves time. */
   readonly cacheDir: string;
   readonly #memo = new Map<string, Promise<unknown>>();
+  readonly #blobs = new Map<string, Buffer>();
 
   constructor(readonly repository: Repository) {
     const stateDir = repository.stateDir;
@@ -84,11 +87,21 @@ export class Store implements Trees {
 
   async read(tree: TreeId, file: string): Promise<Buffer | undefined> {
     const entry = (await this.byPath(tree)).get(file);
-    return entry && this.git.bytes(["cat-file", "blob", entry.blob]);
+    for await (const content of this.readBlobs(entry ? [entry.blob] : [])) return content;
+    return undefined;
   }
 
-  readBlobs(blobs: readonly string[]): AsyncIterable<Buffer> {
-    return this.git.blobs(blobs);
+  /** Every gate reads the same few changed files, so those of a short request are kept. */
+  async *readBlobs(blobs: readonly string[]): AsyncIterable<Buffer> {
+    const kept = blobs.flatMap((blob) => this.#blobs.get(blob) ?? []);
+    if (kept.length === blobs.length) return yield* kept;
+    if (this.#blobs.size > KEPT_BLOBS) this.#blobs.clear();
+    let at = 0;
+    for await (const content of this.git.blobs(blobs)) {
+      const blob = blobs[at++] as string;
+      if (blobs.length <= KEPT_BLOBS && content.length <= KEPT_BLOB_BYTES) this.#blobs.set(blob, Buffer.from(content));
+      yield content;
+    }
   }
 
   async changes(from: TreeId, to: TreeId): Promise<FileChange[]> {
@@ -132,6 +145,7 @@ export class Store implements Trees {
       if (liveClaims(this.usersDir).length > 1 || files.some((file) => file.endsWith("journal.json"))) return false;
       for (const folder of [worktrees, this.cacheDir, path.join(this.dir, "refs/keep")]) removeAll(folder);
       this.#memo.clear();
+      this.#blobs.clear();
       const input = [...new Set(keep)].map((tree) => `${tree}\n`).join("");
       const found = await this.git.text(["cat-file", "--batch-check=update refs/keep/%(objectname) %(objectname)"], {
         input,

@@ -10,11 +10,11 @@ const MOST_TOKENS = 12_000;
 
 /** The code that `model` should see first. */
 export async function relevantCode(
-  { store, repository, signal }: Run,
+  { store, signal }: Run,
   model: Model,
   about: { tree: TreeId; task: string; failures: TestResult[] },
 ): ReturnType<typeof selectContext> {
   const { window } = await model.facts(signal);
   const tokens = Math.min(MOST_TOKENS, Math.floor(window * SHARE_OF_WINDOW));
-  return selectContext({ ...about, trees: store, tokens, cacheDir: path.join(repository.stateDir, "index"), signal });
+  return selectContext({ ...about, trees: store, tokens, cacheDir: path.join(store.cacheDir, "index"), signal });
 }
