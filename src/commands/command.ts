@@ -36,7 +36,7 @@ export interface Command<Input extends z.ZodObject = z.ZodObject, Output extends
 
 export function command<Input extends z.ZodObject, Output extends object>(entry: Command<Input, Output>): Command {
   const plain = entry as unknown as Command;
-  return (entry.detachable ?? entry.name === "run") ? withDetach(plain) : plain;
+  return entry.detachable ? withDetach(plain) : plain;
 }
 
 const isDetached = (output: object): output is Detached => "detached" in output;

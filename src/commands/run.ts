@@ -17,6 +17,7 @@ export const runCommand = command({
     "cat task.md | pawl run -",
   ],
   positional: ["task"],
+  detachable: true,
   input: z.object({
     task: z.string().optional().describe("what to do, or - to read it from standard input"),
     file: z.string().optional().describe("read the task from this file"),

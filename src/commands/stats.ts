@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { plural } from "../core/text.ts";
+import { paragraphs, plural } from "../core/text.ts";
 import type { Stats, Tally } from "../flows/stats.ts";
 import { aligned, duration } from "./columns.ts";
 import { type Command, command, type Paint } from "./command.ts";
@@ -41,7 +41,15 @@ function renderStats(stats: Stats, paint: Paint): string {
   const spent = [`${(stats.inputTokens + stats.outputTokens).toLocaleString("en")} tokens`, duration(stats.seconds)];
   if (stats.cost > 0) spent.push(`$${stats.cost.toFixed(3)}`);
   const summary = `${plural(stats.runs, "run")}: ${counts(stats.outcomes)}\nFailing gates: ${counts(stats.failingGates)}`;
-  return [`${summary}\n${spent.join(" · ")}`, table("MODEL", stats.models), table("ROLE", stats.roles)].join("\n\n");
+  const agreement = stats.agreement.map(
+    ({ families, agreed, pairs }) => `${families.join(" and ")} agreed in ${agreed} of ${plural(pairs, "vote")}`,
+  );
+  return paragraphs(
+    `${summary}\n${spent.join(" · ")}`,
+    table("MODEL", stats.models),
+    table("ROLE", stats.roles),
+    agreement.join("\n"),
+  );
 }
 
 function counts(byName: Record<string, number>): string {

@@ -47,7 +47,7 @@ async function putQuestion(run: Run, { question, role: name, vars }: Question): 
     const text = paragraphs(code.text, prompt("roles#question", { question }));
     run.emit({ type: "phase", phase: part.role.name });
     return await withAllowance(run, part.role, (run) =>
-      askRole(run, workspace, { ...part, inbox: run.inbox }, text, outputSchema(part.role)),
+      askRole(run, workspace, { ...part, inbox: run.listen() }, text, outputSchema(part.role)),
     );
   } finally {
     await stations.close();

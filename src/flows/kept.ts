@@ -43,6 +43,8 @@ export async function pickRun(caller: Caller, name: string | undefined): Promise
 }
 
 export async function showRun(run: RunSummary, withDiff: boolean): Promise<Shown> {
+  // It may have died in the middle of applying, and what is shown must be true of the user's files.
+  if (run.status === "died" && existsSync(run.root)) await reopen(run);
   const { id, status, task, root, applied, reason, continues } = run;
   const receipt = readReceipt(runDir(id));
   const told = receipt ? reportOf(receipt) : { phase: run.phase, ...(run.kind === "goal" && { tasks: run.tasks }) };

@@ -20,8 +20,8 @@ export interface Run extends Project, Caller {
   id: string;
   dir: string;
   budget: Budget;
-  /** What the user has said to this run since it was last asked. */
-  inbox?(): string[];
+  /** An inbox for one conversation: first all that the user has said to this run, and then what is new. */
+  listen(): () => string[];
   /** The lane's model, metered. */
   model(lane: Lane): Model;
 }
@@ -86,10 +86,18 @@ export async function record<Result extends Outcome>(
   const budget = new Budget(project.config.budgets, AbortSignal.any([caller.signal, stop.signal]), parent?.budget);
   // What is said to a goal is said to each of its tasks.
   const inboxes = [dir, parent?.dir ?? []].flat().map(openInbox);
-  const inbox = (): string[] => {
-    const texts = inboxes.flatMap((read) => read());
-    for (const text of texts) emit({ type: "message", text });
-    return texts;
+  const said: string[] = [];
+  const listen = (): (() => string[]) => {
+    let heard = 0;
+    return () => {
+      for (const text of inboxes.flatMap((read) => read())) {
+        said.push(text);
+        emit({ type: "message", text });
+      }
+      const news = said.slice(heard);
+      heard = said.length;
+      return news;
+    };
   };
   const models = new Map<string, Model>();
   const model = (lane: Lane): Model => {
@@ -100,7 +108,7 @@ export async function record<Result extends Outcome>(
     return known;
   };
   const { cwd, confirm } = caller;
-  const run = { ...project, id, dir, budget, model, inbox, cwd, confirm, emit, signal: budget.signal };
+  const run = { ...project, id, dir, budget, model, listen, cwd, confirm, emit, signal: budget.signal };
   const outcome = await work(run).catch(outcomeOf);
   clearInterval(watch);
   budget.close();

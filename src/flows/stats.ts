@@ -1,7 +1,9 @@
+import { type Agreement, agreementOf, type Vote } from "../panel/agreement.ts";
 import { authorsIn } from "../runs/authors.ts";
 import { runDir, runIds } from "../runs/catalog.ts";
 import { isAlive } from "../runs/liveness.ts";
 import { type Entry, readLog } from "../runs/log.ts";
+import { readReceipt, receiptFault } from "../runs/receipt.ts";
 
 type Counts = Record<string, number>;
 
@@ -22,16 +24,19 @@ export interface Tally {
 export interface Stats extends Tally {
   models: Record<string, Tally>;
   roles: Record<string, Tally>;
+  agreement: Agreement[];
 }
 
 /** What the logs say of the runs since a time, in one repository or in all. */
 export function gatherStats({ root, since }: { root?: string; since: number }): Stats {
   const total = emptyTally();
   const [models, roles] = [new Map<string, Tally>(), new Map<string, Tally>()];
+  const panels: Vote[][] = [];
   for (const log of logs()) {
     const [first] = log;
     if (first?.type !== "started" || first.at < since || (root && first.root !== root)) continue;
     const ended = log.find((entry) => entry.type === "ended");
+    if (first.kind === "panel" && ended) panels.push(votesOf(first.id));
     const status = ended?.status ?? (isAlive(first.pid, first.birth) ? "running" : "died");
     const failed = new Set(
       log.flatMap((entry) => (entry.type === "gate" && entry.result === "fail" ? entry.name : [])),
@@ -57,7 +62,16 @@ export function gatherStats({ root, since }: { root?: string; since: number }): 
       count(tally.outcomes, status);
     }
   }
-  return { ...total, models: Object.fromEntries(models), roles: Object.fromEntries(roles) };
+  return {
+    ...total,
+    models: Object.fromEntries(models),
+    roles: Object.fromEntries(roles),
+    agreement: agreementOf(panels),
+  };
+}
+
+function votesOf(id: string): Vote[] {
+  return receiptFault(runDir(id)) ? [] : ((readReceipt(runDir(id)) as { votes?: Vote[] }).votes ?? []);
 }
 
 function* logs(): Generator<Entry[]> {

@@ -8,6 +8,7 @@ import { clip, paragraphs } from "../../core/text.ts";
 import type { TreeId } from "../../core/trees.ts";
 import { askFor, readAnswer } from "../../panel/answer.ts";
 import { matchTests } from "../../suites/select.ts";
+import { hookGuard } from "../../tools/hooks.ts";
 import { startConversation } from "../converse.ts";
 import type { Run } from "../record.ts";
 import { takeBaseline } from "../run/baseline.ts";
@@ -69,7 +70,14 @@ export async function planTasks(
   const grounded = (tasks: Task[]): Task[] =>
     tasks.map((task) => ({ ...task, targets: task.targets?.filter((name) => matchTests(failures, name).length > 0) }));
 
-  const planner = startConversation(run, station.workspace, { lane, system, access: "read", inbox: run.inbox });
+  const guard = hookGuard(run.config.hooks, { role: "planner", root: run.repository.root }, run.signal);
+  const planner = startConversation(run, station.workspace, {
+    lane,
+    system,
+    access: "read",
+    guard,
+    inbox: run.listen(),
+  });
   let [fault, cause] = ["", ""];
   try {
     for (let tries = 0; tries < TRIES; tries++) {

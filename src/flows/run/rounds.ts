@@ -113,7 +113,7 @@ export class Rounds {
       lane,
       focus,
       sampling,
-      inbox: run.inbox,
+      inbox: run.listen(),
     });
     try {
       return await use(author);

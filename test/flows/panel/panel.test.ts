@@ -30,6 +30,7 @@ test("seats vote by weight, cannot write, and their dissent is shown", async () 
   expect([code, w.git("status", "--short")]).toEqual([0, ""]);
   expect(stdout).toMatch(/llama llama dissents.*majority: no.*3 lineages/s);
   expect(w.model.asked("gemma")[0].body.tools.map((tool) => tool.function.name)).not.toContain("write");
+  expect((await w.cli(["stats"])).stdout).toMatch(/google and llama agreed in 0 of 1.*llama and phi agreed in 1 of 1/s);
 });
 
 test("a time budget keeps the answers that are in, and one lineage is a warning", async () => {

@@ -117,6 +117,17 @@ test("attempts run at once where the server has slots, and the first to be verif
   expect((await w.pawl("run", "--attempts", "2")).json.status).toBe("verified");
 });
 
+test("what the user said to a run is told again after a fresh start", async () => {
+  const steer = async () => {
+    const { runs } = (await w.pawl("ps")).json;
+    await w.pawl("send", runs[0].id, "Mind the leap second.");
+  };
+  const w = await world(clock, { author: [steer] });
+  await w.pawl("run");
+  const fresh = w.model.asked("author").findLast(({ body }) => body.messages.every(({ role }) => role !== "assistant"));
+  expect(fresh.text).toContain("Mind the leap second.");
+});
+
 test("an interrupt keeps the attempt", async () => {
   const interrupt = () => running.child.kill("SIGINT") && hang();
   const w = await world(clock, { author: [fixClock, interrupt] });
