@@ -51,9 +51,16 @@ export function offers(): Offer[] {
     .flatMap((command) => {
       const { fields, writes = false } = OFFERED[command.name] ?? {};
       if (!fields) return [];
-      const shape = Object.fromEntries(fields.map((field) => [field, command.input.shape[field]]));
+      const schemaOf = (field: string): z.ZodType =>
+        isWords(command, field) ? z.string() : command.input.shape[field];
+      const shape = Object.fromEntries(fields.map((field) => [field, schemaOf(field)]));
       return { command, writes, input: z.strictObject({ ...shape, folder: folderField }) };
     });
+}
+
+/** A text that the shell hands over as several words, and a program as one. */
+function isWords({ positional = [], input }: Command, field: string): boolean {
+  return positional.includes(field) && input.shape[field]?.safeParse(["a word"]).success === true;
 }
 
 export async function invoke(
@@ -71,7 +78,9 @@ export async function invoke(
   // A run reaches the whole repository, and an id leads to the one that its run was in.
   const root = fields.id ? rootOfRun(fields.id) : (await openRepository(cwd)).root;
   admit(root, reach, offer.writes);
-  return offer.command.run(offer.command.input.parse(fields), { ...caller, cwd, confirm: async () => false });
+  const { command } = offer;
+  const input = Object.entries(fields).map(([field, value]) => [field, isWords(command, field) ? [value] : value]);
+  return command.run(command.input.parse(Object.fromEntries(input)), { ...caller, cwd, confirm: async () => false });
 }
 
 export function mayRead(folder: string, { readable }: Reach): boolean {

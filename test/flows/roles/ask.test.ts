@@ -68,7 +68,8 @@ test("a role's lane, budget and choice of tools hold", async () => {
   };
   const w = await stage(clock, { phi: [shell("true"), call("read", { path: "package.json" })] }, mine);
   expect(await w.ask("x")).toMatchObject({ code: 1, reason: expect.stringContaining("2 model turns") });
-  expect(w.model.asked("phi")[1].text).toContain("Use only: read");
+  expect(toolsOf(w.model.asked("phi")[0])).toEqual(["read", "finish"]);
+  expect(w.model.asked("phi")[1].text).toMatch(/shell.*read, finish/);
 });
 
 test("a real MCP server gives a role the tools that it names and its access allows", async () => {
