@@ -19,8 +19,10 @@ export async function serveMcp(reach: Reach, signal: AbortSignal): Promise<void>
     const server = new McpServer({ name: "pawl", version: version() });
     for (const [name, group] of byTool(offers())) {
       server.registerTool(name, describe(group), ({ action, ...input }, context) => {
-        const offer = group.find(({ command }) => command.name === `${name} ${action}`) ?? group[0];
-        const call = answer(offer as Offer, input, reach, context, closing.signal);
+        const offer = (group.find(({ command }) => command.name === `${name} ${action}`) ?? group[0]) as Offer;
+        // The shared schema has filled in the defaults of the other actions too.
+        const own = Object.fromEntries(Object.entries(input).filter(([key]) => key in offer.input.shape));
+        const call = answer(offer, own, reach, context, closing.signal);
         calls.add(call);
         return call.finally(() => calls.delete(call));
       });
