@@ -24,7 +24,7 @@ function random(): number {
 
 /** A project with stashed, staged, unstaged, untracked and ignored work. */
 function busyProject(): Scene {
-  const sources = Object.fromEntries(Array.from({ length: 150 }, (_, index) => [`src/${index}.txt`, `old ${index}\n`]));
+  const sources = Object.fromEntries(Array.from({ length: 40 }, (_, index) => [`src/${index}.txt`, `old ${index}\n`]));
   const scene = new Scene({
     ...sources,
     "gone.txt": "gone\n",
@@ -84,7 +84,7 @@ async function complete(...args: string[]): Promise<{ status?: string; applied?:
 async function kill(index: number, lengthMs: number): Promise<boolean> {
   const child = scene.pawl(model.url, ...RUN);
   const shoot = (): void => void child.kill("SIGKILL");
-  let writesLeft = Math.ceil(random() * 500);
+  let writesLeft = index % 2 ? Math.ceil(random() * 130) : Number.POSITIVE_INFINITY;
   const timer = index % 2 ? undefined : setTimeout(shoot, random() * lengthMs);
   const watcher = fs.watch(path.join(scene.root, "src"), () => --writesLeft === 0 && shoot());
   const [, signal] = await once(child, "exit");
@@ -98,14 +98,18 @@ try {
   const before = filesOf(scene);
   const began = performance.now();
   if (!(await complete(...RUN)).applied) throw new Error("The run does not apply its change even when left alone.");
-  const lengthMs = performance.now() - began;
+  let lengthMs = performance.now() - began;
   const after = filesOf(scene);
   const isWhole = (files: Files): boolean => isDeepStrictEqual(files, before) || isDeepStrictEqual(files, after);
 
   const figures = { killed: 0, killedInMidApply: 0, lostBytes: 0, notRecovered: 0, leftProcesses: 0 };
   while (figures.killed < RUNS) {
     reset();
-    if (!(await kill(figures.killed, lengthMs))) continue;
+    const started = performance.now();
+    if (!(await kill(figures.killed, lengthMs))) {
+      lengthMs = performance.now() - started;
+      continue;
+    }
     figures.killed += 1;
     const found = filesOf(scene);
     figures.killedInMidApply += Number(!isWhole(found));
