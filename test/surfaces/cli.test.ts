@@ -68,6 +68,13 @@ test("a terminal gets Pawl's colours alone, and none under NO_COLOR", () => {
   }
 });
 
+test("a warning that repeats is shown once", () => {
+  const { screen, written } = terminal({ TERM: "dumb" });
+  const progress = new Progress(screen);
+  for (const text of ["Down.", "Down.", "Up."]) progress.show({ type: "warning", text });
+  expect(written).toEqual(["warning  Down.\n", "warning  Up.\n"]);
+});
+
 test("a terminal gets one live line", () => {
   vi.useFakeTimers();
   onTestFinished(() => vi.useRealTimers());

@@ -10,12 +10,15 @@ export class Progress {
   readonly #began = Date.now();
   readonly #now = { phase: "", tool: "", tests: "" };
   #tokens = 0;
+  #lastLine = "";
   #timer: NodeJS.Timeout | undefined;
 
   constructor(private readonly screen: Screen) {}
 
   show(event: RunEvent): void {
     const line = describeEvent(event, this.screen.paint);
+    if (event.type === "warning" && line === this.#lastLine) return;
+    this.#lastLine = line ?? this.#lastLine;
     if (this.screen.isLive) this.#update(event, line);
     else this.screen.print(line ?? "");
   }
