@@ -12,6 +12,17 @@ while [ -z "$real" ] && [ -n "$rest" ]; do
   rest=${rest#*:}
 done
 [ -n "$real" ] || { echo "sh: $name: not found" >&2; exit 127; }
+
+# A version manager such as pyenv may hand the call back to PATH, where it must not find this again.
+call="$name $# $1 $2"
+if [ "$PAWL_CALL" = "$call" ]; then
+  rest=":$PATH:"
+  rest=${rest%%:"$bin":*}:${rest##*:"$bin":}
+  rest=${rest#:}
+  PATH=${rest%:}
+  exec "$real" "$@"
+fi
+export PAWL_CALL="$call"
 [ "$PAWL_PROBES/bin" = "$bin" ] || exec "$real" "$@"
 
 probes=$PAWL_PROBES

@@ -1,3 +1,4 @@
+import fs from "node:fs";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { couldNotStart } from "../../src/suites/run.ts";
@@ -11,6 +12,15 @@ test("a command with no report is one test", async () => {
   const run = await runIn(siteWith({ "a.c": "" }), { command: "echo 'ok 1'; echo a.c:4: wrong; exit 1" });
   expect(run).toMatchObject({ perTest: false, tests: [{ status: "fail", trace: [{ path: "a.c", line: 4 }] }] });
   expect(couldNotStart(run)).toBeUndefined();
+});
+
+test("a version manager that hands a call back to PATH reaches the real program", async () => {
+  const bin = folder({ python3: '#!/bin/sh\nPATH=$(echo "$PATH" | sed "s|${0%/*}:||")\nexec python3 "$@"\n' });
+  const real = folder({ python3: "#!/bin/sh\necho real\n" });
+  for (const dir of [bin, real]) fs.chmodSync(`${dir}/python3`, 0o755);
+  const site = siteWith({});
+  site.env.PATH = `${bin}:${real}:${site.env.PATH}`;
+  expect((await runIn(site, { command: "python3 check.py", timeoutMs: 20_000 })).output).toBe("real\n");
 });
 
 test("a missing command could not start", async () => {
