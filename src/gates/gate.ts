@@ -45,6 +45,8 @@ export interface Attempt {
   sources: string[];
   /** The models that really wrote it. */
   authors: ModelIdentity[];
+  /** Whether the author made its edits as plain text. */
+  withoutTools?: boolean;
 }
 
 export interface Gate {

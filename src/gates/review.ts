@@ -18,7 +18,7 @@ const STANDING_WORDS: Record<Standing, string> = {
 /** The reviewer's verdict. It fails closed, and is proof only from a reviewer that may vouch. */
 export const reviewGate: Gate = {
   name: "review",
-  async judge({ tree, authors }, terms, earlier) {
+  async judge({ tree, authors, withoutTools }, terms, earlier) {
     const { config, model, trees, start, reviewer: instructions, signal, emit } = terms;
     const lane = resolveLane(config.lanes, "reviewer");
     const reviewer = model(lane);
@@ -30,7 +30,12 @@ export const reviewGate: Gate = {
       detail: `${meant.name} was not asked: ${why}`,
       independence: independenceOf(authors, [meant]),
     });
-    if (reviewerStanding(meant, instructions) === "failed") return notAsked("it failed calibration", "advise");
+    const testsProveIt = earlier.some(({ proof }) => proof?.kind === "starting-test");
+    const known = reviewerStanding(meant, instructions);
+    if (known === "failed") return notAsked("it failed calibration", "advise");
+    // Such a model objects to right and wrong code alike, and then spoils the right code to meet its own objection.
+    if (withoutTools && testsProveIt && known !== "passed" && independenceOf(authors, [meant]) === "self")
+      return notAsked("a model without tools reviews itself only once calibrated", "advise");
     if (earlier.some(({ name, result }) => name === "fast" && result === "fail")) {
       return notAsked("the fast lane objects", "hold");
     }
@@ -41,7 +46,6 @@ export const reviewGate: Gate = {
     if (found.failure?.kind === "unavailable") emit({ type: "warning", text: found.failure.reason });
     const reviewers = found.models.length > 0 ? found.models : [meant];
     const independence = independenceOf(authors, reviewers);
-    const testsProveIt = earlier.some(({ proof }) => proof?.kind === "starting-test");
     const standing = weakestStanding(reviewers, instructions);
     return { ...weigh(found, reviewers, standing, independence, testsProveIt), independence };
   },

@@ -81,8 +81,9 @@ async function exchange(endpoint: Endpoint, url: URL, signal: AbortSignal, body?
   return new Promise((resolve, reject) => {
     signal.throwIfAborted();
     let response: IncomingMessage | undefined;
-    const outgoing = request(url, { method: body === undefined ? "GET" : "POST", headers, timeout: CONNECT_MS });
-    // A finished exchange has given its socket back, and another may be using it.
+    // A connection is never reused: llama-server closes it after a stream, though it offers to keep it.
+    const method = body === undefined ? "GET" : "POST";
+    const outgoing = request(url, { method, headers, timeout: CONNECT_MS, agent: false });
     const abort = (): void => void (response?.complete ? response.resume() : outgoing.destroy(new Error("aborted")));
     signal.addEventListener("abort", abort);
     outgoing

@@ -11,7 +11,6 @@ import type { Run } from "../record.ts";
 import type { Assignment } from "./assignment.ts";
 import { samplingFor } from "./author.ts";
 import { type Brief, writeBrief } from "./brief.ts";
-import { withoutSelfReview } from "./self-review.ts";
 import type { Station } from "./stations.ts";
 
 /** Why an attempt ended: by itself, or cut short by something that ends the whole run. */
@@ -173,8 +172,9 @@ export class Rounds {
     const changes = await this.run.store.changes(this.#terms.start, tree);
     const summary = "summary" in ending ? ending.summary : "";
     const authors = [...this.#authors, ...author.models];
-    const terms = author.lastText?.() === undefined ? this.#terms : withoutSelfReview(this.#terms, authors);
-    return this.assignment.ratchet.judge({ tree, changes, summary, sources: author.sources, authors }, terms);
+    const withoutTools = author.lastText?.() !== undefined;
+    const attempt = { tree, changes, summary, sources: author.sources, authors, withoutTools };
+    return this.assignment.ratchet.judge(attempt, this.#terms);
   }
 
   #changedTrees(): number {
