@@ -58,10 +58,6 @@ export async function castRole(run: Run, name: string, options: CastOptions = {}
   };
 }
 
-export function castAuthor(run: Run): Promise<Cast> {
-  return castRole(run, "author");
-}
-
 /** The placeholders that Pawl fills by itself. */
 async function suppliedValues(run: Run, role: Role): Promise<Values> {
   const writes = role.writes?.join(", ") ?? ".";

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { parseSeat } from "../../../src/flows/panel/seats.ts";
 import { all, approve, hang, object, say, shell, write } from "../../support/model.ts";
-import { clock, FIX, fixClock, TASK } from "../../support/projects.ts";
+import { clock, FIX, fixClock, greenClock, TASK } from "../../support/projects.ts";
 import { world } from "../../support/world.ts";
 
 const votes = (...verdicts) => verdicts.map((verdict) => say(`Because.\nVERDICT: ${verdict}`));
@@ -92,4 +92,30 @@ test.each([
   w.configure(`[panels.jury]\nstrategy = "${strategy}"\nseats = [${names}]`);
   const { json } = await w.run(TASK, "--review-model", "panel:jury", "--max-rounds", "1");
   expect([json.status, json.review.independence]).toEqual([status, independence]);
+});
+
+test.each([
+  ["", "majority"],
+  ["discount_families = true", "no_majority"],
+  ["quorum = 4", "no_quorum"],
+])("a saved panel with %j ends as %s", async (setting, outcome) => {
+  const kin = { "qwen3-4b": votes("yes"), "qwen3-8b": votes("yes"), "qwen3-32b": votes("yes") };
+  const w = await world(clock, { ...kin, phi: [{ status: 401 }] });
+  w.configure(
+    `[panels.kin]\nstrategy = "majority"\nseats = ${JSON.stringify([...Object.keys(kin), "phi"])}\n${setting}`,
+  );
+  expect((await w.pawl("panel", QUESTION, "--panel", "kin")).json.outcome).toBe(outcome);
+});
+
+test("a panel is calibrated as one reviewer, and one that fails vouches for nothing", async () => {
+  const w = await world(greenClock, {
+    author: [write("notes.md", "A note.\n")],
+    gemma: () => approve,
+    phi: () => approve,
+  });
+  w.configure('[panels.jury]\nseats = ["gemma", "phi"]');
+  w.env.PAWL_REVIEWER_MODEL = "panel:jury";
+  const { code, json } = await w.pawl("calibrate");
+  expect([code, json.recall.value, json.availability.value]).toEqual([1, 0, 1]);
+  expect((await w.run("Add a note.")).json.status).toBe("unverified");
 });
