@@ -43,15 +43,7 @@ export function blocksOf(reply: string): Block[] {
       const [old, fresh] = [joined(body.slice(0, divider)), joined(body.slice(divider + 1))];
       blocks.push(whole ? { kind: "swap", ...label, old, fresh } : { kind: "broken" });
       at = end;
-    } else if (
-      ticks &&
-      (aroundSwaps ||
-        lines
-          .slice(at + 1, at + 4)
-          .filter((inner) => !labelOf(inner).path && !isBlank(inner))
-          .slice(0, 1)
-          .some((inner) => SEARCH.test(inner)))
-    ) {
+    } else if (ticks && (aroundSwaps || opensSwap(lines.slice(at + 1, at + 4)))) {
       aroundSwaps = !aroundSwaps;
       label = { ...label, ...infoLabel(info) };
     } else if (ticks) {
@@ -72,6 +64,11 @@ export function blocksOf(reply: string): Block[] {
   }
   if (blocks.length > 0 || !BARE_CODE.test(reply.trimStart())) return blocks;
   return [{ kind: "code", language: "", code: joined(lines), closed: false }];
+}
+
+/** Whether a fence holds SEARCH blocks, by its first lines. The file's name may come first. */
+function opensSwap(firstLines: string[]): boolean {
+  return SEARCH.test(firstLines.find((line) => !labelOf(line).path && !isBlank(line)) ?? "");
 }
 
 function joined(lines: string[]): string {

@@ -80,18 +80,10 @@ function render(entry: Entry, mode: Mode): Message[] {
   const { text, echo, results, notice } = entry;
   const calls = results.flatMap(({ call }) => call ?? []);
   if (mode === "tools" && calls.length > 0) {
-    const answers = results.flatMap(({ call, text: content }, at): Message[] =>
-      call
-        ? [
-            {
-              role: "tool",
-              callId: call.id,
-              name: call.name,
-              content: paragraphs(content, at === results.length - 1 && notice),
-            },
-          ]
-        : [],
-    );
+    const answers = results.flatMap(({ call, text }, at): Message[] => {
+      const content = paragraphs(text, at === results.length - 1 && notice);
+      return call ? [{ role: "tool", callId: call.id, name: call.name, content }] : [];
+    });
     return [{ role: "assistant", content: text, calls, echo }, ...answers];
   }
   const said = paragraphs(text, ...calls.map((call) => `${call.name} ${call.arguments}`)) || prompt("agent#silent");

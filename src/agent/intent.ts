@@ -24,6 +24,7 @@ export interface Intent {
 export interface Situation {
   mode: Mode;
   offered: string[];
+  /** The files that a block with no name may mean, likeliest first. */
   focus: readonly string[];
   /** Whether a block may be an edit, and is no mere quotation. */
   mayEdit(block: Block): boolean;
@@ -70,15 +71,7 @@ export async function intentOf(reply: Reply, situation: Situation): Promise<Inte
   const blocks = blocksOf(text).filter(
     (block) => situation.mayEdit(block) && (complete || block.kind !== "code" || block.closed),
   );
-  const edits =
-    blocks.length > 0
-      ? await (await import("./text-edits.ts")).textEdits(
-          blocks,
-          situation.focus,
-          situation.context,
-          situation.keepDocumentation,
-        )
-      : undefined;
+  const edits = blocks.length > 0 ? await (await import("./text-edits.ts")).textEdits(blocks, situation) : undefined;
   if (edits?.calls.length) return { form: "edits", text, ...edits };
   const requests = situation.mode === "text" ? requestsIn(text) : [];
   if (requests.length > 0) return { form: "request", text, calls: requests };

@@ -6,9 +6,10 @@ import { addedSyntaxError, load } from "../tools/files.ts";
 import { locateExisting } from "../tools/places.ts";
 import { replace } from "../tools/replace.ts";
 import { shareKept } from "../tools/slips.ts";
-import type { Call, ToolContext } from "../tools/tool.ts";
+import type { Call } from "../tools/tool.ts";
 import type { Block } from "./blocks.ts";
 import { withOldDocumentation } from "./docstrings.ts";
+import type { Situation } from "./intent.ts";
 import { type Merged, merge } from "./merge.ts";
 import type { Source } from "./refit.ts";
 import { isWholeFile } from "./whole-file.ts";
@@ -27,13 +28,7 @@ type Swap = Extract<Block, { kind: "swap" }>;
 const MOST_BLOCKS = 100;
 const NOT_CODE = /^(sh|bash|shell|zsh|console|text|txt|plaintext|output|log|json)$/;
 
-/** `focus` holds the files that a block with no name may mean, likeliest first. */
-export async function textEdits(
-  blocks: Block[],
-  focus: readonly string[],
-  context: ToolContext,
-  keepDocumentation = false,
-): Promise<TextEdits> {
+export async function textEdits(blocks: Block[], { focus, context, keepDocumentation }: Situation): Promise<TextEdits> {
   if (blocks.length > MOST_BLOCKS) return { calls: [], problem: prompt("agent#cut-off") };
   const open = (name: string): Promise<Source | undefined> =>
     // A file that cannot be opened is refused, with the reason, when the call runs.
@@ -58,7 +53,7 @@ export async function textEdits(
   }
 
   /** Whether the block belongs in this file, be it usable or not. */
-  async function place(block: Code, file: Source, named: boolean): Promise<boolean> {
+  function place(block: Code, file: Source, named: boolean): boolean {
     const alone = rewrite(block, file, named);
     if (!alone) return false;
     const draft = drafts.get(file.path);
@@ -68,7 +63,7 @@ export async function textEdits(
     }
     const result = (draft && rewrite(block, { ...file, text: draft.text }, named)) ?? alone;
     if ("problem" in result) problems.push(result.problem);
-    else if (await addedSyntaxError(file.path, file.text, result.text))
+    else if (addedSyntaxError(file.path, file.text, result.text))
       problems.push(prompt("agent#broken", { path: file.path }));
     else drafts.set(file.path, { before: file.text, text: result.text });
     return true;
@@ -78,14 +73,14 @@ export async function textEdits(
     const file = block.path ? await open(block.path) : undefined;
     const named = block.path !== undefined && !block.mentioned;
     if (!named && NOT_CODE.test(block.language) && !file?.path.endsWith(`.${block.language}`)) return;
-    if (file && (await place(block, file, named))) return;
+    if (file && place(block, file, named)) return;
     // Small models make up a name, such as main.py, for the one file that they were shown.
     const mayBeShown =
       !named || (!file && !block.path?.includes("/") && blocks.filter(({ path }) => path).length === 1);
     for (const candidate of mayBeShown ? shown : []) {
       const fits =
         !isTestPath(candidate.path) && (!named || languageOf(candidate.path) === languageOf(block.path ?? ""));
-      if (fits && (await place(block, candidate, false))) return;
+      if (fits && place(block, candidate, false)) return;
     }
     if (!named) idle ??= prompt("agent#no-place");
     else if (file && isTestPath(file.path)) idle ??= prompt("agent#not-whole", { path: file.path });

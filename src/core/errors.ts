@@ -8,6 +8,9 @@ export class PawlError extends Error {
   }
 }
 
+/** A check said no before any work was done. The run has failed, through no fault of its set-up. */
+export class Declined extends PawlError {}
+
 /** The reason with which a run's signal aborts, and so what anything that obeys the signal throws. */
 export class Halt extends Error {
   constructor(

@@ -7,6 +7,16 @@ export function estimateTokens(text: string): number {
   return Math.ceil(text.length / CHARS_PER_TOKEN);
 }
 
+/** A file as a model reads it: without a BOM, and with LF line ends. */
+export function textOf(bytes: Uint8Array | undefined): string {
+  return new TextDecoder().decode(bytes).replaceAll("\r\n", "\n");
+}
+
+/** The line, counted from 1, on which `offset` lies. */
+export function lineAt(text: string, offset: number): number {
+  return text.slice(0, Math.max(0, offset)).split("\n").length;
+}
+
 /** The head and tail of `text`, about `limit` characters in all, with the size of the gap between them. */
 export function clip(text: string, limit: number): string {
   if (text.length <= limit) return text;

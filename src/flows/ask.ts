@@ -9,7 +9,7 @@ import { askRole, type RoleAnswer } from "./roles/ask.ts";
 import { castRole } from "./roles/cast.ts";
 import { outputSchema } from "./roles/output.ts";
 import { relevantCode } from "./run/code.ts";
-import { Stations } from "./run/stations.ts";
+import { withStations } from "./run/stations.ts";
 
 export interface Question {
   question: string;
@@ -40,18 +40,15 @@ async function putQuestion(run: Run, { question, role: name, vars }: Question): 
   // A model that only reads starts no process, so it works where no sandbox does. An agent is a process itself.
   const startsNothing = part.access === "read" && !involvesAgent(part.lane);
   const sandbox = startsNothing ? { ...run.config.sandbox, backend: "none" as const } : run.config.sandbox;
-  const stations = new Stations({ ...run, config: { ...run.config, sandbox } }, start);
-  try {
+  return withStations({ ...run, config: { ...run.config, sandbox } }, start, async (stations) => {
     const { workspace } = await stations.open();
     const code = await relevantCode(run, run.model(part.lane), { tree: start, task: question, failures: [] });
     const text = paragraphs(code.text, prompt("roles#question", { question }));
     run.emit({ type: "phase", phase: part.role.name });
-    return await withAllowance(run, part.role, (run) =>
+    return withAllowance(run, part.role, (run) =>
       askRole(run, workspace, { ...part, inbox: run.listen() }, text, outputSchema(part.role)),
     );
-  } finally {
-    await stations.close();
-  }
+  });
 }
 
 function outcomeOf({ failure, ungrounded }: RoleAnswer<unknown>, role: string): Outcome {

@@ -1,7 +1,7 @@
 import type { Lane } from "../config/lanes.ts";
 import type { Model } from "../core/chat.ts";
 import { sha256 } from "../core/digest.ts";
-import { explain, Halt } from "../core/errors.ts";
+import { Declined, explain, Halt } from "../core/errors.ts";
 import type { Emit, RunEvent } from "../core/events.ts";
 import { version } from "../core/package.ts";
 import { Budget } from "../runs/budget.ts";
@@ -140,6 +140,7 @@ export function reportOf(receipt: Receipt): Report {
 
 /** How a run ends when `error` cuts it short. */
 export function outcomeOf(error: unknown): Outcome {
-  const halted = error instanceof Halt && (error.kind === "budget" ? "failed" : "stopped");
-  return { status: halted || "error", reason: explain(error) };
+  const reason = explain(error);
+  if (error instanceof Halt) return { status: error.kind === "budget" ? "failed" : "stopped", reason };
+  return { status: error instanceof Declined ? "failed" : "error", reason };
 }

@@ -3,6 +3,7 @@ import * as z from "zod";
 import type { JsonSchema, Message, Model, Reply } from "../core/chat.ts";
 import { prompt } from "../core/prompts.ts";
 import { clip } from "../core/text.ts";
+import { endOfJson } from "../tools/json.ts";
 
 export interface Question<Value> {
   /** Servers do not show the schema to the model, so these must: see `shapeOf`. */
@@ -98,26 +99,12 @@ function objectsIn(text: string): { objects: string[]; open: boolean } {
   const objects: string[] = [];
   const opening = /\{\s{0,100}["']?\w{1,100}["']?\s{0,100}:/g;
   for (let found = opening.exec(text); found; found = opening.exec(text)) {
-    const end = endOfObject(text, found.index);
+    const end = endOfJson(text, found.index);
     if (end === undefined) return { objects, open: true };
     objects.push(text.slice(found.index, end));
     opening.lastIndex = end;
   }
   return { objects, open: false };
-}
-
-function endOfObject(text: string, start: number): number | undefined {
-  let depth = 0;
-  let quote: string | undefined;
-  for (let at = start; at < text.length; at++) {
-    const char = text[at];
-    if (char === "\\") at++;
-    else if (quote) quote = char === quote ? undefined : quote;
-    else if (char === '"' || char === "'") quote = char;
-    else if (char === "{") depth++;
-    else if (char === "}" && --depth === 0) return at + 1;
-  }
-  return undefined;
 }
 
 /** Repair comes second, as it can misread valid JSON whose strings hold brackets. What neither reads fits no schema. */

@@ -22,7 +22,7 @@ export const edit = defineTool({
     if (old === "" && file.text !== "") throw new Refusal("empty-old", { path: file.path });
     refuseElision(old, fresh);
     const result = old === "" ? ({ kind: "done", text: fresh } as const) : replace(file.text, old, fresh);
-    if (result.kind === "done") return { ...(await save(file, result.text, context)), written: input.new };
+    if (result.kind === "done") return { ...save(file, result.text, context), written: input.new };
 
     const quote = (lines: string): string => clip(lines, Math.min(MOST_QUOTED, context.room));
     if (result.kind === "ambiguous") {
@@ -43,7 +43,7 @@ export const write = defineTool({
     const file = await target(path, content, context);
     const text = withoutNumbers(plain(content), file);
     refuseElision(file.text, text);
-    return { ...(await save(file, endingLike(file.text, text), context)), written: content };
+    return { ...save(file, endingLike(file.text, text), context), written: content };
   },
 });
 

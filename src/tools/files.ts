@@ -28,7 +28,7 @@ export function load(place: Place): TextFile {
 }
 
 /** The one way in which a tool changes a file. */
-export async function save(file: TextFile, text: string, context: ToolContext): Promise<ToolResult> {
+export function save(file: TextFile, text: string, context: ToolContext): ToolResult {
   if (!inScope(file.path, context.scope))
     throw new Refusal("out-of-scope", { path: file.path, scope: context.scope.join(", ") });
   const exists = file.kind === "file";
@@ -45,7 +45,7 @@ export async function save(file: TextFile, text: string, context: ToolContext): 
     fs.rmSync(draft, { force: true });
   }
 
-  const line = await addedSyntaxError(file.path, file.text, text);
+  const line = addedSyntaxError(file.path, file.text, text);
   if (line === undefined) return { ok: true, text: prompt("tools#saved", { path: file.path }) };
   const around = text.split("\n").slice(Math.max(0, line - 3), line + 2);
   const lines = clip(around.join("\n"), 600);
@@ -53,10 +53,10 @@ export async function save(file: TextFile, text: string, context: ToolContext): 
 }
 
 /** The line of a syntax error that `after` has and `before` had not. Grammars reject some valid code. */
-export async function addedSyntaxError(file: string, before: string, after: string): Promise<number | undefined> {
-  const now = await syntaxErrors(file, after);
+export function addedSyntaxError(file: string, before: string, after: string): number | undefined {
+  const now = syntaxErrors(file, after);
   if (now.length === 0) return undefined;
-  const earlier = await syntaxErrors(file, before);
+  const earlier = syntaxErrors(file, before);
   if (now.length <= earlier.length) return undefined;
   const [oldLines, newLines] = [before.split("\n"), after.split("\n")];
   const known = new Set(earlier.map(({ line }) => oldLines[line - 1]));

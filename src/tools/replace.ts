@@ -1,4 +1,5 @@
 // Finds the one place that an edit means. All text here is plain: see bytes.ts.
+import { lineAt } from "../core/text.ts";
 import { indentOf, indentUnit, isBlank, reindenter } from "./indentation.ts";
 import { unnumbered } from "./slips.ts";
 
@@ -131,10 +132,6 @@ function offsets(haystack: string, needle: string): number[] {
   for (let at = haystack.indexOf(needle); at >= 0 && found.length < MOST_MATCHES; at = haystack.indexOf(needle, at + 1))
     found.push(at);
   return found;
-}
-
-function lineAt(text: string, offset: number): number {
-  return text.slice(0, Math.max(0, offset)).split("\n").length;
 }
 
 /** The stretch of `text` that shares most words with `old`. It words an error, and never places an edit. */

@@ -26,7 +26,10 @@ const diff = `--- a/src/shapes.js\n+++ b/src/shapes.js\n${hunk}`;
 async function after(reply) {
   const dir = folder(FILES);
   const context = { site: plainSite(dir), scope: [], room: 2000, signal: never };
-  const { calls, problem } = await textEdits(blocksOf(reply), ["test/shapes.test.js", "src/shapes.js"], context);
+  const { calls, problem } = await textEdits(blocksOf(reply), {
+    focus: ["test/shapes.test.js", "src/shapes.js"],
+    context,
+  });
   for (const call of calls) await toolbox({ access: "write", emit() {} }).run(call, context);
   const names = fs.readdirSync(dir, { recursive: true }).filter((name) => name.includes("."));
   return {

@@ -1,6 +1,5 @@
 import path from "node:path";
 import type { Budgets } from "../../config/schema.ts";
-import { explain } from "../../core/errors.ts";
 import type { TaskState } from "../../core/events.ts";
 import type { TreeId } from "../../core/trees.ts";
 import { writeWhole } from "../../os/files.ts";
@@ -9,10 +8,10 @@ import type { Outcome } from "../../runs/receipt.ts";
 import type { Caller, Project } from "../project.ts";
 import { outcomeOf, type Report, type Run, record } from "../record.ts";
 import { deliver } from "../run/deliver.ts";
+import { snapshot } from "../run/run.ts";
 import type { Job } from "../run/solve.ts";
 import { namedTargets } from "../run/targets.ts";
-import { requireApprovedSpec, SpecRefused } from "../spec/approved.ts";
-import type { Design } from "../spec/design.ts";
+import { requireApprovedSpec } from "../spec/approved.ts";
 import { type Dispatch, workHere } from "./crew.ts";
 import { type Drawing, draw } from "./drawing.ts";
 import { PLAN_VERSION, type Task } from "./plan.ts";
@@ -63,14 +62,12 @@ export async function runGoal(project: Project, caller: Caller, request: GoalReq
   let tasks = request.tasks ?? [];
 
   const report = await record(project, caller, { kind: "goal", task: title }, async (run): Promise<GoalOutcome> => {
-    const design = designOf(run, request.job.spec);
-    if (design instanceof SpecRefused) return { status: "failed", reason: explain(design), tasks: [] };
+    const design = request.job.spec === undefined ? undefined : requireApprovedSpec(run, request.job.spec);
     const plan = planFile(run.dir);
     const save = (): void =>
       writeWhole(plan, `${JSON.stringify({ version: PLAN_VERSION, goal: request.goal, tasks }, null, 2)}\n`);
     if (request.tasks) save();
-    run.emit({ type: "phase", phase: "snapshot" });
-    const start = await run.store.snapshot();
+    const start = await snapshot(run);
     run.emit({ type: "tree", role: "start", tree: start });
     const results = await replay(run, start, tasks, request.earlier ?? []);
     const merged = (): TreeId => results.findLast(({ step }) => step)?.step?.to ?? start;
@@ -110,15 +107,6 @@ export async function runGoal(project: Project, caller: Caller, request: GoalReq
   });
   if (!report.plan || !request.planOnly) return { tasks: [], ...report };
   return { ...report, tasks: tasks.map((task) => ({ ...task, status: "skipped" })), drawing: draw(tasks) };
-}
-
-function designOf(run: Run, spec: string | undefined): Design | SpecRefused | undefined {
-  try {
-    return spec === undefined ? undefined : requireApprovedSpec(run, spec);
-  } catch (error) {
-    if (error instanceof SpecRefused) return error;
-    throw error;
-  }
 }
 
 /** A limit that the user set covers the whole goal. A default is for one run, so each task brings its own. */

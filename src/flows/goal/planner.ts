@@ -13,8 +13,9 @@ import { startConversation } from "../converse.ts";
 import type { Run } from "../record.ts";
 import { takeBaseline } from "../run/baseline.ts";
 import { relevantCode } from "../run/code.ts";
+import { MOST_LISTED } from "../run/plan.ts";
 import type { Job } from "../run/solve.ts";
-import { type Station, Stations } from "../run/stations.ts";
+import { type Station, withStations } from "../run/stations.ts";
 import { openFailures } from "../run/targets.ts";
 import { designNote } from "../spec/brief.ts";
 import type { Design } from "../spec/design.ts";
@@ -27,7 +28,6 @@ export interface Ground {
   baseline: SuiteRun | undefined;
 }
 
-const MOST_LISTED = 60;
 const TRIES = 2;
 const PLAN_TOKENS = 2000;
 
@@ -35,14 +35,11 @@ const PLAN_TOKENS = 2000;
 const answerSchema = z.object({ tasks: z.array(z.object(taskShape)) });
 const stepsSchema = z.object({ steps: z.array(z.string().trim().min(1)).min(1).meta({ maxItems: 12 }) });
 
-export async function withGround<Value>(run: Run, job: Job, use: (ground: Ground) => Promise<Value>): Promise<Value> {
-  const stations = new Stations(run, job.start);
-  try {
+export function withGround<Value>(run: Run, job: Job, use: (ground: Ground) => Promise<Value>): Promise<Value> {
+  return withStations(run, job.start, async (stations) => {
     const station = await stations.open();
-    return await use({ start: job.start, station, baseline: await takeBaseline(run, station.rig, job) });
-  } finally {
-    await stations.close();
-  }
+    return use({ start: job.start, station, baseline: await takeBaseline(run, station.rig, job) });
+  });
 }
 
 /** Has the plan lane read the repository and divide `goal`. Throws when it gives no plan that can be scheduled. */

@@ -2,6 +2,7 @@ import { stripVTControlCharacters } from "node:util";
 import { findNodeAtLocation, getNodeValue, type ParseError, parseTree, printParseErrorCode, visit } from "jsonc-parser";
 import * as z from "zod";
 import { PawlError } from "../../core/errors.ts";
+import { lineAt } from "../../core/text.ts";
 import { readChecklist } from "./checklist.ts";
 import { chained, faultOf, PLAN_VERSION, type Plan, taskShape } from "./plan.ts";
 
@@ -73,8 +74,4 @@ function readJson(text: string, refuse: Refuse): Plan {
   }
   const fault = faultOf(data.tasks);
   return fault ? refuse(lineOf(["tasks", fault.at ?? -1]), fault.cause) : { goal: data.goal, tasks: data.tasks };
-}
-
-function lineAt(text: string, offset: number): number {
-  return text.slice(0, offset).split("\n").length;
 }

@@ -8,7 +8,7 @@ import { headline } from "../../runs/headline.ts";
 import { inScope } from "../../tools/scope.ts";
 import { type Report, type Run, record } from "../record.ts";
 import type { Draft } from "../run/ratchet.ts";
-import { type Job, solve } from "../run/solve.ts";
+import { type Job, type Solution, solve } from "../run/solve.ts";
 import type { Task } from "./plan.ts";
 import { planTasks, withGround } from "./planner.ts";
 import { inOrder, type Result } from "./schedule.ts";
@@ -29,9 +29,8 @@ const ADVISORY_GATES = ["quotes", "todos"];
 /** Does a task as a child of `run`. One that is stuck is split, once, and then judged whole. */
 export async function doTask(run: Run, orders: Orders, task: Task, from: TreeId, needed: Result[]): Promise<Result> {
   const job = jobFor(orders, task, from, needed);
-  const first = await attempt(run, orders, task, job);
-  const isStuck = first.status === "failed" && /^(Stuck|The budget of \d+ rounds?)\b/.test(first.reason ?? "");
-  if (!isStuck || run.budget.refusal) return first;
+  const { stuck, ...first } = await attempt(run, orders, task, job);
+  if (!stuck || run.budget.refusal) return first;
 
   const question = paragraphs(job.task, prompt("goal#split", { reason: clip(first.reason ?? "", 600) }));
   const parts = await withGround(run, job, (ground) => planTasks(run, ground, question)).catch(() => []);
@@ -52,7 +51,8 @@ export async function doTask(run: Run, orders: Orders, task: Task, from: TreeId,
     draft.authors.push(...(result.authors ?? []));
     done.push(result);
   }
-  return attempt(run, orders, task, { ...job, draft });
+  const { stuck: _again, ...whole } = await attempt(run, orders, task, { ...job, draft });
+  return whole;
 }
 
 function jobFor({ job }: Orders, { task, acceptance = [], targets = [] }: Task, start: TreeId, needed: Result[]): Job {
@@ -65,7 +65,12 @@ function jobFor({ job }: Orders, { task, acceptance = [], targets = [] }: Task, 
   return { ...job, task: text, start, target: targets };
 }
 
-async function attempt(parent: Run, { budgets }: Orders, task: Task, job: Job): Promise<Result> {
+async function attempt(
+  parent: Run,
+  { budgets }: Orders,
+  task: Task,
+  job: Job,
+): Promise<Result & Pick<Solution, "stuck">> {
   const { scope, known_failing } = parent.config;
   const config = {
     ...parent.config,
@@ -76,9 +81,9 @@ async function attempt(parent: Run, { budgets }: Orders, task: Task, job: Job): 
   const report = await record({ ...parent, config }, parent, { kind: "task", task: task.task }, (run) =>
     solve(run, job),
   );
-  const { id: run, status, reason, files, proof, trees } = report;
+  const { id: run, status, reason, files, proof, trees, stuck } = report;
   return {
-    ...{ id: task.id, title: headline(task.task), status, reason, run, files },
+    ...{ id: task.id, title: headline(task.task), status, reason, run, files, stuck },
     fixed: proof?.kind === "starting-test" ? proof.by : [],
     authors: distinct([...(job.draft?.authors ?? []), ...authorsOf(run)]),
     tree: mayBuildOn(report) ? trees?.end : undefined,

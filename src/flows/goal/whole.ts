@@ -1,4 +1,5 @@
 // What a goal comes to once its tasks have ended.
+
 import { prompt } from "../../core/prompts.ts";
 import type { SuiteRun } from "../../core/tests.ts";
 import { clip, listed, paragraphs, plural } from "../../core/text.ts";
@@ -9,6 +10,7 @@ import { matchTests, namedIn } from "../../suites/select.ts";
 import { createBranch, type Step } from "../../workspace/commit.ts";
 import { outcomeOf, type Run } from "../record.ts";
 import { commitMessage } from "../run/deliver.ts";
+import { keep } from "../run/outcome.ts";
 import { type Job, solve } from "../run/solve.ts";
 import type { Task } from "./plan.ts";
 import type { Result } from "./schedule.ts";
@@ -32,15 +34,10 @@ const TASK_LIST_CHARS = 3000;
 export async function concludeGoal(run: Run, work: Work): Promise<Outcome> {
   const { job, results, tasks, tree } = work;
   const { start } = job;
-  const unjudged = async (outcome: Outcome): Promise<Outcome> => {
-    const changes = (await run.store.changes(start, tree)).map(({ path, added, removed }) => ({
-      path,
-      added,
-      removed,
-    }));
-    run.emit({ type: "tree", role: "attempt", tree });
-    return { ...outcome, trees: { start, end: tree }, changes };
-  };
+  const unjudged = async (outcome: Outcome): Promise<Outcome> => ({
+    ...outcome,
+    ...(await keep({ trees: run.store, emit: run.emit }, start, tree)),
+  });
   if (results.filter(({ step }) => step).length < tasks.length) return unjudged(shortfall(run, work));
   if (tree === start) return { status: "unchanged", reason: "Your files hold the work of every task already." };
 

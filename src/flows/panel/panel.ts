@@ -11,7 +11,7 @@ import { involvesAgent } from "../agents/model.ts";
 import type { Caller, Project } from "../project.ts";
 import { type Report, type Run, record } from "../record.ts";
 import { castRole } from "../roles/cast.ts";
-import { Stations } from "../run/stations.ts";
+import { type Stations, withStations } from "../run/stations.ts";
 import { type Conclusion, conclude, type SeatReport } from "./conclusion.ts";
 import { healthyLanes, type Seat, savedPanel, seatsOf } from "./seats.ts";
 import { type Sitting, sit } from "./sitting.ts";
@@ -44,8 +44,7 @@ export type PanelReport = Report & Partial<Findings>;
 export async function holdPanel(project: Project, caller: Caller, request: PanelRequest): Promise<PanelReport> {
   let findings: Findings | undefined;
   const report = await record(project, caller, { kind: "panel", task: request.question }, async (run) => {
-    const stations = new Stations(run, await run.store.snapshot());
-    findings = await convene(run, stations, request).finally(() => stations.close());
+    findings = await withStations(run, await run.store.snapshot(), (stations) => convene(run, stations, request));
     const { outcome, verdict, seats } = findings;
     const answered = seats.filter((seat) => seat.answer !== undefined).length;
     const reason = `${outcome.replace("_", " ")}${verdict ? `: ${verdict}` : ""} (${answered} of ${plural(seats.length, "seat")} answered)`;

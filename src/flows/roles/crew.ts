@@ -8,6 +8,7 @@ import { PawlError } from "../../core/errors.ts";
 import { listed } from "../../core/text.ts";
 import { GATES } from "../../gates/judge.ts";
 import type { Run } from "../record.ts";
+import { requireIndependence } from "../run/independence.ts";
 import type { Job } from "../run/solve.ts";
 import { type Cast, castRole } from "./cast.ts";
 
@@ -49,6 +50,7 @@ export async function castCrew(run: Run, job: Job): Promise<Crew> {
   const casts: Cast[] = [];
   for (const { name, judge } of roles) casts.push(await castRole(run, name, { vars, start, judge }));
   const writers = casts.filter(({ role }) => !role.judge);
+  if (job.requireIndependentReview) for (const { lane } of writers) await requireIndependence(run, lane);
   const alwaysPlans = plan === "always" || (plan === "auto" && pipeline.roles.map(canonical).includes("planner"));
   const mayPlan = alwaysPlans || (plan === "auto" && task !== "");
   return {

@@ -5,7 +5,7 @@ import { prompt, type Values } from "../../core/prompts.ts";
 import { clip, fence, printable } from "../../core/text.ts";
 import type { TreeId } from "../../core/trees.ts";
 import type { Run } from "../record.ts";
-import { Stations } from "../run/stations.ts";
+import { withStations } from "../run/stations.ts";
 
 const OUTPUT_CHARS = 4000;
 const TIMEOUT_SECONDS = 300;
@@ -21,14 +21,14 @@ export function commandsOf(role: Role, vars: Values): { commands: string[]; env:
 
 /** Runs the role's scripts once each, in a sandboxed copy that is then dropped, and returns what they printed. */
 export async function runScripts(run: Run, role: Role, vars: Values, tree?: TreeId): Promise<string[]> {
-  if (!role.scripts?.length) return [];
+  const { scripts = [] } = role;
+  if (scripts.length === 0) return [];
   const { commands, env } = commandsOf(role, vars);
-  const stations = new Stations(run, tree ?? (await run.store.snapshot()));
-  try {
+  return withStations(run, tree ?? (await run.store.snapshot()), async (stations) => {
     const site = (await stations.open()).workspace.author;
     const options = { signal: run.signal, env, timeoutMs: TIMEOUT_SECONDS * 1000 };
     const outputs: string[] = [];
-    for (const [at, { run: command, required }] of role.scripts.entries()) {
+    for (const [at, { run: command, required }] of scripts.entries()) {
       const { code, timedOut, output: raw } = await site.run(commands[at] ?? "", options);
       const output = clip(printable(raw).trim(), OUTPUT_CHARS);
       if (code !== 0 && required) {
@@ -40,7 +40,5 @@ export async function runScripts(run: Run, role: Role, vars: Values, tree?: Tree
       outputs.push(prompt("roles#script", { command, code, output: fence(output) }));
     }
     return outputs;
-  } finally {
-    await stations.close();
-  }
+  });
 }

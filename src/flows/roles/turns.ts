@@ -1,14 +1,13 @@
 // Several writers are the one loop, played once for each, with the work handed on.
-import type { ModelIdentity } from "../../core/chat.ts";
 import type { Verdict } from "../../core/verdicts.ts";
-import type { Attempt, Gate, Lineup, Terms } from "../../gates/gate.ts";
+import type { Gate, Lineup } from "../../gates/gate.ts";
 import type { Ruling } from "../../gates/judge.ts";
 import { untouchedGate } from "../../gates/role.ts";
 import type { Run } from "../record.ts";
 import type { Assignment } from "../run/assignment.ts";
 import { makeAttempts } from "../run/attempts.ts";
-import { type Draft, type Judged, Ratchet } from "../run/ratchet.ts";
-import type { Stop } from "../run/rounds.ts";
+import { type Draft, Ratchet } from "../run/ratchet.ts";
+import { feedbackOf, NOTHING_TO_MEND, type Stop } from "../run/rounds.ts";
 import type { Station, Stations } from "../run/stations.ts";
 import { withAllowance } from "./allowance.ts";
 import type { Cast } from "./cast.ts";
@@ -20,35 +19,26 @@ export interface Shift extends Pick<Assignment, "terms" | "steps" | "notes"> {
   stations: Stations;
   draft?: Draft;
   /** The path of the approved design, which must stay as it is. */
-  design?: string;
+  designFile?: string;
   /** The draft is a finished turn, so it needs no more work unless a gate says what. */
   isHandedOn?: boolean;
 }
 
 interface Turn {
-  ratchet: Handover;
+  ratchet: Ratchet;
   stop: Stop;
-}
-
-/** Remembers who wrote, so that the next turn's reviewer is measured against all of them. */
-class Handover extends Ratchet {
-  readonly authors = new Set<ModelIdentity>();
-
-  override judge(attempt: Attempt, terms: Terms): Promise<Judged> {
-    for (const author of attempt.authors) this.authors.add(author);
-    return super.judge(attempt, terms);
-  }
 }
 
 /** Each writer in turn, and then the lead, who answers to every gate for the whole. A lone writer has only that. */
 export async function takeTurns(run: Run, crew: Crew, shift: Shift): Promise<Turn> {
   const { start } = shift.terms;
-  const more = shift.design ? [untouchedGate("spec", [shift.design], start)] : [];
+  const more = shift.designFile ? [untouchedGate("spec", [shift.designFile], start)] : [];
   let { draft } = shift;
   let rounds = 0;
   const play = async (writer: Cast, gates: Lineup): Promise<Turn> => {
     const turn = await playTurn(run, writer, gates, { ...shift, draft, isHandedOn: draft !== shift.draft });
-    rounds = turn.ratchet.rounds += rounds;
+    turn.ratchet.rounds += rounds;
+    rounds = turn.ratchet.rounds;
     return turn;
   };
 
@@ -74,11 +64,10 @@ function playTurn(run: Run, author: Cast, gates: Lineup, shift: Shift): Promise<
   const { station, stations, draft, steps, notes } = shift;
   return withAllowance(run, author.role, async (run) => {
     const terms = { ...shift.terms, config: run.config, gates };
-    const ratchet = new Handover(terms);
+    const ratchet = new Ratchet(terms);
     if (draft) await ratchet.adopt(draft);
     const { best } = ratchet;
-    if (best && shift.isHandedOn && !best.objections.some(({ feedback }) => feedback))
-      return { ratchet, stop: { why: "Nothing is left that the author could mend." } };
+    if (best && shift.isHandedOn && !feedbackOf(best)) return { ratchet, stop: NOTHING_TO_MEND };
     return { ratchet, stop: await makeAttempts(run, { terms, author, steps, notes, ratchet }, station, stations) };
   });
 }

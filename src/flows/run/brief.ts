@@ -5,7 +5,7 @@ import { isTestPath } from "../../code/test-paths.ts";
 import type { Model } from "../../core/chat.ts";
 import { PawlError } from "../../core/errors.ts";
 import { prompt } from "../../core/prompts.ts";
-import { CHARS_PER_TOKEN, clip, estimateTokens, paragraphs } from "../../core/text.ts";
+import { CHARS_PER_TOKEN, clip, estimateTokens, paragraphs, textOf } from "../../core/text.ts";
 import type { TreeId } from "../../core/trees.ts";
 import { describeFailures } from "../../gates/failures.ts";
 import type { Run } from "../record.ts";
@@ -87,7 +87,7 @@ async function houseRules({ store, repository }: Run, tree: TreeId): Promise<str
     const bytes = await store.read(tree, file.path);
     const linked =
       file.mode === "120000" ? await store.read(tree, path.join(path.dirname(file.path), String(bytes))) : bytes;
-    return new TextDecoder().decode(linked).replaceAll("\r\n", "\n").trim();
+    return textOf(linked).trim();
   });
   return paragraphs(...(await Promise.all(texts)));
 }

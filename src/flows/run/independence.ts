@@ -7,21 +7,16 @@ import type { Run } from "../record.ts";
 export const NAME_A_REVIEWER = "Give the reviewer a model of another family: --review-model, or [lanes.reviewer].";
 
 /** How far the reviewer stands from the author, by what their servers say before any work. */
-export async function expectedIndependence({
-  config,
-  model,
-  signal,
-}: Pick<Run, "config" | "model" | "signal">): Promise<Independence> {
+export async function expectedIndependence(
+  { config, model, signal }: Pick<Run, "config" | "model" | "signal">,
+  author: Lane = resolveLane(config.lanes, "author"),
+): Promise<Independence> {
   const identify = async (lane: Lane): Promise<ModelIdentity[]> => [(await model(lane).facts(signal)).identity];
-  const [authors, reviewers] = await Promise.all([
-    identify(resolveLane(config.lanes, "author")),
-    identify(resolveLane(config.lanes, "reviewer")),
-  ]);
-  return independence(authors, reviewers);
+  return independence(...(await Promise.all([identify(author), identify(resolveLane(config.lanes, "reviewer"))])));
 }
 
-export async function requireIndependence(run: Run): Promise<void> {
-  const found = await expectedIndependence(run);
+export async function requireIndependence(run: Run, author: Lane): Promise<void> {
+  const found = await expectedIndependence(run, author);
   if (found !== "independent")
     throw new PawlError(`An independent review is required, and this one would be "${found}".`, NAME_A_REVIEWER);
 }

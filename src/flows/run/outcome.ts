@@ -1,4 +1,5 @@
 import { listed } from "../../core/text.ts";
+import type { TreeId } from "../../core/trees.ts";
 import type { Proof } from "../../core/verdicts.ts";
 import type { Terms } from "../../gates/gate.ts";
 import type { Ruling } from "../../gates/judge.ts";
@@ -6,6 +7,7 @@ import type { Outcome, TestRecord } from "../../runs/receipt.ts";
 import { outcomeOf } from "../record.ts";
 import type { Ratchet } from "./ratchet.ts";
 import type { Stop } from "./rounds.ts";
+import type { Solution } from "./solve.ts";
 
 const PROOFS: Record<Proof["kind"], string> = {
   "starting-test": "a starting test failed and now passes",
@@ -14,30 +16,37 @@ const PROOFS: Record<Proof["kind"], string> = {
 };
 
 /** What the run came to, from its best attempt and why the work stopped. */
-export async function conclude(terms: Terms, { best, unjudged, rounds }: Ratchet, stop: Stop): Promise<Outcome> {
+export async function conclude(terms: Terms, { best, unjudged, rounds }: Ratchet, stop: Stop): Promise<Solution> {
   const ending = "error" in stop ? outcomeOf(stop.error) : { status: "failed" as const, reason: stop.why };
   const wasCutOff = ending.status !== "failed";
   // Work that was cut off is kept, unless a change that passed the tests would be lost for it.
   const kept = unjudged && wasCutOff && best?.status === "failed" ? undefined : best;
   const end = kept?.tree ?? unjudged ?? terms.start;
-  terms.emit({ type: "tree", role: "attempt", tree: end });
   const independence = kept?.verdicts.findLast((verdict) => verdict.independence)?.independence;
+  const stands = kept && (kept.status === "verified" || !wasCutOff);
+  const { status, reason } = stands ? { status: kept.status, reason: reasonFor(kept, ending.reason) } : ending;
   return {
-    ...(kept && (kept.status === "verified" || !wasCutOff)
-      ? { status: kept.status, reason: reasonFor(kept, ending.reason) }
-      : ending),
-    trees: { start: terms.start, end },
-    changes: (await terms.trees.changes(terms.start, end)).map(({ path, added, removed }) => ({
-      path,
-      added,
-      removed,
-    })),
+    status,
+    reason,
+    stuck: status === "failed" && "why" in stop ? stop.stuck : undefined,
+    ...(await keep(terms, terms.start, end)),
     rounds,
     gates: kept?.verdicts.map(({ name, result, detail }) => ({ name, result, detail })) ?? [],
     proof: kept?.proof,
     review: independence && { independence },
     tests: testRecord(terms),
   };
+}
+
+/** Makes `end` the run's attempt, and describes it for the receipt. */
+export async function keep(
+  { trees, emit }: Pick<Terms, "trees" | "emit">,
+  start: TreeId,
+  end: TreeId,
+): Promise<Pick<Outcome, "trees" | "changes">> {
+  emit({ type: "tree", role: "attempt", tree: end });
+  const changes = await trees.changes(start, end);
+  return { trees: { start, end }, changes: changes.map(({ path, added, removed }) => ({ path, added, removed })) };
 }
 
 function reasonFor({ status, objections, proof, verdicts }: Ruling, whyStopped: string): string {

@@ -8,7 +8,9 @@ import { askFor } from "../../panel/answer.ts";
 import type { Run } from "../record.ts";
 import { withAllowance } from "../roles/allowance.ts";
 import type { Cast } from "../roles/cast.ts";
+import type { Crew } from "../roles/crew.ts";
 import { relevantCode } from "./code.ts";
+import type { Found } from "./targets.ts";
 
 export interface Plan {
   steps: string[];
@@ -17,12 +19,18 @@ export interface Plan {
 
 type Subject = Pick<Terms, "task" | "start" | "design">;
 
-const MOST_LISTED = 60;
+/** How many failing tests a planner is shown. */
+export const MOST_LISTED = 60;
+const MOST_STEPS = 5;
+const PLAN_TOKENS = 600;
 const planSchema = z.object({ targets: z.array(z.number()), steps: z.array(z.string()) });
 
-/** Undefined when the planner gives nothing usable: the run is then no worse off than without one. */
-export function makePlan(run: Run, planner: Cast, subject: Subject, failures: TestResult[]): Promise<Plan | undefined> {
-  return withAllowance(run, planner.role, (run) => askPlanner(run, planner, subject, failures));
+/** Without a planner, or when it gives nothing usable, there are no steps and every test that was found is a target. */
+export async function makePlan(run: Run, crew: Crew, subject: Subject, { targets, areNamed }: Found): Promise<Plan> {
+  const { planner, alwaysPlans } = crew;
+  if (!planner || (areNamed && !alwaysPlans)) return { steps: [], targets };
+  const plan = await withAllowance(run, planner.role, (run) => askPlanner(run, planner, subject, targets));
+  return { steps: plan?.steps ?? [], targets: plan && !areNamed ? plan.targets : targets };
 }
 
 async function askPlanner(
@@ -44,7 +52,7 @@ async function askPlanner(
     { role: "system", content: planner.system },
     { role: "user", content: paragraphs(code.text, design, request) },
   ];
-  const { value } = await askFor(model, { messages, schema: planSchema, maxTokens: 600, signal: run.signal });
+  const { value } = await askFor(model, { messages, schema: planSchema, maxTokens: PLAN_TOKENS, signal: run.signal });
   if (!value) {
     run.emit({ type: "warning", text: "The planner gave no usable plan, so the run goes on without one." });
     return undefined;
@@ -52,5 +60,5 @@ async function askPlanner(
   // With no task, or more failures than the planner saw, none can be called unrelated.
   const chosen =
     task && shown.length === failures.length ? shown.filter((_, index) => value.targets.includes(index + 1)) : failures;
-  return { steps: value.steps.slice(0, 5), targets: chosen };
+  return { steps: value.steps.slice(0, MOST_STEPS), targets: chosen };
 }

@@ -1,3 +1,4 @@
+import type { ModelIdentity } from "../../core/chat.ts";
 import type { TreeId } from "../../core/trees.ts";
 import type { Attempt, Terms } from "../../gates/gate.ts";
 import { judge, type Ruling } from "../../gates/judge.ts";
@@ -14,8 +15,8 @@ export class Ratchet {
   /** The last work that was cut short before the gates saw it. */
   unjudged: TreeId | undefined;
   rounds = 0;
-  /** Who wrote the draft, if there is one. */
-  earlierAuthors: Attempt["authors"] = [];
+  /** Any of them may have a hand in a later tree, so a reviewer is measured against them all. */
+  readonly authors = new Set<ModelIdentity>();
   #draft: Judged | undefined;
   readonly #rulings = new Map<TreeId, Judged>();
 
@@ -23,8 +24,11 @@ export class Ratchet {
 
   /** `terms` may differ from the run's in its rig and its signal. */
   async judge(attempt: Attempt, terms: Terms): Promise<Judged> {
-    const judged = this.#rulings.get(attempt.tree) ?? { ...(await judge(attempt, terms)), tree: attempt.tree };
-    this.#rulings.set(attempt.tree, judged);
+    const { tree } = attempt;
+    for (const author of attempt.authors) this.authors.add(author);
+    const authors = [...this.authors];
+    const judged = this.#rulings.get(tree) ?? { ...(await judge({ ...attempt, authors }, terms)), tree };
+    this.#rulings.set(tree, judged);
     if (!this.best || isBetter(judged, this.best)) this.best = judged;
     return judged;
   }
@@ -38,7 +42,6 @@ export class Ratchet {
   async adopt({ tree, authors }: Draft): Promise<void> {
     const changes = await this.terms.trees.changes(this.terms.start, tree);
     if (changes.length === 0) return;
-    this.earlierAuthors = authors;
     this.#draft = await this.judge({ tree, changes, authors, summary: "", sources: [] }, this.terms);
   }
 

@@ -1,32 +1,55 @@
 // A small model that is shown faulty code tends to copy it, fault and all. Shown only the documentation, it cannot.
+
 import { docstringOf } from "../../agent/docstrings.ts";
 import { marginAt } from "../../agent/refit.ts";
 import { type Definition, definitions, outermost } from "../../code/definitions.ts";
 import { languageOf } from "../../code/syntax.ts";
 import { isTestPath } from "../../code/test-paths.ts";
+import type { Lane } from "../../config/lanes.ts";
 import { prompt } from "../../core/prompts.ts";
-import { fence, paragraphs } from "../../core/text.ts";
+import { fence, paragraphs, textOf } from "../../core/text.ts";
 import type { TreeId } from "../../core/trees.ts";
 import type { Run } from "../record.ts";
 import type { Brief } from "./brief.ts";
+import type { Parting, Rounds } from "./rounds.ts";
 
 /** A longer function holds more than its documentation says. */
 const MOST_LINES = 40;
 const MOST_FILE_CHARS = 4000;
 const LEAST_DOCUMENTATION_WORDS = 8;
+const MOST_SAMPLES = 8;
+const MOST_REPEATS = 3;
 
 /**
- * Asks for the function that `reply` set out to fix, with its body hidden. Undefined unless that function is short and
- * documented. Its file is shown with it, if that is short too.
+ * Asks for the function that `reply` set out to fix, with its body hidden, until an answer gets somewhere or answers
+ * repeat. Undefined unless that function is short and documented.
  */
-export async function rewriteBrief(
-  { store }: Run,
+export async function askAnew(
+  rounds: Rounds,
+  lane: Lane,
   tree: TreeId,
-  brief: Brief,
+  first: Brief,
   reply: string,
-): Promise<Brief | undefined> {
+): Promise<Parting | undefined> {
+  const brief = await rewriteBrief(rounds.run, tree, first, reply);
+  if (!brief) return undefined;
+  rounds.run.emit({ type: "note", text: "That got no further. Asking for the function anew, without its old body." });
+  for (let sample = 0, repeats = 0; sample < MOST_SAMPLES && repeats < MOST_REPEATS; sample++) {
+    const known = rounds.changes;
+    const parting = await rounds.withAuthor({ lane, tree, brief, sample }, async (author) => {
+      const round = await rounds.play(author, brief.text, { stopOnFailure: true });
+      return round.futile ? undefined : rounds.repair(author, round);
+    });
+    if (parting) return parting;
+    repeats = rounds.changes === known ? repeats + 1 : 0;
+  }
+  return { deadEnd: "no new version of the function did better" };
+}
+
+/** The function's file is shown with it, if that is short too. */
+async function rewriteBrief({ store }: Run, tree: TreeId, brief: Brief, reply: string): Promise<Brief | undefined> {
   for (const path of brief.focus.filter((file) => !isTestPath(file))) {
-    const text = new TextDecoder().decode(await store.read(tree, path)).replaceAll("\r\n", "\n");
+    const text = textOf(await store.read(tree, path));
     const functions = outermost(definitions(path, text)).filter(({ kind }) => kind === "function");
     // Helpers stand above what they serve.
     for (const one of functions.filter(({ name }) => isDefinedIn(reply, name)).reverse()) {

@@ -1,5 +1,4 @@
-import { explain } from "../../core/errors.ts";
-import { prompt, type Values } from "../../core/prompts.ts";
+import type { Values } from "../../core/prompts.ts";
 import type { TreeId } from "../../core/trees.ts";
 import type { Terms } from "../../gates/gate.ts";
 import type { Outcome } from "../../runs/receipt.ts";
@@ -8,16 +7,14 @@ import { learn, recall } from "../memory/lessons.ts";
 import type { Run } from "../record.ts";
 import { castCrew } from "../roles/crew.ts";
 import { takeTurns } from "../roles/turns.ts";
-import { requireApprovedSpec, SpecRefused } from "../spec/approved.ts";
-import { designNote, titleOf } from "../spec/brief.ts";
+import { designNote, withDesign } from "../spec/brief.ts";
 import type { Design } from "../spec/design.ts";
-import { SealedStations } from "../spec/sealed.ts";
 import { takeBaseline } from "./baseline.ts";
-import { requireIndependence } from "./independence.ts";
 import { conclude } from "./outcome.ts";
 import { makePlan } from "./plan.ts";
 import type { Draft } from "./ratchet.ts";
-import { namedTargets, openFailures } from "./targets.ts";
+import { withStations } from "./stations.ts";
+import { findTargets } from "./targets.ts";
 
 export interface Job {
   /** Empty for "fix the tests", or for "build the design" if there is a `spec`. */
@@ -39,60 +36,47 @@ export interface Job {
   spec?: string;
 }
 
-/** The loop, from a starting tree to the best tree that could be had. It touches nothing of the user's. */
-export async function solve(run: Run, job: Job): Promise<Outcome & { spec?: Omit<Design, "text"> }> {
-  run.emit({ type: "tree", role: "start", tree: job.start });
-  if (job.spec === undefined) return loop(run, job);
-  try {
-    const design = requireApprovedSpec(run, job.spec);
-    const outcome = await loop(
-      run,
-      { ...job, task: job.task || prompt("spec#build", { title: titleOf(design) }) },
-      design,
-    );
-    return { ...outcome, spec: { file: design.file, sha256: design.sha256 } };
-  } catch (error) {
-    if (error instanceof SpecRefused) return { status: "failed", reason: explain(error) };
-    throw error;
-  }
+export interface Solution extends Outcome {
+  spec?: Omit<Design, "text">;
+  /** The author ran out of ideas or of rounds, so a smaller task might fare better. */
+  stuck?: true;
 }
 
-async function loop(run: Run, job: Job, spec?: Design): Promise<Outcome> {
-  const { task, start, editTests, draft } = job;
+/** Steps 2 to 7 of the loop: from a starting tree to the best tree that could be had. It touches nothing of the user's. */
+export async function solve(run: Run, given: Job): Promise<Solution> {
   const { config, store: trees, model, signal, emit } = run;
+  emit({ type: "tree", role: "start", tree: given.start });
+  const { job, spec } = withDesign(run, given);
+  const { task, start, editTests, draft } = job;
   const crew = await castCrew(run, job);
-  const { lead, reviewer } = crew;
-  if (job.requireIndependentReview)
-    for (const { lane } of crew.writers)
-      await requireIndependence({ ...run, model: (asked) => model(asked.name === "author" ? lane : asked) });
-  const design = spec && (await designNote(spec, model(lead.lane), signal));
+  const design = spec && (await designNote(spec, model(crew.lead.lane), signal));
 
-  const stations = new SealedStations(run, start);
-  try {
+  const solution = await withStations(run, start, async (stations): Promise<Solution> => {
     const station = await stations.open();
     const { rig, workspace, sandbox } = station;
-    void warm(run, workspace, lead);
+    void warm(run, workspace, crew.lead);
 
+    // 2. Baseline.
     const baseline = await takeBaseline(run, rig, job);
-    // A role that may not touch the source cannot be asked to fix it.
-    const failures = lead.role.writes ? [] : openFailures(baseline, config);
-    const named = namedTargets(baseline, lead.role.writes ? { ...job, task: "" } : job);
-    if (!task && (named ?? failures).length === 0)
+
+    // 3. Targets.
+    const found = findTargets(baseline, job, config, crew.lead.role);
+    if (!task && found.targets.length === 0)
       return { status: "unchanged", reason: "No test is failing, and no task was given." };
 
-    const planner = crew.alwaysPlans || !named ? crew.planner : undefined;
-    const plan = planner && (await makePlan(run, planner, { task, start, design }, named ?? failures));
-    const targets = named ?? plan?.targets ?? failures;
+    // 4. Plan.
+    const { steps, targets } = await makePlan(run, crew, { task, start, design }, found);
 
-    const tools = { config, trees, model, signal, emit, rig };
-    const terms: Terms = { task, design, start, editTests, baseline, targets, reviewer, ...tools };
+    // 5 to 7. Code, gates and ratchet, round after round.
+    const means = { config, trees, model, signal, emit, rig };
+    const terms: Terms = { task, design, start, editTests, baseline, targets, reviewer: crew.reviewer, ...means };
     const memory = await recall(run, terms);
-    const notes = [...memory.notes, ...(design ? [design] : [])];
-    const shift = { terms, steps: plan?.steps ?? [], notes, station, stations, draft, design: spec?.file };
+    const notes = design ? [...memory.notes, design] : memory.notes;
+    const shift = { terms, steps, notes, station, stations, draft, designFile: spec?.file };
     const { ratchet, stop } = await takeTurns(run, crew, shift);
+
     await learn(run, terms, ratchet);
     return { ...(await conclude(terms, ratchet, stop)), sandbox, memory: memory.ids };
-  } finally {
-    await stations.close();
-  }
+  });
+  return { ...solution, spec: spec && { file: spec.file, sha256: spec.sha256 } };
 }

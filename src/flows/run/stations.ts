@@ -30,7 +30,7 @@ export class Stations {
   ) {}
 
   async open(signal: AbortSignal = this.run.signal): Promise<Station> {
-    const { repository, store, config, sources, emit } = this.run;
+    const { repository, store, config, emit } = this.run;
     const [first] = this.#opened;
     const dir = path.join(workspacesOf(repository), `${process.pid}-${randomUUID().slice(0, 8)}`);
     const backend = first?.sandbox ?? (await this.#sandbox());
@@ -41,15 +41,13 @@ export class Stations {
       dir,
       sandbox: { ...config.sandbox, backend },
     });
-    // A command in pawl.toml was written for the root, wherever the user stands.
-    const subdir = sources.get("test") === path.join(repository.root, REPOSITORY_CONFIG) ? "" : repository.subdir;
     // One hanging command must leave time to fix the hang.
     const limitMs = Math.max(10, config.budgets.seconds / 4) * 1000;
     const lint = config.lint === undefined ? undefined : [config.lint].flat().filter(Boolean);
     const rig = new Rig(
       workspace,
       this.start,
-      { test: config.test, junit: config.junit, lint, subdir, limitMs, signal, emit },
+      { test: config.test, junit: config.junit, lint, subdir: testFolder(this.run), limitMs, signal, emit },
       first?.rig,
     );
     const station = { workspace, rig, sandbox: backend };
@@ -72,19 +70,29 @@ export class Stations {
   }
 }
 
+/** Whatever `use` opens is removed when it ends. */
+export async function withStations<Result>(
+  run: Project & Caller,
+  start: TreeId,
+  use: (stations: Stations) => Promise<Result>,
+): Promise<Result> {
+  const stations = new Stations(run, start);
+  return use(stations).finally(() => stations.close());
+}
+
 /** Lends a rig at `start` to a command that is no run. */
-export async function withRig<Result>(
+export function withRig<Result>(
   project: Project,
   caller: Caller,
   start: TreeId,
   use: (rig: Rig) => Promise<Result>,
 ): Promise<Result> {
-  const stations = new Stations({ ...project, ...caller }, start);
-  try {
-    return await use((await stations.open()).rig);
-  } finally {
-    await stations.close();
-  }
+  return withStations({ ...project, ...caller }, start, async (stations) => use((await stations.open()).rig));
+}
+
+/** Where the tests are looked for. A command in pawl.toml was written for the root, wherever the user stands. */
+export function testFolder({ sources, repository: { root, subdir } }: Project): string {
+  return sources.get("test") === path.join(root, REPOSITORY_CONFIG) ? "" : subdir;
 }
 
 /** Removes the workspaces of processes that were killed. */

@@ -1,3 +1,4 @@
+import type { Role } from "../../config/roles/role.ts";
 import type { Config } from "../../config/schema.ts";
 import { PawlError } from "../../core/errors.ts";
 import type { SuiteRun, TestResult } from "../../core/tests.ts";
@@ -6,6 +7,19 @@ import { matchTests, namedIn } from "../../suites/select.ts";
 import type { Job } from "./solve.ts";
 
 const isFailing = (test: TestResult): boolean => test.status === "fail";
+
+export interface Found {
+  targets: TestResult[];
+  /** The user named them, so the planner has no say. */
+  areNamed: boolean;
+}
+
+/** The failing tests that the job may have to fix. */
+export function findTargets(baseline: SuiteRun | undefined, job: Job, config: Config, { writes }: Role): Found {
+  // A role that may not touch the source is held only to what `--target` asks of it.
+  const named = namedTargets(baseline, writes ? { ...job, task: "" } : job);
+  return { targets: named ?? (writes ? [] : openFailures(baseline, config)), areNamed: named !== undefined };
+}
 
 /** All that fail, less those that the project knows to. */
 export function openFailures(baseline: SuiteRun | undefined, { known_failing }: Config): TestResult[] {

@@ -1,5 +1,5 @@
 import path from "node:path";
-import { explain, PawlError } from "../../core/errors.ts";
+import { Declined, explain } from "../../core/errors.ts";
 import { shellQuote } from "../../core/text.ts";
 import type { Repository } from "../../workspace/repository.ts";
 import type { Project } from "../project.ts";
@@ -14,15 +14,12 @@ export interface SpecCheck {
   approval?: Approval;
 }
 
-/** The gate said no, which is a failure and no fault of set-up. */
-export class SpecRefused extends PawlError {}
-
-/** The design at `file`, which is absolute or typed where the user stands. Throws `SpecRefused` unless it is approved. */
+/** The design at `file`, which is absolute or typed where the user stands. Throws `Declined` unless it is approved. */
 export function requireApprovedSpec({ repository }: Pick<Project, "repository">, file: string): Design {
   const design = readDesign(repository, file);
   const { state, reason } = checkSpec(repository, design);
   if (state === "approved") return design;
-  throw new SpecRefused(reason, `Run \`pawl spec review ${shellQuote(file)}\`, and then \`pawl spec approve\`.`);
+  throw new Declined(reason, `Run \`pawl spec review ${shellQuote(file)}\`, and then \`pawl spec approve\`.`);
 }
 
 /** Only the latest approval counts, and only for its own bytes. */

@@ -2,6 +2,9 @@ import type { Model } from "../../core/chat.ts";
 import { PawlError } from "../../core/errors.ts";
 import { prompt } from "../../core/prompts.ts";
 import { estimateTokens, fence } from "../../core/text.ts";
+import type { Run } from "../record.ts";
+import type { Job } from "../run/solve.ts";
+import { requireApprovedSpec } from "./approved.ts";
 import type { Design } from "./design.ts";
 
 const SHARE_OF_WINDOW = 0.4;
@@ -16,6 +19,10 @@ export async function designNote({ file, text }: Design, model: Model, signal: A
   );
 }
 
-export function titleOf({ file, text }: Design): string {
-  return /^#+ (.{1,200})/m.exec(text)?.[1]?.trim() ?? file;
+/** The job's design, if it names one. That is its task too, unless it has another. Throws unless it is approved. */
+export function withDesign(run: Run, job: Job): { job: Job; spec?: Design } {
+  if (job.spec === undefined) return { job };
+  const spec = requireApprovedSpec(run, job.spec);
+  const title = /^#+ (.{1,200})/m.exec(spec.text)?.[1]?.trim() ?? spec.file;
+  return { job: { ...job, task: job.task || prompt("spec#build", { title }) }, spec };
 }

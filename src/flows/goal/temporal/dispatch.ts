@@ -1,12 +1,12 @@
 // The goal's own side of Temporal: it hands out the tasks, and copies what the workers do into its log and its store.
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Client, Connection } from "@temporalio/client";
-import { REPOSITORY_CONFIG } from "../../../config/load.ts";
 import { explain, PawlError } from "../../../core/errors.ts";
 import type { TaskState } from "../../../core/events.ts";
 import { summarise } from "../../../runs/catalog.ts";
 import type { Caller, Project } from "../../project.ts";
 import type { Origin, Run } from "../../record.ts";
+import { testFolder } from "../../run/stations.ts";
 import { jobsFor, type Shift } from "../crew.ts";
 import { type GoalReport, type GoalRequest, runGoal } from "../goal.ts";
 import type { Result } from "../schedule.ts";
@@ -57,8 +57,7 @@ async function handOut(line: Line, { queue }: Cluster, run: Run, shift: Shift): 
   const courier = line.courierOf(route.goal, route.base);
   const { test, junit, lint, scope, known_failing, private_terms, attempts, budgets } = run.config;
   const settings = { test, junit, lint, scope, known_failing, private_terms, attempts };
-  // A command in pawl.toml was written for the root.
-  const subdir = run.sources.get("test")?.endsWith(REPOSITORY_CONFIG) ? "" : run.repository.subdir;
+  const subdir = testFolder(run);
   const spent = run.budget.spending;
   try {
     await courier.send(tree);
