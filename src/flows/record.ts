@@ -9,10 +9,11 @@ import { newRunId, runDir } from "../runs/catalog.ts";
 import { type Invocation, saveInvocation } from "../runs/invocation.ts";
 import { birthOf } from "../runs/liveness.ts";
 import { EventLog } from "../runs/log.ts";
-import { heedStop, openInbox, unread } from "../runs/mailbox.ts";
+import { heedStop, unread } from "../runs/mailbox.ts";
 import { metered } from "../runs/meter.ts";
 import { type Outcome, type Receipt, receiptFile, writeReceipt } from "../runs/receipt.ts";
 import { modelFor } from "./agents/model.ts";
+import { type Listen, listenerAt } from "./listener.ts";
 import type { Caller, Project } from "./project.ts";
 
 /** A run in progress. As a `Caller`, its signal is also its deadline, and its events are also logged. */
@@ -20,8 +21,7 @@ export interface Run extends Project, Caller {
   id: string;
   dir: string;
   budget: Budget;
-  /** An inbox for one conversation: first all that the user has said to this run, and then what is new. */
-  listen(): () => string[];
+  listen: Listen;
   /** The lane's model, metered. */
   model(lane: Lane): Model;
 }
@@ -85,20 +85,7 @@ export async function record<Result extends Outcome>(
   const watch = heedStop(dir, stop);
   const budget = new Budget(project.config.budgets, AbortSignal.any([caller.signal, stop.signal]), parent?.budget);
   // What is said to a goal is said to each of its tasks.
-  const inboxes = [dir, parent?.dir ?? []].flat().map(openInbox);
-  const said: string[] = [];
-  const listen = (): (() => string[]) => {
-    let heard = 0;
-    return () => {
-      for (const text of inboxes.flatMap((read) => read())) {
-        said.push(text);
-        emit({ type: "message", text });
-      }
-      const news = said.slice(heard);
-      heard = said.length;
-      return news;
-    };
-  };
+  const listen = listenerAt(parent ? [dir, parent.dir] : [dir], emit);
   const models = new Map<string, Model>();
   const model = (lane: Lane): Model => {
     const known =

@@ -11,16 +11,27 @@ export interface Pipe {
   writer: number;
 }
 
+/** Node can make no pipe, and a spawn costs more than a few descriptors, so they are made in batches. */
+const BATCH = 12;
+const spare: { reader: number; writer: number }[] = [];
+
 /** Real pipes for stdout and stderr. Node's own are sockets, with which a script's `> /dev/stderr` fails on Linux. */
 export async function outputPipes(): Promise<Pipe[]> {
+  while (spare.length === 0) await refill();
+  return spare
+    .splice(0, 2)
+    .map(({ reader, writer }) => ({ writer, reader: new Socket({ fd: reader, writable: false }) }));
+}
+
+async function refill(): Promise<void> {
   const folder = fs.mkdtempSync(path.join(tmpdir(), "pawl-"));
   try {
-    const files = ["stdout", "stderr"].map((name) => path.join(folder, name));
+    const files = Array.from({ length: BATCH }, (_, index) => path.join(folder, `${index}`));
     await promisify(execFile)("mkfifo", files);
-    return files.map((file) => {
-      const fd = fs.openSync(file, fs.constants.O_RDONLY | fs.constants.O_NONBLOCK);
-      return { writer: fs.openSync(file, "w"), reader: new Socket({ fd, writable: false }) };
-    });
+    for (const file of files) {
+      const reader = fs.openSync(file, fs.constants.O_RDONLY | fs.constants.O_NONBLOCK);
+      spare.push({ reader, writer: fs.openSync(file, "w") });
+    }
   } finally {
     fs.rmSync(folder, { recursive: true });
   }

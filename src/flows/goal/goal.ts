@@ -12,13 +12,13 @@ import { snapshot } from "../run/run.ts";
 import type { Job } from "../run/solve.ts";
 import { namedTargets } from "../run/targets.ts";
 import { requireApprovedSpec } from "../spec/approved.ts";
-import { type Dispatch, workHere } from "./crew.ts";
 import { type Drawing, draw } from "./drawing.ts";
 import { PLAN_VERSION, type Task } from "./plan.ts";
 import { planTasks, withGround } from "./planner.ts";
 import type { Result } from "./schedule.ts";
 import type { Orders } from "./task.ts";
 import { concludeGoal, keepOnBranch } from "./whole.ts";
+import { type Dispatch, workHere } from "./workload.ts";
 
 export interface GoalRequest {
   goal: string;
@@ -93,8 +93,8 @@ export async function runGoal(project: Project, caller: Caller, request: GoalReq
     };
     run.emit({ type: "phase", phase: "tasks" });
     const orders = { job: request.job, budgets: run.config.budgets };
-    const shift = { tasks, orders, tree: merged(), done: [...results], settle };
-    const cutShort = await (request.dispatch ?? workHere)(whole, shift).then(() => undefined, outcomeOf);
+    const workload = { tasks, orders, tree: merged(), done: [...results], settle };
+    const cutShort = await (request.dispatch ?? workHere)(whole, workload).then(() => undefined, outcomeOf);
 
     const work = { goal: request.goal, job, baseline, tasks, results, tree: merged(), cutShort };
     const outcome = await concludeGoal(whole, work);

@@ -13,7 +13,7 @@ export interface Result extends TaskState {
 }
 
 /** What the schedule has others do. A task that goes wrong is a result, not an exception. */
-export interface Crew<Task extends Node> {
+export interface Executor<Task extends Node> {
   run(task: Task, from: TreeId, needed: Result[]): Promise<Result>;
   merge(base: TreeId, ours: TreeId, theirs: TreeId): Promise<TreeId | undefined>;
   /** Why no more tasks may begin, if none may. */
@@ -30,26 +30,30 @@ export interface Outset {
 }
 
 /** Does each task once those that it needs are merged, `jobs` at a time. Returns the merged tree. */
-export async function schedule<Task extends Node>(tasks: Task[], outset: Outset, crew: Crew<Task>): Promise<TreeId> {
+export async function schedule<Task extends Node>(
+  tasks: Task[],
+  outset: Outset,
+  executor: Executor<Task>,
+): Promise<TreeId> {
   const results = new Map(outset.done.map((result) => [result.id, result]));
   let trunk = outset.tree;
   let merging: Promise<unknown> = Promise.resolve();
 
   function settle(result: Result): void {
     results.set(result.id, result);
-    crew.settle(result);
+    executor.settle(result);
   }
 
   async function work(task: Task): Promise<void> {
     const needed = task.needs.flatMap((id) => results.get(id) ?? []);
     const from = trunk;
-    const first = await crew.run(task, from, needed);
+    const first = await executor.run(task, from, needed);
     const { tree } = first;
     if (!tree) return settle(first);
     const landing = merging.then(async () => {
-      const merged = trunk === from ? tree : await crew.merge(from, trunk, tree);
+      const merged = trunk === from ? tree : await executor.merge(from, trunk, tree);
       // Nothing else merges while a task is redone, so it cannot conflict twice.
-      const result = merged ? first : await crew.run(task, trunk, needed);
+      const result = merged ? first : await executor.run(task, trunk, needed);
       const to = merged ?? result.tree;
       settle(to ? { ...result, step: { from: trunk, to } } : result);
       trunk = to ?? trunk;
@@ -64,7 +68,7 @@ export async function schedule<Task extends Node>(tasks: Task[], outset: Outset,
     for (const task of waiting) {
       const { id, needs } = task;
       const lacking = needs.find((need) => results.has(need) && !results.get(need)?.step);
-      const reason = lacking === undefined ? crew.refusal() : `It needs ${lacking}.`;
+      const reason = lacking === undefined ? executor.refusal() : `It needs ${lacking}.`;
       if (!reason && (running.size >= outset.jobs || !needs.every((need) => results.has(need)))) continue;
       waiting.delete(task);
       if (reason) settle({ id, status: "skipped", reason });

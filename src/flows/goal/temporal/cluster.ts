@@ -12,15 +12,22 @@ export interface Cluster {
   remote: string;
 }
 
+const SHARED = ["test", "junit", "lint", "scope", "known_failing", "private_terms", "attempts"] as const;
+
 /** What workers are told of a goal. Lanes, keys and the sandbox are each worker's own. */
 export interface Brief {
   tasks: Task[];
   orders: Orders;
   /** The tasks that an earlier run did. */
   done: Result[];
-  settings: Pick<Config, "test" | "junit" | "lint" | "scope" | "known_failing" | "private_terms" | "attempts">;
+  settings: Pick<Config, (typeof SHARED)[number]>;
   /** The folder in which the tests are run. */
   subdir: string;
+}
+
+/** Those settings and no others, also where they are unset, so that a worker's own do not show through. */
+export function sharedSettings(from: Brief["settings"]): Brief["settings"] {
+  return Object.fromEntries(SHARED.map((key) => [key, from[key]])) as Brief["settings"];
 }
 
 const PACKAGES = ["client", "worker", "workflow", "activity"].map((name) => `@temporalio/${name}@1.28.0`);

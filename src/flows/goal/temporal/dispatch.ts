@@ -7,10 +7,10 @@ import { summarise } from "../../../runs/catalog.ts";
 import type { Caller, Project } from "../../project.ts";
 import type { Origin, Run } from "../../record.ts";
 import { testFolder } from "../../run/stations.ts";
-import { jobsFor, type Shift } from "../crew.ts";
 import { type GoalReport, type GoalRequest, runGoal } from "../goal.ts";
 import type { Result } from "../schedule.ts";
-import { type Brief, type Cluster, notInstalled, unreachable } from "./cluster.ts";
+import { jobsFor, type Workload } from "../workload.ts";
+import { type Brief, type Cluster, notInstalled, sharedSettings, unreachable } from "./cluster.ts";
 import { addressOf, Courier } from "./courier.ts";
 import type { Commission, Sealed } from "./workflow.ts";
 
@@ -42,21 +42,21 @@ export async function runGoalOnWorkers(
   };
   try {
     const earlier = [...(request.earlier ?? []), ...(await doneMeanwhile(line, caller))];
-    const dispatch = (run: Run, shift: Shift): Promise<void> => handOut(line, cluster, run, shift);
+    const dispatch = (run: Run, workload: Workload): Promise<void> => handOut(line, cluster, run, workload);
     return await runGoal(project, caller, { ...request, earlier, dispatch });
   } finally {
     await connection.close();
   }
 }
 
-async function handOut(line: Line, { queue }: Cluster, run: Run, shift: Shift): Promise<void> {
-  const { tasks, tree, done, settle } = shift;
+async function handOut(line: Line, { queue }: Cluster, run: Run, workload: Workload): Promise<void> {
+  const { tasks, tree, done, settle } = workload;
   // An approval is this machine's to check. The planner has read the design, and the whole is judged against it.
-  const orders = { ...shift.orders, job: { ...shift.orders.job, spec: undefined } };
+  const orders = { ...workload.orders, job: { ...workload.orders.job, spec: undefined } };
   const route = { goal: run.id, base: tree };
   const courier = line.courierOf(route.goal, route.base);
-  const { test, junit, lint, scope, known_failing, private_terms, attempts, budgets } = run.config;
-  const settings = { test, junit, lint, scope, known_failing, private_terms, attempts };
+  const { budgets } = run.config;
+  const settings = sharedSettings(run.config);
   const subdir = testFolder(run);
   const spent = run.budget.spending;
   try {

@@ -5,10 +5,10 @@ import { Halt } from "../../../core/errors.ts";
 import { connect } from "../../../models/connect.ts";
 import type { Caller, Project } from "../../project.ts";
 import { record } from "../../record.ts";
-import { jobsFor } from "../crew.ts";
 import type { Result } from "../schedule.ts";
 import { doTask } from "../task.ts";
-import { type Brief, type Cluster, notInstalled, unreachable } from "./cluster.ts";
+import { jobsFor } from "../workload.ts";
+import { type Brief, type Cluster, notInstalled, sharedSettings, unreachable } from "./cluster.ts";
 import { addressOf, Courier } from "./courier.ts";
 import type { Activities, Sealed } from "./workflow.ts";
 
@@ -81,23 +81,11 @@ async function runTask(
   const needed = done.filter((result) => task.needs.includes(result.id));
   for (const note of notes) needed.push(await courier.receiveNote<Result>(note));
 
-  const { test, junit, lint, scope, known_failing, private_terms, attempts } = settings;
   const budgets = { ...orders.budgets, ...allowance };
   const here: Project = {
     ...project,
     repository: { ...project.repository, subdir },
-    config: {
-      ...project.config,
-      test,
-      junit,
-      lint,
-      scope,
-      known_failing,
-      private_terms,
-      attempts,
-      budgets,
-      on_end: undefined,
-    },
+    config: { ...project.config, ...sharedSettings(settings), budgets, on_end: undefined },
     sources: new Map(),
   };
   let result: Result | undefined;

@@ -8,7 +8,7 @@ import { type Result, schedule } from "./schedule.ts";
 import { doTask, type Orders } from "./task.ts";
 
 /** The tasks of a goal, ready to be done. */
-export interface Shift {
+export interface Workload {
   tasks: Task[];
   orders: Orders;
   /** The merged tree so far, and the tasks that it holds. */
@@ -17,8 +17,8 @@ export interface Shift {
   settle(result: Result): void;
 }
 
-/** Gets a shift done, here or on other machines. */
-export type Dispatch = (run: Run, shift: Shift) => Promise<unknown>;
+/** Gets a workload done, here or on other machines. */
+export type Dispatch = (run: Run, workload: Workload) => Promise<unknown>;
 
 const USUAL_JOBS = 4;
 
