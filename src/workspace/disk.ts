@@ -71,10 +71,13 @@ export function* contentOf(file: string, { mode, size }: FileState): Generator<B
 
 /** Whether the file has exactly the entry's bytes and mode. */
 export function holds(file: string, state: FileState | undefined, entry: TreeEntry): boolean {
-  if (state?.mode !== entry.mode) return false;
-  const hash = createHash("sha1").update(`blob ${state.size}\0`);
-  for (const chunk of contentOf(file, state)) hash.update(chunk);
-  return hash.digest("hex") === entry.blob;
+  return state?.mode === entry.mode && blobId(state.size, contentOf(file, state)) === entry.blob;
+}
+
+export function blobId(size: number, content: Iterable<Buffer>): string {
+  const hash = createHash("sha1").update(`blob ${size}\0`);
+  for (const chunk of content) hash.update(chunk);
+  return hash.digest("hex");
 }
 
 export function sameEntry(a: TreeEntry | undefined, b: TreeEntry | undefined): boolean {

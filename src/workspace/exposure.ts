@@ -26,7 +26,7 @@ export function hostRules(
   const bins = [...(process.env.PATH ?? "").split(":"), ...virtualenvs.map((folder) => path.join(root, folder, "bin"))];
   const packagesAbove = root.split("/").map((_, depth, names) => `${names.slice(0, depth).join("/")}/node_modules`);
   const tools = [...toolchainPlaces(bins), ...packagesAbove].filter(
-    (place) => isOutside(place) && !isWithin(place, root) && fs.existsSync(place),
+    (place) => fs.existsSync(place) && isOutside(place) && !isWithin(place, root),
   );
   const readable = outermost(concealed([...tools, ...grantedPaths(root, grants.read).filter(isOutside)]));
   const granted = grantedPaths(root, grants.write).filter(isOutside);

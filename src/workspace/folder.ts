@@ -40,11 +40,11 @@ export class Folder {
     return this.#seen.tree;
   }
 
-  /** Leaves exactly the files of `tree`. */
-  async checkout(tree: TreeId): Promise<void> {
+  /** Leaves exactly the files of `tree`. The `spared` folders are only emptied, which is quicker. */
+  async checkout(tree: TreeId, spared: Iterable<string> = []): Promise<void> {
     const { store, dir, placed } = this;
     const [wanted, had] = await Promise.all([store.byPath(tree), store.byPath(placed.tree)]);
-    const folders = foldersOf(wanted.keys());
+    const folders = new Set([...foldersOf(wanted.keys()), ...spared]);
     const listing = walk(dir, (file, stats) => {
       const stays = stats.isDirectory()
         ? folders.has(file)

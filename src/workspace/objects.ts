@@ -52,7 +52,7 @@ function* commands(base: TreeId, edits: ReadonlyMap<string, Source>): Generator<
   yield 'ls ""\n\nreset refs/draft\n\ndone\n';
 }
 
-function* wholeFile(file: string, state: FileState): Generator<Buffer> {
+export function* wholeFile(file: string, state: FileState): Generator<Buffer> {
   try {
     let length = 0;
     for (const chunk of contentOf(file, state)) {

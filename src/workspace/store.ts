@@ -10,15 +10,12 @@ import { listProject } from "./listing.ts";
 import { mergeTrees } from "./merge.ts";
 import { EMPTY_TREE, type Source, writeTree } from "./objects.ts";
 import { listTree, parseChanges } from "./plumbing.ts";
+import { listingAfter, Recent } from "./recent.ts";
 import { type Repository, worktreeFile } from "./repository.ts";
 import { revisionEdits } from "./revision.ts";
 import { loadStamps, record, saveStamps } from "./stamps.ts";
 
 const CONFIG = "[core]\nrepositoryformatversion = 0\nbare = true\ncompression = 1\nbigFileThreshold = 32m\n";
-/** Enough for the trees that one round's gates compare. */
-const REMEMBERED = 24;
-const KEPT_BLOBS = 64;
-const KEPT_BLOB_BYTES = 128 * 1024;
 
 export async function openStore(repository: Repository): Promise<Store> {
   const store = new Store(repository);
@@ -45,8 +42,7 @@ export class Store implements Trees {
   readonly usersDir: string;
   /** Holds what only saves time. */
   readonly cacheDir: string;
-  readonly #memo = new Map<string, Promise<unknown>>();
-  readonly #blobs = new Map<string, Buffer>();
+  readonly #recent = new Recent();
 
   constructor(readonly repository: Repository) {
     const stateDir = repository.stateDir;
@@ -82,7 +78,7 @@ export class Store implements Trees {
   }
 
   byPath(tree: TreeId): Promise<ReadonlyMap<string, TreeEntry>> {
-    return this.#remember(tree, async () => (tree === EMPTY_TREE ? new Map() : listTree(this.git, tree)));
+    return this.#recent.answer(tree, async () => (tree === EMPTY_TREE ? new Map() : listTree(this.git, tree)));
   }
 
   async read(tree: TreeId, file: string): Promise<Buffer | undefined> {
@@ -91,30 +87,21 @@ export class Store implements Trees {
     return undefined;
   }
 
-  /** Every gate reads the same few changed files, so those of a short request are kept. */
-  async *readBlobs(blobs: readonly string[]): AsyncIterable<Buffer> {
-    const kept = blobs.flatMap((blob) => this.#blobs.get(blob) ?? []);
-    if (kept.length === blobs.length) return yield* kept;
-    if (this.#blobs.size > KEPT_BLOBS) this.#blobs.clear();
-    let at = 0;
-    for await (const content of this.git.blobs(blobs)) {
-      const blob = blobs[at++] as string;
-      if (blobs.length <= KEPT_BLOBS && content.length <= KEPT_BLOB_BYTES) this.#blobs.set(blob, Buffer.from(content));
-      yield content;
-    }
+  readBlobs(blobs: readonly string[]): AsyncIterable<Buffer> {
+    return this.#recent.blobs(blobs, () => this.git.blobs(blobs));
   }
 
   async changes(from: TreeId, to: TreeId): Promise<FileChange[]> {
     if (from === to) return [];
     const args = ["diff-tree", "-r", "-z", "--raw", "--numstat", "--end-of-options", from, to];
-    return [...(await this.#remember(`${from} ${to}`, async () => parseChanges(await this.git.records(args))))];
+    return [...(await this.#recent.answer(`${from} ${to}`, async () => parseChanges(await this.git.records(args))))];
   }
 
   async diff(from: TreeId, to: TreeId, options: { context?: number; paths?: readonly string[] } = {}): Promise<string> {
     const { context = 3, paths } = options;
     if (from === to || paths?.length === 0) return "";
     const args = ["--literal-pathspecs", "diff-tree", "-r", "-p", `-U${context}`, from, to, "--", ...(paths ?? [])];
-    return this.#remember(args.join("\0"), async () => (await this.git.bytes(args)).toString());
+    return this.#recent.answer(args.join("\0"), async () => (await this.git.bytes(args)).toString());
   }
 
   async withEdits(tree: TreeId, edits: ReadonlyMap<string, TreeEdit>): Promise<TreeId> {
@@ -127,8 +114,14 @@ export class Store implements Trees {
     return this.write(tree, sources);
   }
 
-  write(base: TreeId, sources: ReadonlyMap<string, Source>): Promise<TreeId> {
-    return writeTree(this.git, base, sources);
+  async write(base: TreeId, sources: ReadonlyMap<string, Source>): Promise<TreeId> {
+    const preview = this.#recent.preview(sources);
+    const tree = await writeTree(this.git, base, preview?.edits ?? sources);
+    if (preview && !this.#recent.knows(tree) && (base === EMPTY_TREE || this.#recent.knows(base))) {
+      const listing = listingAfter(await this.byPath(base), preview.entries);
+      if (listing) await this.#recent.answer(tree, async () => listing);
+    }
+    return tree;
   }
 
   /** Both sides' changes to `base`, or undefined if they conflict. */
@@ -144,8 +137,7 @@ export class Store implements Trees {
       // An interrupted apply still needs its trees.
       if (liveClaims(this.usersDir).length > 1 || files.some((file) => file.endsWith("journal.json"))) return false;
       for (const folder of [worktrees, this.cacheDir, path.join(this.dir, "refs/keep")]) removeAll(folder);
-      this.#memo.clear();
-      this.#blobs.clear();
+      this.#recent.clear();
       const input = [...new Set(keep)].map((tree) => `${tree}\n`).join("");
       const found = await this.git.text(["cat-file", "--batch-check=update refs/keep/%(objectname) %(objectname)"], {
         input,
@@ -156,14 +148,5 @@ export class Store implements Trees {
       await this.git.text(["prune", "--expire=now"]);
       return true;
     });
-  }
-
-  #remember<T>(key: string, compute: () => Promise<T>): Promise<T> {
-    const result = (this.#memo.get(key) as Promise<T> | undefined) ?? compute();
-    this.#memo.delete(key);
-    this.#memo.set(key, result);
-    result.catch(() => this.#memo.delete(key));
-    for (const old of [...this.#memo.keys()].slice(0, -REMEMBERED)) this.#memo.delete(old);
-    return result;
   }
 }

@@ -5,7 +5,8 @@ import { claim } from "../os/lock.ts";
 import { isWithin, realLocation } from "../os/paths.ts";
 import { canMount } from "../os/sandbox.ts";
 import { Dependencies } from "./dependencies.ts";
-import { removeAll } from "./disk.ts";
+import { foldersOf, removeAll } from "./disk.ts";
+import { describeGit, indexOf } from "./dotgit.ts";
 import { grantedPaths } from "./exposure.ts";
 import { Folder } from "./folder.ts";
 import type { Repository } from "./repository.ts";
@@ -47,18 +48,17 @@ export async function openWorkspace({ repository, store, start, dir, sandbox }: 
   fs.mkdirSync(files, { recursive: true });
 
   const folder = new Folder(store, files, loadStamps(stampsFile));
-  const [entries, gitFiles] = await Promise.all([store.byPath(start), describeGit(store, start, home)]);
+  const [entries, index] = await Promise.all([store.byPath(start), indexOf(store, start, home)]);
   const grants = granted.map((place) => path.relative(root, place));
   const dependencies = new Dependencies(root, entries, grants, canMount(sandbox.backend));
+  const gitFiles = describeGit(store, start, index, dependencies.paths);
   const checkout = async (tree: TreeId): Promise<void> => {
-    await folder.checkout(tree);
+    await folder.checkout(tree, foldersOf(gitFiles.keys()));
     dependencies.lend(files);
-    for (const [name, content] of Object.entries(gitFiles)) {
-      fs.mkdirSync(path.dirname(path.join(files, ".git", name)), { recursive: true });
-      fs.writeFileSync(path.join(files, ".git", name), content);
+    for (const [file, content] of gitFiles) {
+      fs.mkdirSync(path.dirname(path.join(files, file)), { recursive: true });
+      fs.writeFileSync(path.join(files, file), content);
     }
-    const excludes = [...dependencies.paths].map((file) => `/${file.replace(/[\\*?[]/g, "\\$&")}\n`);
-    fs.appendFileSync(path.join(files, ".git/info/exclude"), excludes.join(""));
   };
   await checkout(start);
   const sites = openSites({ store, sandbox, dependencies, dir: files, pythonRoots: pythonRoots([...entries.keys()]) });
@@ -82,26 +82,6 @@ export async function openWorkspace({ repository, store, start, dir, sandbox }: 
         fs.rmSync(inUse, { force: true });
       }
     },
-  };
-}
-
-/** The files of a .git with `start` as its one commit. It is the author's: Pawl writes it and never reads it. */
-async function describeGit(store: Store, start: TreeId, home: string): Promise<Record<string, string | Buffer>> {
-  const index = path.join(home, "index");
-  const author = "Pawl <pawl@localhost> 946684800 +0000";
-  const input = `tree ${start}\nauthor ${author}\ncommitter ${author}\n\nStart\n`;
-  const [commit] = await Promise.all([
-    store.git.text(["hash-object", "-w", "-t", "commit", "--stdin"], { input }),
-    store.git.text(["read-tree", start], { env: { GIT_INDEX_FILE: index } }),
-  ]);
-  return {
-    HEAD: "ref: refs/heads/main\n",
-    "refs/heads/main": `${commit}\n`,
-    index: fs.readFileSync(index),
-    config: "[core]\nrepositoryformatversion = 0\n[user]\nname = Pawl\nemail = pawl@localhost\n",
-    "objects/info/alternates": `${realLocation(path.join(store.dir, "objects"))}\n`,
-    "info/attributes": "* -text -filter -ident -working-tree-encoding\n",
-    "info/exclude": "node_modules\n__pycache__\n",
   };
 }
 

@@ -3,6 +3,7 @@ import path from "node:path";
 import { expect, test } from "vitest";
 import { EMPTY_TREE } from "../../src/workspace/objects.ts";
 import { openRepository } from "../../src/workspace/repository.ts";
+import { Store } from "../../src/workspace/store.ts";
 import { writeFiles } from "../support/folders.ts";
 import { contents, edited, pathsOf, project, setEnv } from "./project.ts";
 
@@ -165,4 +166,15 @@ test("pruning keeps what it is told to, and waits for live workspaces", async ()
   expect(String(await store.read(kept, "a"))).toBe("2");
   await expect(store.entries(dropped)).rejects.toThrow();
   expect(String(await store.read(await store.snapshot(), "a"))).toBe("1");
+});
+
+test("what the store remembers of its own writes is what git reads back", async () => {
+  const { repository, store, start } = await project({ "a.b": "1", "a/b": "2", "\uff5e": "3", z: "4" }).open();
+  const cases = [{ z: "5", "a/b": null }, { a0: "", "a/a": "6", "\u{1f600}": "7" }, { a: "8" }, { "z/y": "9" }];
+  for (const files of cases) {
+    const tree = await edited(store, start, files);
+    const fresh = new Store(repository);
+    expect(await store.entries(tree)).toEqual(await fresh.entries(tree));
+    for (const file of Object.keys(files)) expect(await store.read(tree, file)).toEqual(await fresh.read(tree, file));
+  }
 });
