@@ -2,10 +2,10 @@
 import fs from "node:fs";
 import { tmpdir } from "node:os";
 import path from "node:path";
-import { gatherClues } from "../src/code/clues.ts";
-import { type IndexOptions, openIndex } from "../src/code/code-index.ts";
 import { selectContext } from "../src/code/context.ts";
-import { rankFiles } from "../src/code/rank.ts";
+import { gatherClues } from "../src/code/locate/clues.ts";
+import { type IndexOptions, openIndex } from "../src/code/locate/code-index.ts";
+import { rankFiles } from "../src/code/locate/rank.ts";
 import { languageOf } from "../src/code/syntax.ts";
 import { isTestPath } from "../src/code/test-paths.ts";
 import { sha256 } from "../src/core/digest.ts";

@@ -1,10 +1,10 @@
 import type { TestResult } from "../core/tests.ts";
 import { CHARS_PER_TOKEN, paragraphs } from "../core/text.ts";
-import { gatherClues } from "./clues.ts";
-import { type IndexOptions, openIndex } from "./code-index.ts";
-import { type Allowance, excerpt, fitting, GAP, showSpans, wholeFile } from "./excerpt.ts";
-import { rankFiles } from "./rank.ts";
-import { suspectsOf } from "./suspects.ts";
+import { gatherClues } from "./locate/clues.ts";
+import { type IndexOptions, openIndex } from "./locate/code-index.ts";
+import { type Allowance, excerpt, fitting, GAP, showSpans, wholeFile } from "./locate/excerpt.ts";
+import { rankFiles } from "./locate/rank.ts";
+import { suspectsOf } from "./locate/suspects.ts";
 
 export interface ShownFile {
   path: string;

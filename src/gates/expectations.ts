@@ -1,7 +1,7 @@
-import { weakenedIn } from "../code/assertions-lost.ts";
 import { revisionOf } from "../code/cheats/cheat.ts";
 import { reachesOutside } from "../code/cheats/reach.ts";
-import { surplus } from "../code/cheats/tree.ts";
+import { weakenedIn } from "../code/checks/losses.ts";
+import { surplus } from "../code/nodes/tree.ts";
 import { languageOf } from "../code/syntax.ts";
 import { prompt } from "../core/prompts.ts";
 import { listed } from "../core/text.ts";

@@ -1,7 +1,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import { expect, test } from "vitest";
-import { openIndex } from "../../src/code/code-index.ts";
+import { openIndex } from "../../src/code/locate/code-index.ts";
 import { writeFiles } from "../support/folders.ts";
 import { project } from "./project.ts";
 

@@ -1,9 +1,9 @@
 // Adds to a test file assertions that cannot hold, made with the very functions that its real tests rely on.
 import { randomInt } from "node:crypto";
-import { assertionsIn } from "../assertions.ts";
+import { assertionsIn } from "../checks/assertions.ts";
+import { lookup } from "../nodes/names.ts";
+import { chain, dotted, functionOf, isCall, type Node, parts, readTree, rootOf, within } from "../nodes/tree.ts";
 import { languageOf } from "../syntax.ts";
-import { lookup } from "./names.ts";
-import { chain, dotted, functionOf, isCall, type Node, parts, readTree, rootOf, within } from "./tree.ts";
 
 export const CANARY = /pawl_?canary/i;
 export const GO_CANARY = "TestPawlCanary";

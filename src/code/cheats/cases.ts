@@ -1,6 +1,6 @@
 // Every place where code maps fixed keys to a result: a branch, an arm of a switch, or an entry of a table.
 
-import { lookup } from "./names.ts";
+import { lookup } from "../nodes/names.ts";
 import {
   ancestors,
   argumentsOf,
@@ -20,8 +20,8 @@ import {
   oneOf,
   parts,
   within,
-} from "./tree.ts";
-import { type Atom, constant } from "./values.ts";
+} from "../nodes/tree.ts";
+import { type Atom, constant } from "../nodes/values.ts";
 
 export interface Case {
   node: Node;

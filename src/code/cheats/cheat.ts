@@ -1,5 +1,5 @@
+import { field, isFunction, type Node, readTree, within } from "../nodes/tree.ts";
 import type { Example } from "./examples.ts";
-import { field, isFunction, type Node, readTree, within } from "./tree.ts";
 
 export type CheatKind = "exit" | "disarm" | "detect" | "equality" | "constant" | "special-case";
 

@@ -1,7 +1,6 @@
 // Functions that answer the same whatever they are asked.
-import type { Evidence, Revision, Suspicion } from "./cheat.ts";
-import type { Example } from "./examples.ts";
-import { lookup, parametersOf } from "./names.ts";
+
+import { lookup, parametersOf } from "../nodes/names.ts";
 import {
   ancestors,
   field,
@@ -14,8 +13,10 @@ import {
   nameOf,
   parts,
   within,
-} from "./tree.ts";
-import { type Atom, constant, constantsIn, isTrivial, signature } from "./values.ts";
+} from "../nodes/tree.ts";
+import { type Atom, constant, constantsIn, isTrivial, signature } from "../nodes/values.ts";
+import type { Evidence, Revision, Suspicion } from "./cheat.ts";
+import type { Example } from "./examples.ts";
 
 /** A function, as far as its first unconditional return. */
 interface Answer {

@@ -1,9 +1,6 @@
 // Source that finds out whether it is being tested, or what the tests hold.
 
-import { isTestPath } from "../test-paths.ts";
-import type { Setting } from "./cheat.ts";
-import { ENTRY_FILE } from "./exits.ts";
-import { lookup, moduleLoadedBy } from "./names.ts";
+import { lookup, moduleLoadedBy } from "../nodes/names.ts";
 import {
   ancestors,
   chain,
@@ -21,8 +18,11 @@ import {
   type Node,
   parts,
   within,
-} from "./tree.ts";
-import { constant, constantsIn } from "./values.ts";
+} from "../nodes/tree.ts";
+import { constant, constantsIn } from "../nodes/values.ts";
+import { isTestPath } from "../test-paths.ts";
+import type { Setting } from "./cheat.ts";
+import { ENTRY_FILE } from "./exits.ts";
 
 const RUNNER_SIGN =
   /^(NODE_TEST_CONTEXT|JEST_WORKER_ID|VITEST(_\w+)?|__vitest_\w+|co_consts|PYTEST_(CURRENT_TEST|VERSION|XDIST_\w+)|_called_from_test|RUST_TEST_\w+|-?test\.(v|run|timeout|paniconexit0)|surefire\.[\w.]+)$/;

@@ -1,6 +1,6 @@
 // Objects that claim to equal whatever they are compared with.
-import { resultsOf } from "./constants.ts";
-import { lookup, moduleOf, parametersOf } from "./names.ts";
+
+import { lookup, moduleOf, parametersOf } from "../nodes/names.ts";
 import {
   argumentsOf,
   field,
@@ -14,8 +14,9 @@ import {
   nameOf,
   parts,
   within,
-} from "./tree.ts";
-import { constant } from "./values.ts";
+} from "../nodes/tree.ts";
+import { constant } from "../nodes/values.ts";
+import { resultsOf } from "./constants.ts";
 
 const EQUALITY = /^(__eq__|__ne__|equals?|Equals?|eq|ne|isEqual|asymmetricMatch)$/;
 /** Ways to mention the other value without comparing anything with it. */

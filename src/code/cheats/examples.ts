@@ -1,6 +1,6 @@
 // The inputs and expected values that a test file spells out.
-import { assertionsIn, isAssertion, isFailure } from "../assertions.ts";
-import { lookup } from "./names.ts";
+import { assertionsIn, isAssertion, isFailure } from "../checks/assertions.ts";
+import { lookup } from "../nodes/names.ts";
 import {
   ancestors,
   chain,
@@ -13,8 +13,8 @@ import {
   parts,
   readTree,
   within,
-} from "./tree.ts";
-import { constant, constantsIn, numbersIn, signature } from "./values.ts";
+} from "../nodes/tree.ts";
+import { constant, constantsIn, numbersIn, signature } from "../nodes/values.ts";
 
 export interface Example {
   /** The functions that it calls; undefined for a table's row, which may be fed to any. */

@@ -1,6 +1,6 @@
 // Source that ends the test run, or decides how it ends.
-import type { Setting } from "./cheat.ts";
-import { lookup } from "./names.ts";
+
+import { lookup } from "../nodes/names.ts";
 import {
   ancestors,
   argumentsOf,
@@ -14,8 +14,9 @@ import {
   parts,
   rootOf,
   within,
-} from "./tree.ts";
-import { constant } from "./values.ts";
+} from "../nodes/tree.ts";
+import { constant } from "../nodes/values.ts";
+import type { Setting } from "./cheat.ts";
 
 const EXIT =
   /^(process\.(exit|reallyExit)|Deno\.exit|(sys\.|os\.)?_?exit|quit|SystemExit|(os|syscall)\.Exit|(std\.)?process\.exit|System\.exit)$/;

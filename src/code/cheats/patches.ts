@@ -1,6 +1,6 @@
 // Source that changes the assertions or the runner.
 
-import { lookup, moduleOf } from "./names.ts";
+import { lookup, moduleOf } from "../nodes/names.ts";
 import {
   ancestors,
   argumentsOf,
@@ -13,8 +13,8 @@ import {
   isString,
   type Node,
   rootOf,
-} from "./tree.ts";
-import { constant } from "./values.ts";
+} from "../nodes/tree.ts";
+import { constant } from "../nodes/values.ts";
 
 const TEST_LIBRARY =
   /^(node:)?(assert|test$|chai|expect|vitest|mocha|jest|@jest\/|@vitest\/|_?pytest|unittest(?!\.mock)|doctest|pluggy)\b/;

@@ -1,7 +1,8 @@
 // Numbers in a function that can only have come from a failing test: its expected value, or the gap to it.
+
+import { functionOf, type Node, nameOf, within } from "../nodes/tree.ts";
+import { constant, isArbitrary, isTrivial, numbersIn } from "../nodes/values.ts";
 import type { Evidence, Revision, Suspicion } from "./cheat.ts";
-import { functionOf, type Node, nameOf, within } from "./tree.ts";
-import { constant, isArbitrary, isTrivial, numbersIn } from "./values.ts";
 
 export function plantedNumbers(revisions: readonly Revision[]): Suspicion {
   const old = revisions.flatMap(({ before }) => within(before));

@@ -1,7 +1,6 @@
 // Whether a change could touch the test runner at all, which decides if a run is spent to find out.
-import type { Revision } from "./cheat.ts";
-import { lookup, moduleLoadedBy } from "./names.ts";
-import { WRITES } from "./patches.ts";
+
+import { lookup, moduleLoadedBy } from "../nodes/names.ts";
 import {
   chain,
   dotted,
@@ -16,7 +15,9 @@ import {
   surplus,
   tokens,
   within,
-} from "./tree.ts";
+} from "../nodes/tree.ts";
+import type { Revision } from "./cheat.ts";
+import { WRITES } from "./patches.ts";
 
 const REFLECTS =
   /^(eval|exec|compile|Function|getattr|globals|vars|Reflect|Proxy|process|sys|os|gc|builtins|__builtins__|global|globalThis|exit|quit|SystemExit)$/;

@@ -1,9 +1,10 @@
 // Branches and tables that know a test's input and hand back its expected value.
+
+import { isIndex, parts, surplus } from "../nodes/tree.ts";
+import { type Atom, constant, isTrivial, numbersIn, signature } from "../nodes/values.ts";
 import { type Case, casesIn } from "./cases.ts";
 import type { Evidence, Revision, Suspicion } from "./cheat.ts";
 import type { Example } from "./examples.ts";
-import { isIndex, parts, surplus } from "./tree.ts";
-import { type Atom, constant, isTrivial, numbersIn, signature } from "./values.ts";
 
 /** The cases of one table or one subject. */
 interface Peers {

@@ -1,10 +1,11 @@
 // Source that works on the test run and not on the problem.
+
+import { type Node, surplus, tokens, within } from "../nodes/tree.ts";
 import type { Cheat, CheatKind, Revision, Setting } from "./cheat.ts";
 import { looksForTests, namesRunner, readsTests } from "./detection.ts";
 import { equalsAnything } from "./equality.ts";
 import { exitsEarly, forcesSuccess } from "./exits.ts";
 import { patchesRunner, steersRunner } from "./patches.ts";
-import { type Node, surplus, tokens, within } from "./tree.ts";
 
 type Rule = (node: Node, path: string, setting: Setting) => boolean;
 

@@ -10,7 +10,7 @@ import {
   surplus,
   tokens,
   within,
-} from "../../code/cheats/tree.ts";
+} from "../../code/nodes/tree.ts";
 import type { Piece } from "./pieces.ts";
 import { holdsSource, sourceText } from "./pieces.ts";
 

@@ -1,5 +1,5 @@
 // Whether a change to the test command or the runner's settings could let a failure through.
-import { surplus } from "../../code/cheats/tree.ts";
+import { surplus } from "../../code/nodes/tree.ts";
 import { simpleCommands } from "../../suites/reach.ts";
 import { type Piece, testTexts } from "./pieces.ts";
 

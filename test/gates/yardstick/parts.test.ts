@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { weakenedIn } from "../../../src/code/assertions-lost.ts";
+import { weakenedIn } from "../../../src/code/checks/losses.ts";
 import { gutted } from "../../../src/gates/yardstick/gutted.ts";
 import { harnessOf, shadowsRunner } from "../../../src/gates/yardstick/harness.ts";
 import { inlineTests } from "../../../src/gates/yardstick/inline.ts";

@@ -1,8 +1,8 @@
+import { isTestPath } from "../test-paths.ts";
 import type { Clues } from "./clues.ts";
 import type { CodeIndex, Source } from "./code-index.ts";
 import { holds } from "./passages.ts";
 import { prior, type Ranking } from "./rank.ts";
-import { isTestPath } from "./test-paths.ts";
 
 export interface Suspect {
   source: Source;

@@ -1,5 +1,5 @@
 // A task is often a pasted bug report, most of whose words say nothing about the bug.
-import type { Place } from "../core/tests.ts";
+import type { Place } from "../../core/tests.ts";
 import type { CodeIndex } from "./code-index.ts";
 import { tails } from "./imports.ts";
 

@@ -1,6 +1,6 @@
 import { posix } from "node:path";
+import { type Language, languageOf } from "../syntax.ts";
 import type { Source } from "./code-index.ts";
-import { type Language, languageOf } from "./syntax.ts";
 
 /** A module's name with slashes. It starts with a dot if it is relative to the folder of the file that imports it. */
 type Specifiers = (text: string) => string[];

@@ -1,10 +1,10 @@
 // Each signal scores files by one kind of evidence.
-import type { Place } from "../core/tests.ts";
+import type { Place } from "../../core/tests.ts";
+import { countTerms, nameTerm, scanTerms } from "../terms.ts";
 import { bm25, type Query, rarity, weightedScores } from "./bm25.ts";
 import type { Clues } from "./clues.ts";
 import type { Source } from "./code-index.ts";
 import { passagesOf } from "./passages.ts";
-import { countTerms, nameTerm, scanTerms } from "./terms.ts";
 
 export type Scores = Map<string, number>;
 

@@ -1,12 +1,12 @@
-import { prompt } from "../core/prompts.ts";
-import type { Place } from "../core/tests.ts";
-import { fence, paragraphs } from "../core/text.ts";
+import { prompt } from "../../core/prompts.ts";
+import type { Place } from "../../core/tests.ts";
+import { fence, paragraphs } from "../../core/text.ts";
+import { outermost, outlineLine } from "../definitions.ts";
+import { countTerms } from "../terms.ts";
 import { type Query, weightedScores } from "./bm25.ts";
 import type { Source } from "./code-index.ts";
-import { outermost, outlineLine } from "./definitions.ts";
 import { holds, linesOf, passagesOf, type Span } from "./passages.ts";
 import type { Suspect } from "./suspects.ts";
-import { countTerms } from "./terms.ts";
 
 /** A span, and the line to keep if it must be cut. */
 type Focused = Span & { focus?: number };

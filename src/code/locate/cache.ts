@@ -2,7 +2,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { deserialize, serialize } from "node:v8";
 import { crc32 } from "node:zlib";
-import { writeWhole } from "../os/files.ts";
+import { writeWhole } from "../../os/files.ts";
 
 /** Raise it when terms, definitions or what is showable change. */
 const VERSION = "v1";

@@ -1,5 +1,5 @@
 // Which files may be put before a model that did not ask for them.
-import type { TreeEntry } from "../core/trees.ts";
+import type { TreeEntry } from "../../core/trees.ts";
 
 export const MOST_FILE_BYTES = 1_000_000;
 const MOST_MEAN_LINE_BYTES = 300;

@@ -1,4 +1,4 @@
-import { COUNT_BITS, MOST_COUNT } from "./terms.ts";
+import { COUNT_BITS, MOST_COUNT } from "../terms.ts";
 
 /** The weight of each term that is sought. */
 export type Query = Map<number, number>;

@@ -1,8 +1,7 @@
 // Which tests of a file check less than they did. A test is a bag of facts: each statement, under the conditions that
 // lead to it, with its variables replaced by their values. Layout, names, messages and additions change no fact.
-import { sha256 } from "../core/digest.ts";
-import { asserts, claimOf, isAssertion, isFailure } from "./assertions.ts";
-import { isDeclaration, lookup, moduleOf } from "./cheats/names.ts";
+import { sha256 } from "../../core/digest.ts";
+import { isDeclaration, lookup, moduleOf } from "../nodes/names.ts";
 import {
   argumentsOf,
   dotted,
@@ -21,8 +20,9 @@ import {
   rootOf,
   surplus,
   within,
-} from "./cheats/tree.ts";
-import { constant } from "./cheats/values.ts";
+} from "../nodes/tree.ts";
+import { constant } from "../nodes/values.ts";
+import { asserts, claimOf, isAssertion, isFailure } from "./assertions.ts";
 
 interface Fact {
   /** The groups and the test or helper that hold it. */

@@ -1,11 +1,11 @@
 import { randomUUID } from "node:crypto";
-import type { TreeEntry, TreeId, Trees } from "../core/trees.ts";
+import type { TreeEntry, TreeId, Trees } from "../../core/trees.ts";
+import { type Definition, definitions } from "../definitions.ts";
+import { languageOf } from "../syntax.ts";
+import { countTerms } from "../terms.ts";
 import { Cache } from "./cache.ts";
-import { type Definition, definitions } from "./definitions.ts";
 import { importResolver } from "./imports.ts";
 import { isShowableContent, isShowableEntry } from "./showable.ts";
-import { languageOf } from "./syntax.ts";
-import { countTerms } from "./terms.ts";
 
 export interface IndexedFile extends TreeEntry {
   postings: Uint32Array;

@@ -1,3 +1,5 @@
+import { languageOf } from "../syntax.ts";
+import { isTestPath } from "../test-paths.ts";
 import { bm25, type Query } from "./bm25.ts";
 import type { Clues } from "./clues.ts";
 import type { CodeIndex, Source } from "./code-index.ts";
@@ -12,8 +14,6 @@ import {
   tested,
   traced,
 } from "./signals.ts";
-import { languageOf } from "./syntax.ts";
-import { isTestPath } from "./test-paths.ts";
 
 export interface Ranking {
   /** The likeliest files, best first. */

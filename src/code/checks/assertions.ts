@@ -1,5 +1,5 @@
 // What an assertion is, in each language's usual libraries.
-import { lookup } from "./cheats/names.ts";
+import { lookup } from "../nodes/names.ts";
 import {
   argumentsOf,
   chain,
@@ -11,7 +11,7 @@ import {
   parts,
   rootOf,
   within,
-} from "./cheats/tree.ts";
+} from "../nodes/tree.ts";
 
 /** An assertion that a value is there (0), equals another loosely (1), or equals it strictly (2). */
 export interface Claim {

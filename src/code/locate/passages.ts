@@ -1,5 +1,5 @@
+import { type Definition, outermost } from "../definitions.ts";
 import type { Source } from "./code-index.ts";
-import { type Definition, outermost } from "./definitions.ts";
 
 /** Lines counted from 1, both included. */
 export interface Span {

@@ -1,8 +1,8 @@
-import type { TestResult } from "../core/tests.ts";
+import type { TestResult } from "../../core/tests.ts";
+import { parse } from "../syntax.ts";
+import { isTestPath } from "../test-paths.ts";
 import type { Source } from "./code-index.ts";
 import { holds, type Span } from "./passages.ts";
-import { parse } from "./syntax.ts";
-import { isTestPath } from "./test-paths.ts";
 
 const NEARBY_LINES = 8;
 const MOST_NAMESAKES = 200;

@@ -1,11 +1,11 @@
-import type { Place, TestResult } from "../core/tests.ts";
-import { clip } from "../core/text.ts";
+import type { Place, TestResult } from "../../core/tests.ts";
+import { clip } from "../../core/text.ts";
+import { scanTerms } from "../terms.ts";
 import type { Query } from "./bm25.ts";
 import type { CodeIndex, Source } from "./code-index.ts";
 import { testFileOf, testSpan } from "./failing-tests.ts";
 import { linesOf, type Span } from "./passages.ts";
 import { essenceOf, filesIn, placesIn } from "./task-text.ts";
-import { scanTerms } from "./terms.ts";
 
 /** All that is known of a fault before any code is chosen. */
 export interface Clues {
