@@ -70,5 +70,17 @@ function withKey(name: string, { api_key_env, ...settings }: LaneSettings): Omit
 
 /** The saved panel that a lane's model names, as in `panel:careful`. */
 export function panelOf({ model }: Pick<Lane, "model">): string | undefined {
-  return /^panel:(.+)/.exec(model ?? "")?.[1];
+  return /^panel:(.+)/i.exec(model ?? "")?.[1]?.toLowerCase();
+}
+
+/** The name or path that a lane gives the embedded engine: empty for the default, undefined if it uses a server. */
+export function embeddedSource({ model, provider }: Pick<Lane, "model" | "provider">): string | undefined {
+  const named = /^embedded(?::(.*))?$/is.exec(model ?? "");
+  if (named) return named[1] ?? "";
+  return provider === "embedded" ? (model ?? "") : undefined;
+}
+
+/** In US dollars, if the lane has a price. */
+export function costOn({ price }: Lane, inputTokens: number, outputTokens: number): number | undefined {
+  return price && (inputTokens * price.input + outputTokens * price.output) / 1e6;
 }

@@ -1,9 +1,11 @@
+import fs from "node:fs";
 import { parse, TomlError } from "smol-toml";
 import type * as z from "zod";
-import { errorCode, explain, PawlError } from "../core/errors.ts";
-import { readText } from "../os/files.ts";
+import { errorCode, PawlError } from "../core/errors.ts";
 import { foldAgent } from "./lanes.ts";
 import { configSchema } from "./schema.ts";
+import { plainSpaces, readSource } from "./source.ts";
+import { respell } from "./spelling.ts";
 
 export type Settings = z.input<typeof configSchema>;
 
@@ -13,17 +15,26 @@ export interface Layer {
   settings: Settings;
 }
 
+const MOST_KILOBYTES = 4096;
 const LANE_VARIABLE = /^PAWL_(?:([A-Z0-9_]+?)_)??(MODEL|AGENT|EFFORT|BASE_URL|API_KEY|PROVIDER|FAMILY|WINDOW)$/;
 
 export function fileLayer(file: string): Layer {
   try {
-    return checked(file, parse(readText(file) ?? ""));
+    return checked(file, isAbsent(file) ? {} : parse(plainSpaces(readSource(file, MOST_KILOBYTES))));
   } catch (error) {
-    if (errorCode(error)) throw new PawlError(`${file} cannot be read: ${explain(error)}.`);
     if (!(error instanceof TomlError)) throw error;
     // The library's full message quotes the line, which may hold a key.
     const cause = error.message.split("\n")[0]?.replace("Invalid TOML document: ", "");
     throw new PawlError(`${file}:${error.line}:${error.column} is not valid TOML: ${cause}.`, "Correct that line.");
+  }
+}
+
+/** A file that is there and cannot be reached is not absent: its settings would be dropped unseen. */
+function isAbsent(file: string): boolean {
+  try {
+    return !fs.statSync(file);
+  } catch (error) {
+    return ["ENOENT", "ENOTDIR"].includes(errorCode(error) ?? "");
   }
 }
 
@@ -35,7 +46,7 @@ export function environmentLayer(env: NodeJS.ProcessEnv): Layer {
     const value = env[name]?.trim();
     if (!field || !value) continue;
     const key = lane.toLowerCase();
-    lanes[key] = { ...lanes[key], [field.toLowerCase()]: field === "WINDOW" ? Number(value) : value };
+    lanes[key] = { ...lanes[key], [field.toLowerCase()]: value };
   }
   return checked("the environment", { lanes });
 }
@@ -43,6 +54,7 @@ export function environmentLayer(env: NodeJS.ProcessEnv): Layer {
 export function checked(source: string, settings: unknown): Layer {
   const issues = configSchema.safeParse(settings).error?.issues;
   if (!issues) return { source, settings: withAgentsFolded(settings as Settings) };
+  if (issues.filter((issue) => respell(settings, issue)).length > 0) return checked(source, settings);
   throw new PawlError(
     `In ${source}: ${issues.map(describe).join("; ")}.`,
     "docs/configuration.md lists every setting.",
@@ -63,6 +75,5 @@ function describe(issue: z.core.$ZodIssue): string {
     return `${at()} must be a URL that starts with http:// or https://`;
   if (issue.code !== "unrecognized_keys")
     return `${at()}: ${issue.message.replace("Invalid input: ", "").toLowerCase()}`;
-  const hint = (key: string): string => (/[A-Z-]/.test(key) ? " (keys are lower case, with underscores)" : "");
-  return issue.keys.map((key) => `unknown key ${at(key)}${hint(key)}`).join("; ");
+  return issue.keys.map((key) => `unknown key ${at(key)}`).join("; ");
 }

@@ -40,6 +40,7 @@ export function loadConfig(
     [() => fileLayer(userFile), !isWithin(realLocation(root), realLocation(userFile))],
     [() => fileLayer(path.join(root, REPOSITORY_CONFIG)), false],
     [() => environmentLayer(process.env), true],
+    [() => reviewAsReviewer(merged), true],
     [() => (tuned ? overlayLayer(root, merged, warnings) : { source: "", settings: {} }), true],
     [() => checked("the flags", flags), true],
   ];
@@ -52,6 +53,11 @@ export function loadConfig(
     }
   }
   return { config: configSchema.parse(merged), sources, warnings };
+}
+
+/** The flag is --review-model, so people write PAWL_REVIEW_MODEL. Left unused, it would let the author review itself. */
+function reviewAsReviewer({ lanes: { review, reviewer } = {} }: Settings): Layer {
+  return { source: "the lane review", settings: review && !reviewer ? { lanes: { reviewer: review } } : {} };
 }
 
 function distrust({ source, settings }: Layer, limits: Budgets, warnings: string[]): Layer {

@@ -1,9 +1,11 @@
 // The settings that `pawl tune --promote` has proven on one checkout.
+
 import fs from "node:fs";
 import { sha256 } from "../core/digest.ts";
 import { explain, PawlError } from "../core/errors.ts";
 import { readText, writeWhole } from "../os/files.ts";
 import { userPath } from "../os/folders.ts";
+import { embeddedSource } from "./lanes.ts";
 import { checked, type Layer } from "./layers.ts";
 import { type Budgets, type Config, configSchema } from "./schema.ts";
 
@@ -99,4 +101,4 @@ export function basisOf(values: Tuned, below: Config): string {
   return sha256(JSON.stringify(keys.map(at)));
 }
 
-const isEmbedded = (model: unknown): boolean => /^embedded(:|$)/.test(String(model));
+const isEmbedded = (model: unknown): boolean => embeddedSource({ model: String(model) }) !== undefined;

@@ -1,12 +1,8 @@
 import * as z from "zod";
 import { agentLaneSettings, agentSettings } from "./sections/agent.ts";
-import { goalSettings } from "./sections/goal.ts";
-import { memorySettings } from "./sections/memory.ts";
 import { panelSettings } from "./sections/panel.ts";
 import { roleSettings } from "./sections/role.ts";
-
-const count = z.int().positive();
-const words = z.array(z.string().min(1));
+import { count, name, words } from "./sections/values.ts";
 
 export const laneSchema = z
   .strictObject({
@@ -45,6 +41,12 @@ export const sandboxSchema = z.strictObject({
   env: words.default([]).describe("More variables that commands are given."),
 });
 
+const memorySchema = z.strictObject({
+  limit: z.int().min(0).max(50).default(8).describe("The most entries in a first request; 0 for none."),
+  tokens: count.default(600).describe("The most tokens that they may take."),
+  successes: z.boolean().default(false).describe("Also remember runs that went right the first time."),
+});
+
 export const configSchema = z.strictObject({
   test: z.string().min(1).optional().describe("The test command. Detected when unset."),
   junit: z.string().min(1).optional().describe("A path or glob of the JUnit XML that the test command writes."),
@@ -55,9 +57,11 @@ export const configSchema = z.strictObject({
   attempts: count.max(64).default(1).describe("Tries from the same first request, chosen by the gates."),
   budgets: budgetsSchema.prefault({}),
   sandbox: sandboxSchema.prefault({}),
-  lanes: z.record(z.string().regex(/^[a-z][a-z0-9_-]*$/), laneSchema).default({}),
-  ...memorySettings,
-  ...goalSettings,
+  lanes: z.record(name, laneSchema).default({}),
+  instructions: z.string().max(8000).optional().describe("Added to the author's first request."),
+  memory: memorySchema.prefault({}),
+  jobs: count.max(64).optional().describe("A goal's tasks at once. The author's slots, up to 4, when unset."),
+  on_end: z.string().min(1).optional().describe("A shell command that is called when a run ends."),
   ...roleSettings,
   ...panelSettings,
   ...agentSettings,

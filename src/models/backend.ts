@@ -60,3 +60,10 @@ export interface Backend {
   /** A vector for each text, as the server gave them. A text that is too long is refused, never cut. */
   embed(texts: string[], signal: AbortSignal): Promise<unknown[]>;
 }
+
+/** Those of `fields` that have a value and that the server has not refused, noted as sent. */
+export function optionalFields(call: Call, fields: Record<string, unknown>): Record<string, unknown> {
+  const kept = Object.entries(fields).filter(([name, value]) => value != null && !call.refused.has(name));
+  for (const [name] of kept) call.sent.add(name);
+  return Object.fromEntries(kept);
+}

@@ -1,10 +1,9 @@
 import { totalmem } from "node:os";
-import { resolveLane } from "../config/lanes.ts";
+import { embeddedSource, resolveLane } from "../config/lanes.ts";
 import type { Config, LaneSettings } from "../config/schema.ts";
 import { PawlError } from "../core/errors.ts";
 import type { Emit } from "../core/events.ts";
 import { printable } from "../core/text.ts";
-import { embeddedSource } from "./embedded/source.ts";
 import { endpointOf, isLoopback, quotable } from "./endpoint.ts";
 import { describeNetwork } from "./failures.ts";
 import { identify, independence } from "./identity.ts";

@@ -1,5 +1,5 @@
 // One request to one model: fitted to its window and template, and changed for as long as that can help.
-import type { Lane } from "../config/lanes.ts";
+import { costOn, type Lane } from "../config/lanes.ts";
 import { type ChatRequest, type Message, type Reply, RequestRefused } from "../core/chat.ts";
 import { CHARS_PER_TOKEN } from "../core/text.ts";
 import { type Assembled, assemble } from "./assemble.ts";
@@ -114,7 +114,6 @@ function completed(reply: Assembled, { link, lane, backend, request, call, size 
   const { text, calls, end, echo, usage } = reply;
   const inputTokens = usage.inputTokens || size;
   const outputTokens = usage.outputTokens || Math.ceil(reply.size / CHARS_PER_TOKEN);
-  const priced = lane.price && (inputTokens * lane.price.input + outputTokens * lane.price.output) / 1e6;
   // A gateway may answer with another model than the one asked for.
   const answered =
     reply.model && !backend.knowsWeights ? identify(reply.model, backend.identity.name) : backend.identity;
@@ -130,7 +129,7 @@ function completed(reply: Assembled, { link, lane, backend, request, call, size 
     calls,
     end,
     ...(calls.length > 0 && (echo.fields || echo.signatures) && { echo: { model: link.model, ...echo } }),
-    usage: { inputTokens, outputTokens, cost: priced ?? (Number(usage.cost) || 0) },
+    usage: { inputTokens, outputTokens, cost: costOn(lane, inputTokens, outputTokens) ?? (Number(usage.cost) || 0) },
     model: { ...answered, family: lane.family ?? answered.family },
     caveats: caveats.filter((caveat) => typeof caveat === "string"),
   };

@@ -1,9 +1,8 @@
 import PQueue from "p-queue";
-import type { Lane } from "../config/lanes.ts";
+import { embeddedSource, type Lane } from "../config/lanes.ts";
 import type { ModelFacts } from "../core/chat.ts";
 import { PawlError } from "../core/errors.ts";
 import type { Backend } from "./backend.ts";
-import { embeddedSource } from "./embedded/source.ts";
 import { type Endpoint, endpointOf } from "./endpoint.ts";
 import { openServer } from "./open.ts";
 

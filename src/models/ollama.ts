@@ -2,10 +2,9 @@
 import { type ChatRequest, Ollama, type Message as OllamaMessage } from "ollama/browser";
 import type { Message } from "../core/chat.ts";
 import type { Echo } from "./assemble.ts";
-import type { Backend, Call, Delta } from "./backend.ts";
+import { type Backend, type Call, type Delta, optionalFields } from "./backend.ts";
 import type { Endpoint } from "./endpoint.ts";
 import { ServerError } from "./failures.ts";
-import { optionalFields } from "./fields.ts";
 import { fetcher, post } from "./http.ts";
 import { hasKnownFamily, identify } from "./identity.ts";
 import { ask, findModel, listingOf, type Survey } from "./survey.ts";

@@ -2,10 +2,9 @@ import OpenAI, { APIConnectionError, APIError } from "openai";
 import { Stream } from "openai/streaming";
 import type { Message } from "../core/chat.ts";
 import type { Echo } from "./assemble.ts";
-import type { Call, CallDelta, Delta } from "./backend.ts";
+import { type Call, type CallDelta, type Delta, optionalFields } from "./backend.ts";
 import type { Endpoint } from "./endpoint.ts";
 import { ServerError } from "./failures.ts";
-import { optionalFields } from "./fields.ts";
 import { fetcher } from "./http.ts";
 import type { Dialect } from "./servers.ts";
 

@@ -93,9 +93,36 @@ test("a file saved on Windows reads the same", () => {
   );
 });
 
+test("settings may be spelled in any way that means one thing", () => {
+  const typed =
+    'Scope\u00a0= "src"\rtest = "make\u00a0check"\r[Sandbox]\nNetwork = "True"\n[lanes.Author]\nProvider = "Ollama"\nbaseURL = "http://a.invalid"\napi-key = "K"';
+  const clean =
+    'scope = ["src"]\ntest = "make check"\n[sandbox]\nnetwork = true\n[lanes.author]\nprovider = "ollama"\nbase_url = "http://a.invalid"\napi_key = "K"';
+  const { config } = load({ user: typed, env: { PAWL_WINDOW: "9000" } });
+  expect(config).toEqual(load({ user: clean }).config);
+  expect(config.lanes.author.window).toBe(9000);
+  expect(load({ repo: "[SANDBOX]\nNetwork = true" }).config.sandbox.network).toBe(false);
+});
+
+test("a lane called review is the reviewer, unless there is one", () => {
+  expect(lane({ user: hosted, env: { PAWL_REVIEW_MODEL: "other" } }, "reviewer").model).toBe("other");
+  expect(lane({ user: `${hosted}[lanes.reviewer]\nslots = 1` }, "reviewer").model).toBe("big");
+});
+
+test("a repository's file that never ends is refused", () => {
+  const root = folder();
+  fs.symlinkSync("/dev/zero", path.join(root, "pawl.toml"));
+  vi.stubEnv("XDG_CONFIG_HOME", folder());
+  expect(() => loadConfig(root)).toThrow("it is no file");
+});
+
 test.each([
   [{ repo: "tset = 1" }, /pawl\.toml: unknown key tset/],
-  [{ repo: 'Test = "x"' }, /lower case/],
+  [{ repo: 'Test = "x"\ntest = "y"' }, /unknown key Test/],
+  [{ repo: 'scope = "src, docs"' }, /scope: expected array/],
+  [{ repo: '[budgets]\ntokens = "1.000"' }, /budgets\.tokens: expected number/],
+  [{ user: "[lanes.Hosted]" }, /lanes\.Hosted must be lower-case/],
+  [{ user: Buffer.from('\nprivate_terms = ["Müller"]', "latin1") }, /config\.toml.*line 2 is not UTF-8/],
   [{ repo: "[budgets]\nrounds = 0" }, /budgets\.rounds/],
   [{ user: '\n[lanes.author]\napi_key = "hunter2' }, /config\.toml:3:\d+ is not valid TOML(?!.*hunter2)/s],
   [{ env: { PAWL_BASE_URL: "localhost:1" } }, /environment: lanes\.author\.base_url must be a URL/],

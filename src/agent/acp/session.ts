@@ -7,7 +7,7 @@ import {
   type PromptResponse,
   RequestError,
 } from "@agentclientprotocol/sdk/unstable";
-import type { Lane } from "../../config/lanes.ts";
+import { costOn, type Lane } from "../../config/lanes.ts";
 import type { ChatRequest, Message, Model, ModelFacts, Reply, Usage } from "../../core/chat.ts";
 import { explain, Halt, PawlError } from "../../core/errors.ts";
 import { version } from "../../core/package.ts";
@@ -164,8 +164,7 @@ export class Session implements Model {
   #usage({ usage }: PromptResponse, turn: Turn, sent: string): Usage {
     const inputTokens = amount(usage?.inputTokens) ?? amount(turn.context?.used) ?? estimateTokens(sent);
     const outputTokens = amount(usage?.outputTokens) ?? estimateTokens(turn.text);
-    const { price } = this.lane;
-    const cost = price ? (inputTokens * price.input + outputTokens * price.output) / 1e6 : this.#costOf(turn);
+    const cost = costOn(this.lane, inputTokens, outputTokens) ?? this.#costOf(turn);
     this.#dollars = dollarsIn(turn) ?? this.#dollars;
     return { inputTokens, outputTokens, cost };
   }

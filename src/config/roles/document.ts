@@ -1,8 +1,9 @@
 // Roles, rules and skills are Markdown files, with front matter in YAML (`---`) or TOML (`+++`).
-import fs from "node:fs";
+
 import { createRequire } from "node:module";
 import { parse as parseToml } from "smol-toml";
 import { explain, PawlError } from "../../core/errors.ts";
+import { plainSpaces, readSource } from "../source.ts";
 
 export interface Document {
   body: string;
@@ -19,9 +20,7 @@ const PARSERS: Record<string, (text: string) => unknown> = {
 };
 
 export function readDocument(file: string): Document {
-  const lines = readBounded(file)
-    .trim()
-    .split(/\r\n?|\n/);
+  const lines = readSource(file, MOST_KILOBYTES).trim().split("\n");
   const mark = lines[0]?.trim() ?? "";
   const parse = Object.hasOwn(PARSERS, mark) ? PARSERS[mark] : undefined;
   if (!parse) return { body: lines.join("\n"), frontMatter: () => ({}) };
@@ -33,24 +32,11 @@ export function readDocument(file: string): Document {
     frontMatter() {
       try {
         // The blank line stands for the mark, so that an error's line number is the file's.
-        return parse(["", ...lines.slice(1, end)].join("\n")) ?? {};
+        return parse(plainSpaces(["", ...lines.slice(1, end)].join("\n"))) ?? {};
       } catch (error) {
         const cause = explain(error).split("\n")[0]?.replace(/[.:]$/, "");
         throw new PawlError(`The front matter of ${file} is malformed: ${cause}.`, "Quote a value that holds a colon.");
       }
     },
   };
-}
-
-function readBounded(file: string): string {
-  try {
-    const stats = fs.statSync(file);
-    if (!stats.isFile()) throw new Error("it is no file");
-    if (stats.size > MOST_KILOBYTES * 1024) throw new Error(`it is over ${MOST_KILOBYTES} KiB`);
-    const text = new TextDecoder("utf-8", { fatal: true }).decode(fs.readFileSync(file));
-    if (text.includes("\0")) throw new Error("it is not UTF-8 text");
-    return text;
-  } catch (error) {
-    throw new PawlError(`${file} cannot be read: ${explain(error)}.`);
-  }
 }

@@ -1,6 +1,6 @@
 import * as z from "zod";
+import { name, words } from "./values.ts";
 
-const words = z.array(z.string().min(1));
 const variables = z.record(z.string().regex(/^[A-Za-z_]\w*$/), z.string());
 
 const agentSchema = z
@@ -21,10 +21,8 @@ const agentSchema = z
 
 export type AgentSettings = z.output<typeof agentSchema>;
 
-const agentName = z.string().regex(/^[a-z][a-z0-9_-]*$/);
-
 export const agentSettings = {
-  agents: z.record(agentName, agentSchema).default({}).describe("Your own ACP agents, and changes to the known ones."),
+  agents: z.record(name, agentSchema).default({}).describe("Your own ACP agents, and changes to the known ones."),
 };
 
 export const agentLaneSettings = {

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { count, name, words } from "./values.ts";
 
 export const STRATEGIES = ["all", "unanimous", "majority", "weighted", "plurality", "counterweights", "rank"] as const;
 
@@ -18,13 +19,13 @@ const savedPanelSchema = z.strictObject({
     .min(1)
     .max(MOST_SEATS),
   strategy: z.enum(STRATEGIES).optional(),
-  quorum: z.int().positive().optional(),
+  quorum: count.optional(),
   discount_families: z.boolean().optional(),
 });
 
 export const panelSettings = {
-  panels: z.record(z.string().regex(/^[a-z][a-z0-9_-]*$/), savedPanelSchema).default({}),
-  trusted_folders: z.array(z.string().min(1)).default([]).describe("Where callers of `pawl serve` may write."),
+  panels: z.record(name, savedPanelSchema).default({}),
+  trusted_folders: words.default([]).describe("Where callers of `pawl serve` may write."),
 };
 
 export type Strategy = (typeof STRATEGIES)[number];

@@ -1,7 +1,5 @@
 import * as z from "zod";
-
-const name = z.string().regex(/^[a-z][a-z0-9_-]*$/);
-const words = z.array(z.string().min(1));
+import { name, words } from "./values.ts";
 
 const pipelineSchema = z.strictObject({
   roles: words.min(1).describe("Those that write take their turns in this order, and the others review."),

@@ -1,7 +1,6 @@
 import fs from "node:fs";
 import { homedir, totalmem } from "node:os";
 import path from "node:path";
-import type { Lane } from "../../config/lanes.ts";
 import { PawlError } from "../../core/errors.ts";
 import { userPath } from "../../os/folders.ts";
 
@@ -20,13 +19,6 @@ const DEFAULTS: [number, string][] = [
   [7, "unsloth/Qwen3-4B-Instruct-2507-GGUF"],
 ];
 const SMALLEST = "Qwen/Qwen2.5-Coder-1.5B-Instruct-GGUF";
-
-/** The name or path that a lane gives the embedded engine: empty for the default, undefined if it uses a server. */
-export function embeddedSource({ model, provider }: Pick<Lane, "model" | "provider">): string | undefined {
-  if (model === "embedded") return "";
-  if (model?.startsWith("embedded:")) return model.slice("embedded:".length);
-  return provider === "embedded" ? (model ?? "") : undefined;
-}
 
 export function defaultSource(memory = Math.min(totalmem(), process.constrainedMemory() || Infinity)): string {
   return DEFAULTS.find(([least]) => memory >= least * 2 ** 30)?.[1] ?? SMALLEST;

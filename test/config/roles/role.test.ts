@@ -172,3 +172,8 @@ test("a loop of links breaks only its own role", () => {
   expect(() => words("loop")).toThrow("by a link");
   expect(words("x")).toBe("You help.");
 });
+
+test("front matter that was copied from a web page reads the same", () => {
+  const { load } = layers({ user: { "roles/mine.md": role("access:\u00a0exec\nvars:\n\u00a0\u00a0a: b") } });
+  expect(load("mine")).toMatchObject({ access: "exec", vars: { a: "b" } });
+});
