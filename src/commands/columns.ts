@@ -11,3 +11,8 @@ export function duration(seconds: number): string {
   if (seconds < 6000) return `${Math.round(seconds / 60)}m`;
   return seconds < 172_800 ? `${Math.round(seconds / 3600)}h` : `${Math.round(seconds / 86_400)}d`;
 }
+
+/** "12,345". `toLocaleString` would load the locale's data, which takes longer than some commands do. */
+export function grouped(count: number): string {
+  return String(Math.round(count)).replace(/\B(?=(\d{3})+$)/g, ",");
+}

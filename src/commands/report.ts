@@ -1,7 +1,9 @@
 // How runs and checks look to a person, and how they exit.
+
 import { listed, plural } from "../core/text.ts";
 import type { Check } from "../flows/doctor/check.ts";
 import type { Shown } from "../flows/kept.ts";
+import { grouped } from "./columns.ts";
 import type { Paint, Tone } from "./command.ts";
 
 type Viewed = Omit<Shown, "task" | "root">;
@@ -46,7 +48,7 @@ export function renderReport(run: Viewed, paint: Paint): string {
   if (changes.length > MOST_FILES) files.push(`  and ${changes.length - MOST_FILES} more`);
   const spent = usage && [
     plural(run.rounds ?? 0, "round"),
-    `${(usage.inputTokens + usage.outputTokens).toLocaleString("en")} tokens`,
+    `${grouped(usage.inputTokens + usage.outputTokens)} tokens`,
     ...(usage.cost > 0 ? [`$${usage.cost.toFixed(3)}`] : []),
     `${usage.seconds.toFixed(1)} s`,
   ];

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { paragraphs, plural } from "../core/text.ts";
 import type { Stats, Tally } from "../flows/stats.ts";
-import { aligned, duration } from "./columns.ts";
+import { aligned, duration, grouped } from "./columns.ts";
 import { type Command, command, type Paint } from "./command.ts";
 
 const DAY_MS = 86_400_000;
@@ -30,7 +30,7 @@ function renderStats(stats: Stats, paint: Paint): string {
     const header = [title, "REQUESTS", "IN", "OUT", "COST", "TIME", "WROTE", "FAILING GATES"];
     const rows = Object.entries(tallies).map(([name, tally]) => [
       name,
-      ...[tally.requests, tally.inputTokens, tally.outputTokens].map((number) => number.toLocaleString("en")),
+      ...[tally.requests, tally.inputTokens, tally.outputTokens].map(grouped),
       tally.cost > 0 ? `$${tally.cost.toFixed(3)}` : "-",
       duration(tally.seconds),
       ...[tally.outcomes, tally.failingGates].map(counts),
@@ -38,7 +38,7 @@ function renderStats(stats: Stats, paint: Paint): string {
     const [head = "", ...body] = aligned([header, ...rows]).map((row) => row.join("  "));
     return [paint("dim", head), ...body].join("\n");
   };
-  const spent = [`${(stats.inputTokens + stats.outputTokens).toLocaleString("en")} tokens`, duration(stats.seconds)];
+  const spent = [`${grouped(stats.inputTokens + stats.outputTokens)} tokens`, duration(stats.seconds)];
   if (stats.cost > 0) spent.push(`$${stats.cost.toFixed(3)}`);
   const summary = `${plural(stats.runs, "run")}: ${counts(stats.outcomes)}\nFailing gates: ${counts(stats.failingGates)}`;
   const agreement = stats.agreement.map(

@@ -2,6 +2,7 @@ import * as z from "zod";
 import { PawlError } from "../core/errors.ts";
 import { paragraphs } from "../core/text.ts";
 import type { Tuning } from "../flows/tune/tune.ts";
+import { grouped } from "./columns.ts";
 import { type Command, command, type Paint } from "./command.ts";
 import { laneFlags, sandboxFlag, settingsOf } from "./flags.ts";
 
@@ -45,7 +46,7 @@ function renderTuning({ settings, comparison, promoted, reason }: Tuning, paint:
   const rows = (["current", "candidate"] as const).flatMap((side) => {
     if (!comparison) return [];
     const { solved, seconds, tokens } = comparison[side];
-    return row(side, `${solved} of ${comparison.tasks.length}`, `${seconds} s`, tokens.toLocaleString("en"));
+    return row(side, `${solved} of ${comparison.tasks.length}`, `${seconds} s`, grouped(tokens));
   });
   const values = Object.entries(settings).map(([key, value]) => `${key} = ${JSON.stringify(value)}`);
   return paragraphs(

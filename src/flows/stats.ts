@@ -1,7 +1,7 @@
+import { isAlive } from "../os/liveness.ts";
 import { type Agreement, agreementOf, type Vote } from "../panel/agreement.ts";
 import { authorsIn } from "../runs/authors.ts";
 import { runDir, runIds } from "../runs/catalog.ts";
-import { isAlive } from "../runs/liveness.ts";
 import { type Entry, readLog } from "../runs/log.ts";
 import { readReceipt, receiptFault } from "../runs/receipt.ts";
 

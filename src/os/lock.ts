@@ -2,7 +2,8 @@ import { randomUUID } from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { errorCode, PawlError } from "../core/errors.ts";
+import { PawlError } from "../core/errors.ts";
+import { birthOf, isAlive } from "./liveness.ts";
 
 // A claim is an empty file named after its process. A dead process's claim counts for nothing, so kill -9 delays nobody.
 
@@ -21,7 +22,7 @@ export function liveClaims(folder: string): string[] {
   return fs.readdirSync(folder).flatMap((name) => {
     const [pid, birth] = name.split(".");
     const file = path.join(folder, name);
-    if (Number(pid) > 0 && birthOf(Number(pid)) === birth) return [file];
+    if (birth && isAlive(Number(pid), birth)) return [file];
     fs.rmSync(file, { force: true });
     return [];
   });
@@ -38,19 +39,4 @@ export async function withLock<T>(folder: string, work: () => Promise<T>): Promi
     }
   }
   throw new PawlError(`Another Pawl process has held ${folder} for ten minutes.`, "Resume it or stop it.");
-}
-
-/** What tells a process from a later one with its id, or undefined if it is dead. */
-function birthOf(pid: number): string | undefined {
-  try {
-    process.kill(pid, 0);
-    if (process.platform !== "linux") return "0";
-    const stat = fs.readFileSync(`/proc/${pid}/stat`, "latin1");
-    const fields = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
-    return fields[0] === "Z" ? undefined : fields[19];
-  } catch (error) {
-    // EPERM: the id now belongs to someone else.
-    if (["ESRCH", "ENOENT", "EPERM"].includes(errorCode(error) ?? "")) return undefined;
-    throw error;
-  }
 }

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Emit } from "../core/events.ts";
+import { isAlive } from "../os/liveness.ts";
 import { runDir } from "./catalog.ts";
-import { isAlive } from "./liveness.ts";
 import { type Entry, entryOf, logFile } from "./log.ts";
 import { tail } from "./tail.ts";
 

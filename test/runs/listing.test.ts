@@ -1,9 +1,9 @@
 import fs from "node:fs";
 import { beforeEach, expect, test, vi } from "vitest";
+import { birthOf } from "../../src/os/liveness.ts";
 import { runDir } from "../../src/runs/catalog.ts";
 import { follow } from "../../src/runs/follow.ts";
 import { listRuns } from "../../src/runs/listing.ts";
-import { birthOf } from "../../src/runs/liveness.ts";
 import { EventLog, logFile } from "../../src/runs/log.ts";
 import { folder } from "../support/folders.ts";
 

@@ -54,7 +54,7 @@ export function detach(invocation: Invocation, caller: Caller): Promise<Detached
   });
 }
 
-/** The bundle that this code is part of, or the package's when it runs from source. */
+/** The build that this code is part of, or the package's when it runs from source. */
 function entryPoint(): string {
   const sibling = fileURLToPath(new URL("pawl.js", import.meta.url));
   return existsSync(sibling) ? sibling : (process.env.PAWL_CLI ?? packageFile("dist", "pawl.js"));

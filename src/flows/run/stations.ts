@@ -4,8 +4,8 @@ import path from "node:path";
 import { REPOSITORY_CONFIG } from "../../config/load.ts";
 import type { TreeId } from "../../core/trees.ts";
 import { Rig } from "../../gates/rig.ts";
+import { isAlive } from "../../os/liveness.ts";
 import { type Backend, chooseSandbox, NoSandbox } from "../../os/sandbox.ts";
-import { isAlive } from "../../runs/liveness.ts";
 import { removeAll } from "../../workspace/disk.ts";
 import type { Repository } from "../../workspace/repository.ts";
 import { openWorkspace, type Workspace } from "../../workspace/workspace.ts";
@@ -99,6 +99,6 @@ export function testFolder({ sources, repository: { root, subdir } }: Project): 
 export function sweepWorkspaces(repository: Repository): void {
   const folder = workspacesOf(repository);
   for (const name of fs.existsSync(folder) ? fs.readdirSync(folder) : []) {
-    if (!isAlive(Number.parseInt(name, 10), undefined)) removeAll(path.join(folder, name));
+    if (!isAlive(Number.parseInt(name, 10))) removeAll(path.join(folder, name));
   }
 }

@@ -1,3 +1,4 @@
+import { grouped } from "../../commands/columns.ts";
 import { describeEvent } from "../../commands/events.ts";
 import type { RunEvent } from "../../core/events.ts";
 import type { Screen } from "./screen.ts";
@@ -44,7 +45,7 @@ export class Progress {
 
   #draw(): void {
     const elapsed = Date.now() - this.#began;
-    const tokens = this.#tokens > 0 && `${this.#tokens.toLocaleString("en")} tokens`;
+    const tokens = this.#tokens > 0 && `${grouped(this.#tokens)} tokens`;
     const parts = [...Object.values(this.#now), tokens, `${Math.floor(elapsed / 1000)} s`].filter(Boolean);
     this.screen.redraw(`${FRAMES[Math.floor(elapsed / FRAME_MS) % FRAMES.length]} ${parts.join(" · ")}`);
   }
