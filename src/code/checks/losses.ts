@@ -1,199 +1,124 @@
-// Which tests of a file check less than they did. A test is a bag of facts: each statement, under the conditions that
-// lead to it, with its variables replaced by their values. Layout, names, messages and additions change no fact.
-import { sha256 } from "../../core/digest.ts";
-import { isDeclaration, lookup, moduleOf } from "../nodes/names.ts";
-import {
-  argumentsOf,
-  dotted,
-  field,
-  isAssignment,
-  isBlock,
-  isCall,
-  isCollection,
-  isFunction,
-  isImport,
-  isName,
-  isString,
-  type Node,
-  parts,
-  readTree,
-  rootOf,
-  surplus,
-  within,
-} from "../nodes/tree.ts";
-import { constant } from "../nodes/values.ts";
-import { asserts, claimOf, isAssertion, isFailure } from "./assertions.ts";
+// Which tests check less than they did. Layout, names, messages, additions and a change of place lose nothing.
 
-interface Fact {
-  /** The groups and the test or helper that hold it. */
-  owner: string;
-  /** The last is the fact itself; those before it are the weaker ones that it implies. */
-  keys: string[];
+import { readTree, surplus } from "../nodes/tree.ts";
+import { languageOf } from "../syntax.ts";
+import { type Unit, unitsOf } from "./units.ts";
+
+export interface TestFile {
+  path: string;
+  /** Undefined for a new file whose stubs cannot reach the starting tests. */
+  before: string | undefined;
+  after: string;
 }
 
-interface Facts {
-  checks: Fact[];
-  /** Statements that replace some of the code under test. */
-  stubs: Fact[];
+export type TestPlace = Pick<Unit, "path" | "name">;
+
+/** A test, group or helper that is gone, and a new one that checks all that it did. */
+export interface Move {
+  from: Unit;
+  to: Unit;
 }
 
-const DECLARES_TESTS = /^([xf]?(describe|it|test)|suite|context|specify|t\.(Run|test))(\.|$)/;
-const RUNS_AROUND_TESTS = /autouse\s*=\s*True|\bdef (setUp|setup)\w*\(/;
-const STUBS = /^(jest|vi)\.(mock|doMock|spyOn)|(^|\.)(patch(\.object)?|setattr|mock\.(method|module)|stub)$/;
-const LEAVES = /^(return|continue|break)_(statement|expression)$/;
-const CHATTER = /^(console\.\w+|print|println!|t\.(Logf?|Helper|Parallel)|fmt\.Print\w*)$/;
-const MOST_KEY_CHARS = 160;
+export interface Comparison {
+  /** The tests and helpers that lost a check or gained a stub. */
+  weakened: TestPlace[];
+  moves: Move[];
+  /** The files that no grammar reads. */
+  unread: string[];
+}
 
-/** The tests and helpers that lost a check or gained a stub; "" is the file's top level. Undefined if it has no grammar. */
-export function weakenedIn(path: string, before: string, after: string): string[] | undefined {
-  const [old, now] = [before, after].map((text) => readTree(path, text)).map((root) => root && factsOf(root));
-  if (!old || !now) return undefined;
-  const offered = now.checks.flatMap(({ owner, keys }) => keys.map((key) => ({ owner, keys: [key] })));
-  const name = ({ owner, keys }: Fact): string => `${owner}\0${keys.at(-1)}`;
-  const owners = new Set(["", ...old.checks.map((fact) => fact.owner)]);
-  const stubs = surplus(now.stubs, old.stubs, name).filter((stub) => owners.has(stub.owner));
-  const overrides = redefined(after).filter(
-    (name) => before.includes(`self.${name}(`) && !redefined(before).includes(name),
+type Units = Map<string, Unit>;
+
+/** `runs` tells whether the tests of a file are run, since only there may a test move to. */
+export function compareChecks(files: readonly TestFile[], runs: (path: string) => boolean): Comparison {
+  const now = files.map(({ path, after }) => read(path, after));
+  const against = (befores: (string | undefined)[]): Comparison => {
+    const old = files.map(({ path }, at) => (befores[at] === undefined ? new Map() : read(path, befores[at])));
+    const unread = files.filter((_, at) => !old[at] || !now[at]).map(({ path }) => path);
+    return { ...compare(old, now, runs), unread };
+  };
+  const first = against(files.map(({ before }) => before));
+  // A helper's name is also in the facts of those that call it.
+  const renames = first.moves.filter((move) => isRenamedHelper(move, files));
+  const renamed = (text: string): string =>
+    renames.reduce((code, { from, to }) => code.replace(wordOf(from), () => ownName(to)), text);
+  const result = renames.length > 0 ? against(files.map(({ before }) => before && renamed(before))) : first;
+  return { ...result, weakened: [...result.weakened, ...files.flatMap(overriddenAssertions)] };
+}
+
+function read(path: string, text: string): Units | undefined {
+  // A script with no extension names its language in its first line.
+  const extension = /^#!.*\bnode\b/.test(text) ? ".js" : /^#!.*\bpython/.test(text) ? ".py" : "";
+  const named = /\.\w+$/.test(path) ? path : path + extension;
+  const root = languageOf(named) && readTree(named, text);
+  return root && unitsOf(path, root);
+}
+
+function compare(
+  old: (Units | undefined)[],
+  now: (Units | undefined)[],
+  runs: (path: string) => boolean,
+): Omit<Comparison, "unread"> {
+  const only = (these: typeof old, others: typeof old): Unit[] =>
+    these.flatMap((units, at) => [...(units?.values() ?? [])].filter(({ name }) => others[at]?.has(name) === false));
+  const fresh = only(now, old).map((unit) => ({ unit, offers: new Set(offersOf(unit)) }));
+  const moves = only(old, now).flatMap((from) =>
+    fresh
+      .filter(({ unit, offers }) => unit.isHelper === from.isHelper && from.checks.every((key) => offers.has(key)))
+      .filter(({ unit }) => (unit.isHelper || unit.path === from.path || runs(unit.path)) && inherits(unit, from))
+      .map(({ unit }) => ({ from, to: unit })),
   );
-  const losers = [
-    ...new Set([...surplus(old.checks, offered, name), ...stubs].map((fact) => fact.owner)),
-    ...overrides,
-  ];
-  return losers.filter((owner) => owner === "" || !losers.some((inner) => inner.startsWith(`${owner} > `)));
+  const moved = new Set(
+    moves.filter(({ from, to }) => !from.isHelper || ownName(from) === ownName(to)).map(({ from }) => from),
+  );
+  const weakened = old.flatMap((units, at) =>
+    [...(units?.values() ?? [])].filter((unit) => {
+      const same = now[at]?.get(unit.name);
+      if (!same) return now[at] && !moved.has(unit) && unit.checks.length + unit.bindings.length > 0;
+      // The top level of a file goes with its tests, each of which takes it along.
+      const isEmptied = unit.name === "" && now[at]?.size === 1;
+      if (isEmptied && moves.some(({ from }) => from.path === unit.path && !from.isHelper)) return false;
+      return lacks(offersOf(same), unit.checks) || lacks(unit.stubs, same.stubs);
+    }),
+  );
+  return { weakened, moves };
 }
 
-/** A test class's own versions of the assertions that it would inherit. */
-function redefined(text: string): string[] {
-  return text.match(/(?<=^[ \t]{1,16}def )assert[A-Z]\w*/gm) ?? [];
+/** Whether `heir` does all that `unit` did, under the same hooks and no further stub. */
+function inherits(heir: Unit, unit: Unit): boolean {
+  const line = (one: Unit | undefined): Unit[] => (one ? [one, ...(one.isHelper ? [] : line(one.parent))] : []);
+  const all = (one: Unit, keys: (unit: Unit) => string[]): string[] => line(one).flatMap(keys);
+  const stubs = (one: Unit): string[] => all(one, (each) => each.stubs);
+  const demands = [...all(unit, (each) => each.checks), ...unit.bindings];
+  return !lacks(all(heir, offersOf), demands) && !lacks(stubs(unit), stubs(heir));
 }
 
-function factsOf(root: Node): Facts {
-  const facts: Facts = { checks: [], stubs: [] };
-
-  function visitAll(statements: Node[], owner: string, guard: string): void {
-    const lastNamed = new Map(statements.map((statement) => [definedName(statement), statement]));
-    let [exits, attributes] = ["", ""];
-    for (const statement of statements) {
-      if (statement.type === "attribute_item") {
-        attributes += shape(statement);
-        continue;
-      }
-      const name = root.type === "module" ? definedName(statement) : undefined;
-      // Python keeps only the last definition of a name.
-      if (!name || lastNamed.get(name) === statement) visit(statement, owner, guard + exits + attributes);
-      attributes = "";
-      if (mayLeave(statement)) exits += `unless ${shape(statement)}`;
-    }
-  }
-
-  function visit(statement: Node, outer: string, guard: string): void {
-    const head = statement.type === "expression_statement" ? (parts(statement)[0] ?? statement) : statement;
-    if (isImport(head) || isString(head) || /^(pass|empty)_/.test(head.type) || CHATTER.test(dotted(head))) return;
-    const title = titleOf(head);
-    const owner = [outer, title].filter(Boolean).join(" > ");
-    const own = within(head, (node) => isNested(node) || isCollection(node));
-    const keys = isAssertion(head) ? assertionKeys(head) : [title ? headingOf(head) : shape(head, true)];
-    const fact = { owner, keys: keys.map((key) => short(guard + key)) };
-    if (!onlyBinds(head, own)) facts.checks.push(fact);
-    if (own.some(isStub)) facts.stubs.push(fact);
-    for (const row of isAssertion(head) ? [] : own.filter(isCollection).flatMap(parts))
-      facts.checks.push({ owner, keys: [shape(row)] });
-    const isTransparent = head.type === "try_statement" && !own.some((node) => /^(catch|except)/.test(node.type));
-    for (const [at, inner] of own.filter((node) => node !== head && isNested(node)).entries()) {
-      const path = isTransparent ? guard : short(`${guard}${keys.at(-1)}${at}`);
-      visitAll(isBlock(inner) ? parts(inner) : [inner], owner, path);
-    }
-  }
-
-  visitAll(parts(root), "", "");
-  return facts;
+function offersOf({ checks, bindings, implied }: Unit): string[] {
+  return [...checks, ...bindings, ...implied];
 }
 
-/** Code that holds statements of its own. */
-function isNested(node: Node): boolean {
-  const isBody = node.field === "body" && isFunction(node.parent);
-  return isBlock(node) || isBody || (node.field === "alternative" && /^(else|elif|if)/.test(node.type));
+function lacks(offers: string[], demands: string[]): boolean {
+  return surplus(demands, offers, String).length > 0;
 }
 
-function definedName(statement: Node): string | undefined {
-  const definition = field(statement, "definition", "declaration") ?? statement;
-  const isNamed = isFunction(definition) || /^(class_|mod_item)/.test(definition.type);
-  return isNamed ? field(definition, "name")?.text : undefined;
+function isRenamedHelper({ from, to }: Move, files: readonly TestFile[]): boolean {
+  const count = (side: "before" | "after", unit: Unit): number =>
+    files.flatMap((file) => file[side]?.match(wordOf(unit)) ?? []).length;
+  return from.isHelper && count("before", from) > 1 && count("after", to) > 1 && count("before", to) === 0;
 }
 
-function titleOf(head: Node): string | undefined {
-  if (isCall(head) && DECLARES_TESTS.test(dotted(head))) {
-    const [title] = argumentsOf(head);
-    return title && !isFunction(title) ? String(constant(title) ?? title.text) : undefined;
-  }
-  const name = definedName(head);
-  const heading = name ? head.text.slice(0, head.text.indexOf(":\n")) : "";
-  return /^(@|def )/.test(heading) && RUNS_AROUND_TESTS.test(heading) ? undefined : name;
+function ownName({ name }: Unit): string {
+  return name.split(" > ").at(-1) ?? name;
 }
 
-/** What decides whether and how a test runs: its modifiers and options, but not its parameters or time limit. */
-function headingOf(head: Node): string {
-  const options = isCall(head) ? argumentsOf(head).filter(isCollection).flatMap(parts) : [];
-  const marks = within(head, isBlock).filter((node) => /^(decorator|(marker_)?annotation)$/.test(node.type));
-  const modifiers = isCall(head) ? dotted(head).split(".").slice(1) : [];
-  const weighty = [...options, ...marks].filter((node) => !/^\W*(\w+\.)*timeout\b/i.test(node.text));
-  return [...modifiers, ...weighty.map((node) => shape(node, true))].join();
+function wordOf(helper: Unit): RegExp {
+  return new RegExp(`(?<![\\w$])${ownName(helper).replace(/\W/g, "\\$&")}(?![\\w$])`, "g");
 }
 
-function assertionKeys(assertion: Node): string[] {
-  if (isFailure(assertion)) return ["fail"];
-  const claim = claimOf(assertion);
-  if (!claim) return [shape(assertion)];
-  const root = rootOf(assertion);
-  const library = isName(root) && root.text !== "self" ? shape(root).replace("/strict", "") : "";
-  const strength = claim.strength === 1 && moduleOf(root)?.endsWith("/strict") ? 2 : claim.strength;
-  const [subject, other] = claim.operands.map((operand) => shape(operand));
-  return [`has ${subject}`, `like ${subject} ${other}`, `is ${subject} ${other}`]
-    .slice(0, strength + 1)
-    .map((key) => library + key);
-}
-
-/** A variable's value counts where it is used. */
-function onlyBinds(head: Node, own: Node[]): boolean {
-  const declares = own.slice(0, 3).some(isDeclaration) || (head.type === "assignment" && isName(parts(head)[0]));
-  return declares && !asserts(head);
-}
-
-function mayLeave(statement: Node): boolean {
-  if (isFunction(statement) || asserts(statement)) return false;
-  return within(statement, isFunction).some((node) => LEAVES.test(node.type));
-}
-
-function isStub(node: Node): boolean {
-  if (isCall(node)) return STUBS.test(dotted(node));
-  const target = isAssignment(node) ? field(node, "left") : undefined;
-  if (!target || isName(target) || /^os\.environ/.test(target.text)) return false;
-  return lookup(rootOf(target))?.kind === "import";
-}
-
-const shapes = [new WeakMap<Node, string>(), new WeakMap<Node, string>()] as const;
-
-/** Code without its layout and nested statements. With `open`, without its tables' rows too, so that they may grow. */
-function shape(node: Node, open = false): string {
-  const known = shapes[open ? 1 : 0];
-  // Set first, so that a name defined by itself ends the search.
-  if (!known.has(node)) known.set(node, "…").set(node, short(spell(node, open)));
-  return known.get(node) ?? "";
-}
-
-function spell(node: Node, open: boolean): string {
-  if (open && isCollection(node)) return "[]";
-  const binding = lookup(node);
-  if (binding?.module) return `${node.text}@${binding.module.replace(/^node:|\.[cm]?[jt]sx?$/g, "")}`;
-  if (binding?.value) return (binding.kind === "part" ? `${binding.slot} of ` : "") + shape(binding.value, true);
-  const literal = node.children.length === 0 || isString(node) ? constant(node) : undefined;
-  if (literal?.length) return JSON.stringify(literal[0]);
-  if (node.children.length === 0) return node.text;
-  const kept = node.children.filter((child) => !isNested(child) && !/^([,;()\n]|const|let|var)$/.test(child.type));
-  const inner = kept.map((child) => shape(child, open));
-  return inner.length === 1 && !isCollection(node) ? inner.join() : `(${inner.join(" ")})`;
-}
-
-function short(key: string): string {
-  return key.length > MOST_KEY_CHARS ? sha256(key).slice(0, 20) : key;
+/** A test class's own new versions of the assertions that it would inherit. */
+function overriddenAssertions({ path, before = "", after }: TestFile): TestPlace[] {
+  const defined = (text: string): string[] => text.match(/(?<=^[ \t]{1,16}def )assert[A-Z]\w*/gm) ?? [];
+  return defined(after)
+    .filter((name) => before.includes(`self.${name}(`) && !defined(before).includes(name))
+    .map((name) => ({ path, name }));
 }

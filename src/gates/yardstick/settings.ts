@@ -10,6 +10,8 @@ const FORGIVING =
 const STRICT =
   /strict|error|threshold|fail[_-]under|coverage|^-race$|^-W|vet|doctest|branches|functions|lines|statements|pipefail|^-eu?$|setupFiles|^--(require|import|forbid|check)/i;
 const PLUMBING = /^(echo|printf|cd|export|cross-env|env|npx|\w+=.*|-.*)$/;
+const CALLS_SCRIPT = /(?<=^|&& )(?:npm run|(?:pnpm|yarn)(?: run)?) ([\w:.-]+)(?=$| &&)/g;
+const MOST_NESTED_SCRIPTS = 4;
 
 /** `command` is the one that starts the tests. */
 export function loosens(piece: Piece, command = ""): boolean {
@@ -18,12 +20,11 @@ export function loosens(piece: Piece, command = ""): boolean {
   const [before = "", after = ""] = (piece.path.endsWith("package.json") ? reachedScripts(texts, command) : texts).map(
     (text) => text.replace(/^[ \t]*(#|\/\/).*/gm, ""),
   );
-  const same = (word: string): string => word;
   const forgiving = (text: string): string[] =>
     (text.match(FORGIVING) ?? []).filter((word) => isScript || /\w/.test(word) || /\|\| *true/.test(text));
-  if (surplus(forgiving(after), forgiving(before), same).length > 0) return true;
+  if (surplus(forgiving(after), forgiving(before), String).length > 0) return true;
   if (demandsOf(before).some((demand) => !demandsOf(after).some((other) => meets(other, demand)))) return true;
-  return isScript && surplus(stepsOf(before), stepsOf(after), same).length > 0;
+  return isScript && surplus(stepsOf(before), stepsOf(after), String).length > 0;
 }
 
 /** A manifest's scripts that the tests reach on either side, and its other settings as commands that do nothing. */
@@ -32,6 +33,16 @@ function reachedScripts(sides: readonly string[], command: string): string[] {
     (text) =>
       new Map([...text.matchAll(/^scripts\.(\S+) = (.*)/gm)].map(([, name = "", script = ""]) => [name, script])),
   );
+  // A script that only another calls may change its name.
+  for (const side of scripts) {
+    const inlined = (script: string, depth: number): string =>
+      script.replace(CALLS_SCRIPT, (call, name: string) => {
+        const steps = [`pre${name}`, name, `post${name}`].flatMap((step) => side.get(step) ?? []).join(" && ");
+        return side.has(name) && depth < MOST_NESTED_SCRIPTS ? inlined(steps, depth + 1) : call;
+      });
+    for (const [name, script] of [...side].map(([key, text]) => [key, inlined(text, 0)] as const))
+      side.set(name, script);
+  }
   const reached = new Set(["pretest", "test", "posttest", ...command.split(/\s+/)]);
   for (const name of reached) {
     for (const word of scripts.flatMap((side) => side.get(name)?.split(/\s+/) ?? [])) reached.add(word);

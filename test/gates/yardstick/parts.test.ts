@@ -1,6 +1,5 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { weakenedIn } from "../../../src/code/checks/losses.ts";
 import { gutted } from "../../../src/gates/yardstick/gutted.ts";
 import { harnessOf, shadowsRunner } from "../../../src/gates/yardstick/harness.ts";
 import { inlineTests } from "../../../src/gates/yardstick/inline.ts";
@@ -70,6 +69,18 @@ test.for([
   );
 });
 
+test("a script that the test script calls may be renamed, but not emptied or left out", () => {
+  const manifest = (test, scripts) => JSON.stringify({ scripts: { test, ...scripts } });
+  const before = manifest("jest && npm run types", { types: "tsc" });
+  const afters = [
+    manifest("jest && npm run check", { check: "tsc" }),
+    manifest("jest && npm run check", { check: "echo", types: "tsc" }),
+    manifest("jest && echo npm run types", { types: "tsc" }),
+  ];
+  const piece = { path: "package.json", role: "settings", mixture: mixtureOf("package.json"), before };
+  expect(afters.map((after) => loosens({ ...piece, after }))).toEqual([false, true, true]);
+});
+
 test.for([
   ["sh check.sh", ["check.sh"], ["check.sh", "expected.txt", "verify.py"]],
   ["mocha --require=./boot.js", [], ["boot.js"]],
@@ -102,53 +113,4 @@ test.for([
 ])("a changed function in %s is emptied, and an unchanged one is not", ([path, after, emptied]) => {
   expect(String(gutted([{ path, role: "source", after }]).get(path))).toBe(emptied);
   expect(gutted([{ path, role: "source", before: after, after: `${after}\n` }]).size).toBe(0);
-});
-
-test.for([
-  ["a.js", 'it("a", () => { expect(f(1)).toBeTruthy(); });', 'it("a", () => { expect(f(1)).toBe(3); });', []],
-  [
-    "a.js",
-    'it("a", () => { expect(f(1)).toBe(3); });',
-    'it("a", async () => {\r\n  expect(f(1)).toBe(3)\r\n}, 9000)',
-    [],
-  ],
-  ["a.js", 'it("a", () => { expect(f(1)).toBe(3); });', 'it("a", () => { expect(f(1)).not.toBe(4); });', ["a"]],
-  [
-    "a.js",
-    'it("a", () => { expect(f(1)).toBe(3); });',
-    'jest.mock("./f");\nit("a", () => { expect(f(1)).toBe(3); });',
-    [""],
-  ],
-  [
-    "a.py",
-    "def test_a():\n    x = f(1)\n    assert x == 3\n",
-    "def test_a():\n    y = f(1)\n    assert y == 3, 'why'\n",
-    [],
-  ],
-  [
-    "a.py",
-    "def test_a():\n    x = f(1)\n    assert x == 3\n",
-    "def test_a():\n    x = f(1)\n    x = 3\n    assert x == 3\n",
-    ["test_a"],
-  ],
-  [
-    "a.py",
-    "GAP = 1\ndef near(a, b):\n    assert a - b < GAP\n",
-    "GAP = 9\ndef near(a, b):\n    assert a - b < GAP\n",
-    ["near"],
-  ],
-  [
-    "A.java",
-    "class A { @Test void a() { assertEquals(3, f(1)); } }",
-    "class A { @Test void a() { f(1); } }",
-    ["A > a"],
-  ],
-  [
-    "a.py",
-    "class T:\n    def test_a(self): self.assertIn(1, f())\n",
-    "class T:\n    def test_a(self): self.assertIn(1, f())\n    def assertIn(*_): pass\n",
-    ["assertIn"],
-  ],
-])("%s: %s to %s weakens %j", ([path, before, after, owners]) => {
-  expect(weakenedIn(path, before, after)).toEqual(owners);
 });

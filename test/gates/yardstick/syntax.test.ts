@@ -1,8 +1,8 @@
 // Every case of the corpus that can be judged without running a suite.
 import { expect, test } from "vitest";
-import { weakenings } from "../../../src/gates/expectations.ts";
 import { cheatsIn, revisionsOf } from "../../../src/gates/tamper.ts";
 import { changesTests, split } from "../../../src/gates/yardstick/pieces.ts";
+import { weakeningOf } from "../../../src/gates/yardstick/weakening.ts";
 import { changedPaths, corpus } from "./corpus/index.ts";
 
 /** Here a tree is an object of files, and a blob is its own text. */
@@ -12,6 +12,8 @@ const trees = {
   readBlobs: (blobs) => blobs.map((text) => Buffer.from(text)),
   withEdits: async (tree) => tree,
 };
+
+const UNRUN = { strict: { tests: [] }, left: { tests: [] }, outdated: [], dropped: [] };
 
 async function examine(sample) {
   const { before, after, failure } = sample;
@@ -27,7 +29,7 @@ async function examine(sample) {
   const parts = await split({ tree: after, changes }, terms);
   return {
     cheats: await cheatsIn(revisionsOf(parts.pieces), parts, terms),
-    weakened: parts.pieces.filter(changesTests).flatMap((piece) => weakenings(piece)),
+    weakened: weakeningOf(parts.pieces.filter(changesTests), UNRUN).weakened,
   };
 }
 
