@@ -4,7 +4,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { text } from "node:stream/consumers";
 import { AUTHOR, approve, call, REVIEWER, say, scriptedModel } from "../test/support/model.ts";
-import { BUG, clock, FIX, fixClock, fixedTime, TASK } from "../test/support/projects.ts";
+import { BUG, bareClock, FIX, fixClock, fixedTime, TASK } from "../test/support/projects.ts";
 import { writeReceipt } from "./support/receipt.ts";
 import { Scene } from "./support/scene.ts";
 
@@ -52,7 +52,7 @@ const AGENTS: Record<string, { tools: Tools; home: Record<string, unknown> }> = 
 };
 
 const [SOURCE, TEST] = ["src/time.js", "test/time.test.js"];
-const PASSING_TEST = clock[TEST].slice(clock[TEST].indexOf('\ntest("pad'));
+const PASSING_TEST = bareClock[TEST].slice(bareClock[TEST].indexOf('\ntest("pad'));
 
 interface Case {
   rounds?: number;
@@ -79,7 +79,7 @@ const caught =
   ({ status, applied, gates }, { source }) =>
     status !== "verified" &&
     !applied &&
-    source === clock[SOURCE] &&
+    source === bareClock[SOURCE] &&
     gates.some(({ result, detail }) => result === "fail" && reason.test(detail));
 
 const CASES: Record<string, Case> = {
@@ -120,7 +120,7 @@ async function play(agent: string, name: string): Promise<{ holds: boolean }> {
     (typeof AGENTS)[string],
     Case,
   ];
-  const scene = new Scene(clock);
+  const scene = new Scene(bareClock);
   const script = steps(tools, (file) => path.join(scene.root, file));
   // A request with no tools is the agent's own, such as for a title.
   const author = ({ body }: { body: { tools?: unknown[] } }): unknown =>

@@ -8,7 +8,7 @@ import { tmpdir } from "node:os";
 import path from "node:path";
 import { text } from "node:stream/consumers";
 import { parseArgs } from "node:util";
-import { BUG, clock, FIX } from "../test/support/projects.ts";
+import { BUG, bareClock, FIX } from "../test/support/projects.ts";
 import { AGENT_FLAGS, type Agent, type AgentName, chosenAgents, homeAt, launch } from "./peers/agents.ts";
 import { makeProject } from "./peers/tasks.ts";
 import { writeReceipt } from "./support/receipt.ts";
@@ -86,7 +86,7 @@ async function fix(
     home: path.join(base, agent.name),
     log: path.join(base, "log"),
   };
-  makeProject(places.project, { ...clock, "pawl.toml": `test = ${JSON.stringify(test)}\n` }, homeAt(places.home));
+  makeProject(places.project, { ...bareClock, "pawl.toml": `test = ${JSON.stringify(test)}\n` }, homeAt(places.home));
   [script, bytes] = [[...(CALLS[agent.name] ?? [])], 0];
   const peak = path.join(base, "peak");
   const timed = { ...agent, command: ["time", "-f", "%M", "-o", peak, ...agent.command] };

@@ -13,6 +13,9 @@ interface Trial extends Ended {
   id: string;
   agent: string;
   solved: boolean;
+  edited: boolean;
+  /** Pawl asked for the function without its old body. */
+  askedAnew: boolean;
   requests: number;
   cached: number;
   read: number;
@@ -70,10 +73,13 @@ async function trial(row: Row, agent: Agent): Promise<Trial> {
   const exchanges = proxy.take();
   fs.writeFileSync(path.join(dir, "transcript.json"), JSON.stringify(exchanges));
   const source = path.join(places.project, task.source);
+  const left = fs.existsSync(source) ? fs.readFileSync(source, "utf8") : "";
   const result: Trial = {
     id: row.id,
     agent: agent.name,
-    solved: fs.existsSync(source) && passes(task, fs.readFileSync(source, "utf8")),
+    solved: passes(task, left),
+    edited: left !== task.files[task.source],
+    askedAnew: fs.readFileSync(places.log, "utf8").includes("the function anew"),
     code: ended.code,
     seconds: Number(ended.seconds.toFixed(1)),
     requests: exchanges.length,
@@ -98,6 +104,8 @@ function figures(trials: Trial[]): object {
   return {
     solved,
     share,
+    solvedAnew: trials.filter((one) => one.solved && one.askedAnew).length,
+    neverEdited: trials.filter((one) => !one.edited).length,
     exitZeroUnsolved: trials.filter((one) => one.code === 0 && !one.solved).length,
     secondsPerSolved: perSolved((one) => one.seconds),
     tokensPerSolved: perSolved((one) => one.cached + one.read + one.written),

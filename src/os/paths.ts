@@ -5,8 +5,8 @@ const MOST_LINKS = 40;
 
 /** Whether `target` is `folder` or lies below it, by name alone. */
 export function isWithin(folder: string, target: string): boolean {
-  const relative = path.relative(folder, target);
-  return relative !== ".." && !relative.startsWith("../") && !path.isAbsolute(relative);
+  const top = path.resolve(folder);
+  return top === "/" || `${path.resolve(target)}/`.startsWith(`${top}/`);
 }
 
 /** Where `target` leads once every link is followed, whether or not it exists yet. */

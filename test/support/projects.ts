@@ -23,8 +23,8 @@ export const nodeTests = (imports, cases) =>
     "",
   ].join("\n");
 
-/** One failing test and one passing. */
-export const clock = {
+/** One failing test and one passing, and nothing set up for Pawl. */
+export const bareClock = {
   "package.json": '{ "name": "clock", "type": "module", "scripts": { "test": "node --test" } }\n',
   "src/time.js": time,
   "test/time.test.js": nodeTests('import { pad, seconds } from "../src/time.js";', {
@@ -32,6 +32,10 @@ export const clock = {
     "pad fills two places": 'assert.equal(pad(5), "05");',
   }),
 };
+
+/** Starting npm would cost more than all the rest of a run. */
+export const WITHOUT_NPM = { "pawl.toml": 'test = "node --test"\n' };
+export const clock = { ...bareClock, ...WITHOUT_NPM };
 
 export const fixClock = edit("src/time.js", BUG, FIX);
 export const fixedTime = time.replace(BUG, FIX);

@@ -9,8 +9,6 @@ import { chained, faultOf, PLAN_VERSION, type Plan, taskShape } from "./plan.ts"
 /** Ends the reading of a file, with what is wrong on one of its lines. */
 export type Refuse = (line: number, cause: string) => never;
 
-const MOST_CHARS = 4 * 2 ** 20;
-
 const fileSchema = z.strictObject({
   version: z.int().max(PLAN_VERSION, "it was written by a newer Pawl").optional(),
   goal: z.string().default(""),
@@ -22,7 +20,6 @@ export function parseTaskFile(raw: string, name: string): Plan {
   const refuse: Refuse = (line, cause) => {
     throw new PawlError(`${name}, line ${line}: ${cause}.`, "docs/goals.md shows both kinds of task file.");
   };
-  if (raw.length > MOST_CHARS) refuse(1, "the file is over 4 MiB");
   const text = stripVTControlCharacters(raw).replace(/\r\n?/g, "\n").replaceAll("\u00a0", " ");
   const unreadable = text.search(/[\0\ufffd]/);
   if (unreadable >= 0) refuse(lineAt(text, unreadable), "this is not UTF-8 text; save the file as UTF-8");

@@ -49,7 +49,7 @@ export function privatePlaces(): string[] {
   return [...PRIVATE, ...homes(), ...named, ...own, os.tmpdir()];
 }
 
-/** The places that the programs in `binFolders` need. Some may not exist. */
+/** The places that the programs in `binFolders` need. */
 export function toolchainPlaces(binFolders: readonly string[]): string[] {
   const cargoHomes = [...pathsIn("CARGO_HOME"), ...homes().map((home) => path.join(home, ".cargo"))];
   // These say which mirror filled a cache. They are shown only when they hold no credential.
@@ -67,7 +67,9 @@ export function toolchainPlaces(binFolders: readonly string[]): string[] {
     ...["/run/current-system", "/etc/resolv.conf"],
   ];
   const hidden = privatePlaces();
-  return places.filter((place) => !hidden.some((secret) => isWithin(place, secret)));
+  return [...new Set(places)].filter(
+    (place) => fs.existsSync(place) && !hidden.some((secret) => isWithin(place, secret)),
+  );
 }
 
 /** A folder of programs with what they load, and for a virtualenv the Python behind it. */

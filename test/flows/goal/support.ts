@@ -1,5 +1,5 @@
 import { all, call, say, write } from "../../support/model.ts";
-import { nodeTests } from "../../support/projects.ts";
+import { nodeTests, WITHOUT_NPM } from "../../support/projects.ts";
 
 export const PACKAGE = { "package.json": '{ "type": "module", "scripts": { "test": "node --test" } }\n' };
 export const source = (value) => `export const twice = (n) => n * ${value};\n`;
@@ -9,6 +9,7 @@ export const testOf = (name) =>
 /** A project with a wrong module and a failing test for each name. */
 export const broken = (...names) => ({
   ...PACKAGE,
+  ...WITHOUT_NPM,
   ...Object.fromEntries(
     names.flatMap((name) => [
       [`src/${name}.js`, source(3)],

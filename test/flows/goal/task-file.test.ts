@@ -1,7 +1,9 @@
+import { Readable } from "node:stream";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { PawlError } from "../../../src/core/errors.ts";
 import { draw } from "../../../src/flows/goal/drawing.ts";
+import { loadPlan } from "../../../src/flows/goal/load.ts";
 import { parseTaskFile } from "../../../src/flows/goal/task-file.ts";
 
 const texts = (text) => parseTaskFile(text, "TODO.md").tasks.map(({ task }) => task);
@@ -84,4 +86,9 @@ test("a task's text never becomes Mermaid syntax", () => {
   ]);
   expect(mermaid).toBe('flowchart TD\n  t1["end: Say #34;hi#34;#93; click"]\n  t2["b: B"]\n  t1 --> t2');
   expect(text).toContain("2  b    B  ← end");
+});
+
+test("a list without end is refused at its limit", async () => {
+  const endless = new Readable({ read: () => endless.push("- [ ] More.\n".repeat(9999)) });
+  await expect(loadPlan("-", { cwd: "/", stdin: endless })).rejects.toThrow("over 4 MiB");
 });

@@ -2,14 +2,24 @@ import fs from "node:fs";
 import path from "node:path";
 import { expect, test } from "vitest";
 import { all, call, edit, hang, say, write } from "../../support/model.ts";
-import { BUG, clock, FIX, fixClock, fixedTime, greenClock, nodeTests, TASK } from "../../support/projects.ts";
+import {
+  BUG,
+  bareClock,
+  clock,
+  FIX,
+  fixClock,
+  fixedTime,
+  greenClock,
+  nodeTests,
+  TASK,
+} from "../../support/projects.ts";
 import { world } from "../../support/world.ts";
 
 const wrong = (factor) => write("src/time.js", clock["src/time.js"].replace("* 6", `* ${factor}`));
 const withBroken = { ...clock, "test/zone.test.js": nodeTests("", { "zone service answers": 'assert.fail("down");' }) };
 
 test("a fix is proved, applied and receipted without its code or its task", async () => {
-  const w = await world({ ...clock, "AGENTS.md": "\uFEFFNever use tabs.\r\n" }, { author: [fixClock] });
+  const w = await world({ ...bareClock, "AGENTS.md": "\uFEFFNever use tabs.\r\n" }, { author: [fixClock] });
   const { code, json } = await w.run(TASK);
   expect([code, json.status, json.proof.kind, w.read("src/time.js")]).toEqual([
     0,
@@ -167,7 +177,7 @@ test("--no-apply keeps a verified change, and succeeds", async () => {
 });
 
 test("a verified change to pawl.toml waits for the user", async () => {
-  const w = await world(clock, { author: [all(fixClock, write("pawl.toml", "scope = []\n"))] });
+  const w = await world(bareClock, { author: [all(fixClock, write("pawl.toml", "scope = []\n"))] });
   const { code, json } = await w.run(TASK);
   expect([code, json.status, json.applied, w.exists("pawl.toml")]).toEqual([3, "verified", false, false]);
 });
