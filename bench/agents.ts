@@ -30,7 +30,6 @@ const AGENTS: Record<string, { tools: Tools; home: Record<string, unknown> }> = 
         lsp: false,
         formatter: false,
       },
-      ".config/opencode/.gitignore": "",
     },
   },
   qwen: {

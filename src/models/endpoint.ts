@@ -1,3 +1,4 @@
+import querystring from "node:querystring";
 import { printable } from "../core/text.ts";
 
 export interface Endpoint {
@@ -15,7 +16,7 @@ export function endpointOf(baseUrl: string, apiKey?: string): Endpoint {
   const { origin, pathname, search, searchParams, username, password } = new URL(baseUrl);
   const url = origin + pathname.replace(/\/+$/, "").replace(/\/chat\/completions$|^\/api(\/chat)?$/, "");
   const key = apiKey?.trim();
-  const login = username && Buffer.from(decodeURIComponent(`${username}:${password}`)).toString("base64");
+  const login = username && Buffer.from(querystring.unescape(`${username}:${password}`)).toString("base64");
   return {
     url,
     root: url.replace(/\/v1$/, ""),

@@ -49,6 +49,8 @@ const WAIT = "Try again later, or give the lane a fallback.";
 
 /** The first that matches by body decides, or else the first by status. */
 const RULES = {
+  // First, as it quotes the model, whose code may hold the words of any other rule.
+  garbled: { body: /error parsing tool call|Failed to parse (input|tool call)|tool_use_failed/i, retries: 3 },
   quota: {
     body: /insufficient_quota|credit_balance_exhausted|_spend_limit_exceeded|usage_limit_exceeded|credit balance is too low/,
     statuses: [402],
@@ -64,7 +66,6 @@ const RULES = {
   "no-tools": {
     body: /(not|n't) support (tool|function)|enable-auto-tool-choice|requires --jinja|support tool use|(tools?|tool use|(tool|function) calling).? (is|are) not supported/i,
   },
-  garbled: { body: /error parsing tool call|Failed to parse (input|tool call)|tool_use_failed/i, retries: 3 },
   template: {
     body: /jinja|roles must alternate|Unexpected role|system (role|messages?) (is |are )?not supported/i,
     cause: "cannot put the conversation into the model's chat template",

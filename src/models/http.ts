@@ -5,6 +5,7 @@ import { type Endpoint, quotable } from "./endpoint.ts";
 import { ServerError } from "./failures.ts";
 
 const CONNECT_MS = 15_000;
+const KEEP_ALIVE_MS = 30_000;
 const MOST_REDIRECTS = 3;
 const MOST_JSON_BYTES = 64 * 2 ** 20;
 
@@ -17,7 +18,7 @@ export async function send(
 ): Promise<IncomingMessage> {
   let target = new URL(url + endpoint.query);
   for (let redirects = 0; ; redirects++) {
-    const response = await exchange(endpoint, target, signal, body);
+    const response = await sendOnce(endpoint, target, signal, body);
     const { statusCode: status = 0, headers } = response;
     if (status < 300) return response;
     const text = await readBody(response);
@@ -71,7 +72,7 @@ export function fetcher(endpoint: Endpoint, signal: AbortSignal): typeof fetch {
   };
 }
 
-async function exchange(endpoint: Endpoint, url: URL, signal: AbortSignal, body?: string): Promise<IncomingMessage> {
+async function sendOnce(endpoint: Endpoint, url: URL, signal: AbortSignal, body?: string): Promise<IncomingMessage> {
   const { request } = await (url.protocol === "https:" ? import("node:https") : import("node:http"));
   const headers = {
     "user-agent": "pawl",
@@ -84,6 +85,8 @@ async function exchange(endpoint: Endpoint, url: URL, signal: AbortSignal, body?
     // A connection is never reused: llama-server closes it after a stream, though it offers to keep it.
     const method = body === undefined ? "GET" : "POST";
     const outgoing = request(url, { method, headers, timeout: CONNECT_MS, agent: false });
+    // Through a long silence, this keeps a router from forgetting the connection, and finds a machine that has gone.
+    outgoing.setSocketKeepAlive(true, KEEP_ALIVE_MS);
     const abort = (): void => void (response?.complete ? response.resume() : outgoing.destroy(new Error("aborted")));
     signal.addEventListener("abort", abort);
     outgoing

@@ -1,7 +1,7 @@
 import type { Lane } from "../config/lanes.ts";
 import type { Backend } from "./backend.ts";
 import type { Endpoint } from "./endpoint.ts";
-import { post, readBody, send } from "./http.ts";
+import { post } from "./http.ts";
 import { identify } from "./identity.ts";
 import { DIALECTS, type Dialect } from "./servers.ts";
 import { findModel, listingOf, type Survey, surveyServer } from "./survey.ts";
@@ -26,7 +26,7 @@ function compatibleBackend(survey: Survey, model: string): Backend {
   const weights = served?.weights?.replace(/^.*[/\\](?=[^/\\]+\.gguf$)/i, "");
   const digest = /sha256-([0-9a-f]{64})$/.exec(weights ?? "")?.[1];
   const { endpoint } = survey;
-  let loading: Promise<string> | undefined;
+  let loading: Promise<unknown> | undefined;
   return {
     title: dialect.title,
     identity: { ...identify(weights, served?.id ?? model), ...(digest && { digest }) },
@@ -40,8 +40,8 @@ function compatibleBackend(survey: Survey, model: string): Backend {
     async *stream(call) {
       // Loaded on demand by LM Studio, a model would get a window too small for code.
       if (served?.largestWindow) {
-        const request = JSON.stringify({ model, context_length: call.window });
-        loading ??= send(endpoint, `${endpoint.root}/api/v1/models/load`, call.signal, request).then(readBody);
+        const request = { model, context_length: call.window };
+        loading ??= post(endpoint, `${endpoint.root}/api/v1/models/load`, call.signal, request);
         await loading.catch((error) => {
           loading = undefined;
           throw error;

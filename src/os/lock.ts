@@ -28,9 +28,14 @@ export function liveClaims(folder: string): string[] {
   });
 }
 
-/** Runs `work` as the only claimant of `folder`. */
-export async function withLock<T>(folder: string, work: () => Promise<T>): Promise<T> {
-  for (const deadline = Date.now() + PATIENCE_MS; Date.now() < deadline; await sleep(5 + Math.random() * 45)) {
+/** Runs `work` as the only claimant of `folder`. It waits for its turn until `signal` aborts, or else for ten minutes. */
+export async function withLock<T>(folder: string, work: () => Promise<T>, signal?: AbortSignal): Promise<T> {
+  for (
+    const deadline = Date.now() + PATIENCE_MS;
+    signal || Date.now() < deadline;
+    await sleep(5 + Math.random() * 45)
+  ) {
+    signal?.throwIfAborted();
     const mine = claim(folder);
     try {
       if (liveClaims(folder).length === 1) return await work();

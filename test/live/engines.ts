@@ -1,12 +1,12 @@
 // Real engines on the GGUF in PAWL_LIVE_GGUF. Each gives the settings of a lane, and a way to stop it.
-import { once } from "node:events";
+
 import fs from "node:fs";
-import { createServer } from "node:net";
 import path from "node:path";
 import { expect, vi } from "vitest";
 import { settleLanes } from "../../src/models/discover.ts";
 import { runProcess } from "../../src/os/process.ts";
 import { never } from "../support/folders.ts";
+import { freePort } from "../support/ports.ts";
 
 export const WINDOW = 4096;
 
@@ -46,12 +46,4 @@ async function serve(program, args, healthUrl, options) {
     interval: 200,
   });
   await Promise.race([ended, ready]);
-}
-
-async function freePort() {
-  const server = createServer().listen(0, "127.0.0.1");
-  await once(server, "listening");
-  const { port } = server.address();
-  await once(server.close(), "close");
-  return port;
 }

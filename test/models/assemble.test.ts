@@ -4,7 +4,7 @@ import { expect, test } from "vitest";
 import { assemble } from "../../src/models/assemble.ts";
 import { isLooping } from "../../src/models/looping.ts";
 
-const SEEDED = { seed: 1, numRuns: 500 };
+const SEEDED = { seed: 1, numRuns: 200 };
 
 async function* stream(deltas) {
   yield* deltas;

@@ -1,5 +1,7 @@
+import fs from "node:fs";
 import { describe, expect, test, vi } from "vitest";
 import { PawlError } from "../../src/core/errors.ts";
+import { needs } from "../support/toolchains.ts";
 import { client, delta, events, json, lane, listing, refusal, says, server, sse } from "./server.ts";
 
 const KEY = "sk-secret-0123456789";
@@ -34,7 +36,7 @@ describe("retries", () => {
     ["an error in a choice", sse(partial, delta({}, "error"))],
     ["a stream with no end", sse(partial)],
     ["a cut connection", (response) => response.write(events(partial), () => response.destroy())],
-    ["a call that the server cannot parse", refusal(500, "error parsing tool call")],
+    ["a call that the server cannot parse", refusal(500, "error parsing tool call: raw='{ context_length: 512'")],
   ])("%s is retried, and its partial reply dropped", async (_, step) => {
     const { ask, warnings } = client(await server([step, says("Hello.")]));
     expect((await ask()).text).toBe("Hello.");
@@ -180,6 +182,12 @@ describe("keys", () => {
     expect(on.requests.at(-1).headers.authorization).toBe(`Bearer ${KEY}`);
   });
 
+  test("may be a login in the URL, with a bare percent sign", async () => {
+    const on = await server();
+    await client({ url: on.url.replace("//", "//me:50%@") }).ask();
+    expect(on.requests.at(-1).headers.authorization).toBe(`Basic ${btoa("me:50%")}`);
+  });
+
   test("do not follow a redirect to another server", async () => {
     const other = await server();
     const redirect = json({}, 307, { location: `${other.url}/chat/completions` });
@@ -239,4 +247,17 @@ test("a reply that is enough closes its connection", async () => {
 test("a gateway's reply tells which model answered", async () => {
   const on = await server([says("Hello.", { model: "qwen/qwen3-8b" })]);
   expect((await client(on, { model: "auto" }).ask()).model).toEqual({ name: "qwen/qwen3-8b", family: "qwen" });
+});
+
+test("a silent connection is kept alive", async (context) => {
+  needs(context, "test -r /proc/net/tcp");
+  const [on, stop] = [await server([() => {}]), new AbortController()];
+  const reply = client(on).ask({ signal: stop.signal });
+  await vi.waitUntil(() => on.chats.length, 20_000);
+  // The kernel lists an established connection as 01, and its keep-alive timer as 02.
+  const port = Number(new URL(on.url).port).toString(16).padStart(4, "0");
+  const timed = new RegExp(`:${port} 01 \\S+ 02:`, "i");
+  await vi.waitFor(() => expect(fs.readFileSync("/proc/net/tcp", "utf8")).toMatch(timed), 20_000);
+  stop.abort();
+  await expect(reply).rejects.toThrow();
 });

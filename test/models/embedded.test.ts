@@ -7,6 +7,8 @@ import { settleLanes } from "../../src/models/discover.ts";
 import { quantise } from "../../src/models/embedded/gguf.ts";
 import { engineEntry } from "../../src/models/embedded/install.ts";
 import { defaultSource, weightsOf } from "../../src/models/embedded/source.ts";
+import { freeCores, onFreeCores } from "../../src/models/embedded/threads.ts";
+import { withLock } from "../../src/os/lock.ts";
 import { folder, never, writeFiles } from "../support/folders.ts";
 import { json, server } from "./server.ts";
 
@@ -121,4 +123,29 @@ test("quantising loses little more than half a step", () => {
     return values.every((value, at) => Math.abs(bytes.readInt8(2 + at) * scale - value) <= scale * 0.57 + 1e-5);
   });
   fc.assert(property, { seed: 1 });
+});
+
+test.each([
+  ["an idle machine", 100, 0, 6],
+  ["its own work", 6000, 6000, 6],
+  ["three busy programs", 7000, 4000, 5],
+  ["a full machine", 8000, 100, 1],
+])("of eight cores, %s leaves the engine its share", (_, busy, own, threads) => {
+  const at = (at, busy, own) => ({ at, cores: 8, busy, own });
+  expect(freeCores(at(0, 0, 0), at(1000, busy, own), 6)).toBe(threads);
+});
+
+test("the engine has no more threads than cores while it works, and all of them back afterwards", async () => {
+  const engine = { maxThreads: 9999 };
+  expect(await onFreeCores(engine, async () => engine.maxThreads)).toBeLessThan(9999);
+  expect(engine.maxThreads).toBe(9999);
+});
+
+test("a wait for another's download can be given up", async () => {
+  const [lock, stop] = [folder(), new AbortController()];
+  await withLock(lock, async () => {
+    const waiting = withLock(lock, async () => "got it", stop.signal);
+    stop.abort(new Error("stop"));
+    await expect(waiting).rejects.toThrow("stop");
+  });
 });

@@ -112,6 +112,15 @@ test("LM Studio is told once what window to load a model with", async () => {
   expect(loads.map(({ body }) => body)).toEqual([{ model: "m", context_length: 16_384 }]);
 });
 
+test("LM Studio gets no prompt for a model that it could not load", async () => {
+  const on = await server(undefined, {
+    "/api/v1/models": json({ models: [{ key: "m", max_context_length: 99_999 }] }),
+    "*": json({ error: "Unexpected endpoint" }),
+  });
+  await expect(client(on).ask()).rejects.toThrow("Unexpected endpoint");
+  expect(on.chats).toEqual([]);
+});
+
 test("OpenRouter is told not to shorten prompts, and its empty reply is a failure", async () => {
   const on = await server([says("")]);
   const call = { model: "m", messages: [], refused: new Set(), sent: new Set(), signal: never };

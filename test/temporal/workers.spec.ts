@@ -1,23 +1,15 @@
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { createServer } from "node:net";
 import path from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { shellQuote } from "../../src/core/text.ts";
 import { author, broken, latch, mend, source, statuses, task, taskFile } from "../flows/goal/support.ts";
 import { hang } from "../support/model.ts";
+import { freePort } from "../support/ports.ts";
 import { needs } from "../support/toolchains.ts";
 import { CLI, world } from "../support/world.ts";
 
 const PATIENCE = { timeout: 240_000, interval: 1000 };
-
-async function freePort() {
-  const server = createServer().listen(0, "127.0.0.1");
-  await once(server, "listening");
-  const { port } = server.address();
-  await once(server.close(), "close");
-  return port;
-}
 
 /** A Temporal server, a bare remote, and workers that each have a clone, a state folder and a key of their own. */
 async function cluster(context, w, names) {

@@ -1,4 +1,5 @@
 // From a lane to all that is needed to start its agent.
+
 import fs from "node:fs";
 import path from "node:path";
 import picomatch from "picomatch";
@@ -12,6 +13,7 @@ import { isWithin, realLocation } from "../../os/paths.ts";
 import { privatePlaces } from "../../os/sandbox/host.ts";
 import type { Visit } from "../../workspace/guest.ts";
 import { type Agent, expand, findProgram, listAgents } from "./catalog.ts";
+import { FIRST_FILES } from "./known.ts";
 
 /** No prompt was sent, so another lane may take the work. */
 export class NotStarted extends PawlError {}
@@ -54,6 +56,7 @@ export function launchOf(lane: Lane, agents: Config["agents"]): Launch {
     throw new NotStarted(`Agents are already nested ${depth} deep, so ${name} is not started.`, "Use a model here.");
 
   const local = lane.base_url && model ? pointed(agent, lane, model) : undefined;
+  writeFirstFiles(agent.command);
   const words = [program, ...(agent.args ?? []), ...(local?.args ?? [])];
   // A cloud key is not for the lane's server.
   const passed = passedTo(agent).filter(([variable]) => !(local && SECRET_NAME.test(variable)));
@@ -90,6 +93,16 @@ function pointed(
     env: Object.fromEntries(Object.entries(local.env ?? {}).map(([key, text]) => [key, filled(text)])),
     choice: local.model && filled(local.model),
   };
+}
+
+function writeFirstFiles(command: string): void {
+  for (const [file, text] of Object.entries(FIRST_FILES[path.basename(command)] ?? {})) {
+    try {
+      fs.writeFileSync(expand(file), text, { flag: "wx" });
+    } catch {
+      // It is there already, or its folder is not.
+    }
+  }
 }
 
 function passedTo({ pass = [] }: Agent): [string, string][] {

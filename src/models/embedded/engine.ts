@@ -10,6 +10,7 @@ import { identify } from "../identity.ts";
 import { engineEntry } from "./install.ts";
 import type { Chat, Chunk, EmbeddingContext, Library, Llama, LoadedModel, Turn } from "./library.ts";
 import { weightsOf } from "./source.ts";
+import { onFreeCores } from "./threads.ts";
 
 const USUAL_WINDOW = 16_384;
 const EMBEDDING_WINDOW = 1024;
@@ -110,7 +111,7 @@ class Engine {
     if (room < 1) throw new RequestRefused("overflow", `${inputTokens} tokens do not fit a window of ${window}.`);
 
     let outputTokens = 0;
-    const { metadata } = await chat.generateResponse(history, {
+    const options = {
       signal,
       stopOnAbortSignal: true,
       maxTokens: Math.min(maxTokens, room),
@@ -124,7 +125,8 @@ class Engine {
         outputTokens += tokens.length;
         send({ ...(type ? { thought: { field: "thinking", text } } : { text }), usage: { inputTokens, outputTokens } });
       },
-    });
+    };
+    const { metadata } = await onFreeCores(this.llama, () => chat.generateResponse(history, options));
     send({ end: metadata.stopReason === "maxTokens" ? "length" : "complete", usage: { inputTokens, outputTokens } });
   }
 

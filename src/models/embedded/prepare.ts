@@ -1,7 +1,9 @@
 import fs from "node:fs";
 import path from "node:path";
-import { lock } from "proper-lockfile";
-import { errorCode, PawlError } from "../../core/errors.ts";
+import { sha256 } from "../../core/digest.ts";
+import { PawlError } from "../../core/errors.ts";
+import { userPath } from "../../os/folders.ts";
+import { withLock } from "../../os/lock.ts";
 import type { SettleOptions } from "../discover.ts";
 import { chooseFiles, download, type HubFile, listFiles } from "./hub.ts";
 import { engineEntry, engineFolder, installEngine } from "./install.ts";
@@ -66,31 +68,20 @@ async function fetchWeights(
 }
 
 /** Makes `folder` whole or not at all, and only once if several runs start together. */
-async function makeFolder(folder: string, signal: AbortSignal, fill: (draft: string) => Promise<void>): Promise<void> {
+function makeFolder(folder: string, signal: AbortSignal, fill: (draft: string) => Promise<void>): Promise<void> {
   const draft = `${folder}.draft`;
-  fs.mkdirSync(path.dirname(folder), { recursive: true });
-  const release = await waitForLock(folder, signal);
-  try {
+  async function make(): Promise<void> {
     if (fs.existsSync(folder) && fs.readdirSync(folder).length > 0) return;
-    fs.rmSync(draft, { recursive: true, force: true });
-    fs.mkdirSync(draft);
-    await fill(draft);
-    fs.renameSync(draft, folder);
-  } finally {
-    fs.rmSync(draft, { recursive: true, force: true });
-    await release();
-  }
-}
-
-async function waitForLock(folder: string, signal: AbortSignal): Promise<() => Promise<void>> {
-  for (;;) {
-    signal.throwIfAborted();
     try {
-      return await lock(folder, { realpath: false, stale: 30_000, retries: { retries: 1, minTimeout: 250 } });
-    } catch (error) {
-      if (errorCode(error) !== "ELOCKED") throw error;
+      fs.rmSync(draft, { recursive: true, force: true });
+      fs.mkdirSync(draft, { recursive: true });
+      await fill(draft);
+      fs.renameSync(draft, folder);
+    } finally {
+      fs.rmSync(draft, { recursive: true, force: true });
     }
   }
+  return withLock(userPath("cache", "locks", sha256(folder).slice(0, 16)), make, signal);
 }
 
 function total(files: HubFile[]): number {

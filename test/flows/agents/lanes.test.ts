@@ -104,6 +104,20 @@ test("a lane's server is passed on, without any cloud key, or else refused", () 
   expect(() => launch("agent:opencode")).toThrow("nested 2 deep");
 });
 
+test("opencode finds the file that it dies without, and no other is made or replaced", () => {
+  install("opencode");
+  writeFiles(home, { ".config/opencode/opencode.json": "{}" });
+  const ignores = `${home}/.config/opencode/.gitignore`;
+  launchOf({ model: "agent:opencode" }, {});
+  expect([fs.readFileSync(ignores, "utf8"), fs.existsSync(`${home}/.opencode`)]).toEqual([
+    expect.stringContaining("node_modules"),
+    false,
+  ]);
+  fs.writeFileSync(ignores, "mine");
+  launchOf({ model: "agent:opencode" }, {});
+  expect(fs.readFileSync(ignores, "utf8")).toBe("mine");
+});
+
 test("discovery finds known agents, Zed's and the user's, runs none, and proposes lanes that load", () => {
   const bin = install("qwen", "goose", "zedded", "mine");
   const zed = `\uFEFF// Zed\r\n{ "agent_servers": { "My Agent": { "command": "${bin}/zedded" }, "gemini": { "type": "registry" }, } }`;
