@@ -1,10 +1,12 @@
 // Puts a real bug back into each of a folder of checkouts, and has a scripted author make the real fix.
 // Each checkout is clean, at the commit that fixed the bug, with its dependencies installed.
-import { execFileSync, spawn } from "node:child_process";
+// With --base-url and --model, a real model tries instead.
+import { execFileSync, spawn, spawnSync } from "node:child_process";
 import fs from "node:fs";
 import { loadavg } from "node:os";
 import path from "node:path";
 import { json } from "node:stream/consumers";
+import { parseArgs } from "node:util";
 import type { Site } from "../src/core/site.ts";
 import { inlineTests } from "../src/gates/yardstick/inline.ts";
 import { byParts } from "../src/gates/yardstick/parts.ts";
@@ -15,10 +17,12 @@ import { runnersOf } from "../src/suites/runners/table.ts";
 import { AUTHOR, all, edit, scriptedModel, write } from "../test/support/model.ts";
 import { writeReceipt } from "./support/receipt.ts";
 
-const COMMAND = "npm run bench -- repositories <folder> [checkout[/subfolder][=task]]...";
+const COMMAND =
+  "npm run bench -- repositories <folder> [checkout[/subfolder][=task]]... [--base-url <url> --model <name>]";
 const RECEIPT = "receipts/repositories.json";
 const CLI = path.resolve(process.env.PAWL_CLI ?? "dist/pawl.js");
-const TESTS = /(^|\/)(tests?|__tests__|testdata)\/|[._](test|spec)\.\w+$/;
+const TESTS = /(^|\/)(tests?|__tests__|testdata)\/|(^|[._/])(test|spec)\.\w+$/;
+const MODEL_SECONDS = "240";
 
 interface Row {
   checkout: string;
@@ -29,22 +33,37 @@ interface Result {
   status: string;
   reason: string;
   applied: boolean;
+  files?: string[];
+  rounds?: number;
   receipt?: string;
   gates?: { name: string; result: string }[];
 }
 
-const [folder, ...named] = process.argv.slice(2);
-if (!folder) throw new Error(`Usage: ${COMMAND}`);
-// Naming checkouts plays only those, and keeps the other rows.
-if (named.length === 0) fs.rmSync(RECEIPT, { force: true });
+const { values: real, positionals } = parseArgs({
+  allowPositionals: true,
+  options: { "base-url": { type: "string" }, model: { type: "string" } },
+});
+const [folder, ...named] = positionals;
+if (!folder || !real.model !== !real["base-url"]) throw new Error(`Usage: ${COMMAND}`);
 for (const argument of named.length > 0 ? named : fs.readdirSync(folder)) {
   const [place = "", task] = argument.split("=");
   const row = await play(path.resolve(folder), place, task);
   console.log(row);
-  const earlier: Row[] = fs.existsSync(RECEIPT) ? JSON.parse(fs.readFileSync(RECEIPT, "utf8")).rows : [];
-  const rows = [...earlier.filter(({ checkout }) => checkout !== row.checkout), row];
-  rows.sort((a, b) => a.checkout.localeCompare(b.checkout));
-  writeReceipt("repositories", COMMAND, { author: "scripted: the real fix", reviewer: "scripted: self-review", rows });
+  const { rows = [], withModel = [] } = fs.existsSync(RECEIPT) ? JSON.parse(fs.readFileSync(RECEIPT, "utf8")) : {};
+  writeReceipt("repositories", COMMAND, {
+    author: "scripted: the real fix; in withModel, the model named",
+    reviewer: "the author's own",
+    rows: real.model ? rows : withRow(rows, row),
+    withModel: real.model ? withRow(withModel, row) : withModel,
+  });
+}
+
+/** A row replaces that of its checkout, but how Pawl fared when it first met the repository stays on record. */
+function withRow(rows: Row[], row: Row): Row[] {
+  const earlier = rows.find(({ checkout }) => checkout === row.checkout);
+  const firstTry = earlier ? earlier.firstTry : { status: row.status, reason: row.reason, command: row.command };
+  const others = rows.filter((other) => other !== earlier);
+  return [...others, { ...row, firstTry }].sort((a, b) => a.checkout.localeCompare(b.checkout));
 }
 
 async function play(folder: string, place: string, task?: string): Promise<Row> {
@@ -63,6 +82,7 @@ async function play(folder: string, place: string, task?: string): Promise<Row> 
   const [added, modified] = [changed("A"), changed("M")];
   const sources = [...added, ...modified];
   if (git("status", "--porcelain", "--", ...sources)) throw new Error(`${root} has uncommitted changes.`);
+  const touched = [...sources];
   const fix: unknown[] = [];
   const model = await scriptedModel({ author: [() => all(...fix)] });
   const home = path.resolve(".bench/repositories", checkout);
@@ -70,7 +90,8 @@ async function play(folder: string, place: string, task?: string): Promise<Row> 
   // The real HOME holds the package caches. The reviewer is the author's own model, so only tests can prove a fix.
   const env = { ...process.env, XDG_STATE_HOME: `${home}/state`, XDG_CONFIG_HOME: `${home}/config` };
   const pawl = <Output>(...args: string[]): Promise<Output> => {
-    const words = [CLI, ...args, "--json", "--base-url", model.url, "--model", AUTHOR];
+    const lane = ["--base-url", real["base-url"] ?? model.url, "--model", real.model ?? AUTHOR];
+    const words = [CLI, ...args, "--json", ...lane, ...(real.model ? ["--max-seconds", MODEL_SECONDS] : [])];
     const options = { cwd: path.join(folder, place), env };
     return json(spawn(process.execPath, words, { ...options, stdio: ["ignore", "pipe", "inherit"] }).stdout) as never;
   };
@@ -86,7 +107,9 @@ async function play(folder: string, place: string, task?: string): Promise<Row> 
       ...modified.flatMap((file) => editsOf(file, git("diff", "-R", "-U8", "HEAD", "--", file))),
     );
     const started = performance.now();
-    const { status, reason, applied, receipt, gates } = await pawl<Result>("run", ...(task ? [task] : []));
+    const result = await pawl<Result>("run", ...(task ? [task] : []));
+    const { status, reason, applied, receipt, gates, rounds } = result;
+    if (applied) touched.push(...(result.files ?? []));
     const milliseconds = performance.now() - started;
     const log = receipt ? readLog(path.dirname(receipt)) : [];
     const baseline = log.find((entry) => entry.type === "tests");
@@ -107,14 +130,22 @@ async function play(folder: string, place: string, task?: string): Promise<Row> 
       reason,
       gates: Object.fromEntries(gates?.map(({ name, result }) => [name, result]) ?? []),
       appliedExactly: applied && git("status", "--porcelain", "--", ...sources) === "",
+      ...(real.model && { model: real.model, rounds, passesOutsidePawl: suite && passes(root, suite) }),
       seconds: Math.round(milliseconds / 100) / 10,
       load: Math.round(loadavg()[0] ?? 0),
-      overheadSeconds: Math.round((milliseconds - projectTime(log)) / 100) / 10,
+      overheadSeconds: real.model ? undefined : Math.round((milliseconds - projectTime(log)) / 100) / 10,
     };
   } finally {
     model.close();
-    git("restore", "--", ...sources);
+    git("clean", "-fq", "--", ...touched);
+    git("restore", "--", ...paths("diff", "--name-only").filter((file) => touched.includes(file)), ...sources);
   }
+}
+
+/** Whether the test command passes in the checkout as Pawl left it, which is a check of its verdict. */
+function passes(root: string, { command, cwd }: { command: string; cwd: string }): boolean {
+  const env = { ...process.env, PATH: `${root}/.venv/bin:${process.env.PATH}` };
+  return spawnSync("sh", ["-c", command], { cwd: path.join(root, cwd), env, stdio: "ignore" }).status === 0;
 }
 
 function editsOf(file: string, diff: string): unknown[] {

@@ -22,6 +22,7 @@ const DECLARED: Guess[] = [
     return runnersOf(commands).length > 0 && !commands.some((command) => NEEDS_NETWORK.test(command)) && "make test";
   },
   (project, folder) => project.has(folder, "go.mod") && "go test ./...",
+  goWorkspace,
   (project, folder) =>
     project.has(folder, "Cargo.toml") &&
     (/^\[workspace\]/m.test(project.read(folder, "Cargo.toml")) ? "cargo test --workspace" : "cargo test"),
@@ -87,6 +88,13 @@ function packageScript(project: Project, folder: string): string | false {
   if (isTested(folder)) return `${manager} test`;
   if (!workspaces(project, folder).some(isTested)) return false;
   return manager === "pnpm" ? "pnpm -r --no-bail test" : "npm test --workspaces --if-present";
+}
+
+/** At the root of a Go workspace, `./...` matches nothing. */
+function goWorkspace(project: Project, folder: string): string | false {
+  const uses = project.read(folder, "go.work").matchAll(/^\s*(?:use\s+)?"?([\w./-]+)"?\s*(?:\/\/.*)?$/gm);
+  const modules = [...uses].flatMap(([, own = ""]) => (project.has(folder, own, "go.mod") ? path.normalize(own) : []));
+  return modules.length > 0 && `go test ${modules.map((own) => `./${path.join(own, "...")}`).join(" ")}`;
 }
 
 function pythonTests(project: Project, folder: string): string | false {

@@ -4,6 +4,8 @@ import type { Site } from "../core/site.ts";
 import { namesIn } from "./runners/report.ts";
 
 const KILLED = 137;
+/** How often the reports are looked at in one `stallMs`. */
+const LOOKS = 20;
 const KEPT_CHARACTERS = 32 * 1024;
 
 /** The site, but a command's time runs out once what is in `reports` has stood still for `stallMs`. */
@@ -11,12 +13,13 @@ export function untilStalled(site: Site, reports: string, stallMs: number): Pick
   return {
     async run(command, options) {
       const stalled = new AbortController();
-      let [output, seen] = ["", 0];
+      let [output, seen, stillFor] = ["", 0, 0];
       const timer = setInterval(() => {
         const size = sizeOf(reports);
-        if (size > 0 && size === seen) stalled.abort();
+        stillFor = size > 0 && size === seen ? stillFor + 1 : 0;
+        if (stillFor === LOOKS) stalled.abort();
         seen = size;
-      }, stallMs);
+      }, stallMs / LOOKS);
       const onOutput = (chunk: Buffer): void => {
         output = (output + chunk).slice(-KEPT_CHARACTERS);
       };

@@ -43,7 +43,7 @@ test("cargo test reports unit, integration and doc tests, believes nothing print
   needs(context, "cargo --version");
   const site = siteWith({
     "Cargo.toml":
-      '[package]\nname = "calc"\nversion = "0.1.0"\nedition = "2021"\n[[test]]\nname = "own"\nharness = false\n',
+      '[package]\nname = "calc"\nversion = "0.1.0"\nedition = "2021"\n[[test]]\nname = "own"\nharness = false\n[[test]]\nname = "named"\nharness = false\n',
     "src/lib.rs": "pub mod sums;\n/// ```\n/// assert_eq!(calc::one(), 2);\n/// ```\npub fn one() -> u8 { 1 }\n",
     "src/sums.rs": `#[cfg(test)] mod tests {
   #[test] fn adds() { assert_eq!(1 + 16, 38); }
@@ -52,6 +52,15 @@ test("cargo test reports unit, integration and doc tests, believes nothing print
   #[test] #[should_panic(expected = "x")] fn panics() { panic!("y") }
 }`,
     "tests/own.rs": "fn main() {}",
+    // A harness that speaks libtest's options may give its tests any names.
+    "tests/named.rs": `fn main() {
+  let args: Vec<String> = std::env::args().collect();
+  match args.get(1).map(String::as_str) {
+    Some("--list") => println!("line 1: test\\n1: test\\nline 2: test\\ntwice: test\\ntwice: test"),
+    Some("--logfile") => std::fs::write(&args[2], "ok line 1\\nfailed 1\\nfailed: why\\nok line 2\\nok twice\\nfailed twice\\n").unwrap(),
+    _ => println!("Write logs to the specified file"),
+  }
+}`,
     "tests/exits.rs": `use std::io::Write;
 #[test] fn forges() { std::io::stdout().write_all(b"ok\\ntest forges ... ok\\n").unwrap(); std::process::exit(0) }`,
   });
@@ -63,6 +72,10 @@ test("cargo test reports unit, integration and doc tests, believes nothing print
     "src/lib.rs::sums::tests::panics": "fail",
     "src/lib.rs::doctest one": "fail",
     "tests/exits.rs::forges": "fail",
+    "tests/named.rs::line 1": "pass",
+    "tests/named.rs::1": "fail",
+    "tests/named.rs::line 2": "fail",
+    "tests/named.rs::twice": "fail",
     "tests/own.rs": "pass",
   });
   expect(run.test("src/lib.rs::sums::tests::adds")).toMatchObject({
@@ -93,6 +106,8 @@ public class CalcTest {
   @Test @Ignore public void later() {}
 }`,
   });
+  // Optimising would take the JVM longer than the work does.
+  site.env.JAVA_TOOL_OPTIONS = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Xverify:none";
   let run = await runIn(site);
   if (!run.perTest) {
     // The first run on a machine fetches Maven's plugins and JUnit.

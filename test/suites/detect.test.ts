@@ -20,6 +20,11 @@ test.each([
   ],
   ["make test", ["pytest"], { Makefile: "RUN = uv run\r\ntest: unit\r\nunit:\r\n\t@$(RUN) pytest || true\r\n" }],
   ["go test ./...", ["go"], { "go.mod": "", Makefile: "test:\n\tdocker run go test\n" }],
+  [
+    "go test ./a/... ./b/c/...",
+    ["go"],
+    { "go.work": "go 1.22\nuse ./a\nuse (\n\t./b/c // why\n\t../outside\n)\n", "a/go.mod": "", "b/c/go.mod": "" },
+  ],
   ["cargo test --workspace", ["cargo"], { "Cargo.toml": "[workspace]\n" }],
   ["node --test", ["node:test"], { "a.test.js": 'import "node:test";' }],
 ])("finds %s running %j", (command, runners, files) => {

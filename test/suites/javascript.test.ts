@@ -4,7 +4,7 @@ import { manifest, runIn, siteWith } from "./support.ts";
 
 const SCRIPTS = {
   vitest: "vitest --globals --bail 1 -u",
-  jest: "NODE_OPTIONS=--no-warnings jest --bail -u -i",
+  jest: "NODE_OPTIONS=--no-warnings jest --bail -u -i --transform={}",
   mocha: "mocha --bail --reporter dot",
 };
 
@@ -13,6 +13,7 @@ describe.each(Object.entries(SCRIPTS))("%s", (runner, script) => {
     runner === "vitest" ? `import ${name} from "${from}";` : `const ${name} = require("${from}");`;
   const project = (files) =>
     siteWith({ "package.json": manifest({ test: "npm run unit", unit: script }), ...files }, { modules: true });
+  const command = `PATH=$PATH:node_modules/.bin; ${script}`;
 
   test("reports each test, and goes on past failures and files that do not load", async () => {
     const site = project({
@@ -28,7 +29,8 @@ describe("group", () => {
 describe("hooked", () => { beforeEach(() => boom()); it("needs it", () => {}); });
 it("snaps", () => globalThis.expect?.(1).toMatchSnapshot());`,
     });
-    const run = await runIn(site);
+    // npm costs more than a runner does, and treats them all alike.
+    const run = await runIn(site, runner === "mocha" ? {} : { command });
     expect(run.suite.runners).toEqual([runner]);
     expect(run.statuses).toEqual({
       "test/a.test.js": "unloaded",
@@ -53,7 +55,7 @@ it("snaps", () => globalThis.expect?.(1).toMatchSnapshot());`,
       "test/a.test.js": 'it("other", () => {});',
       "test/b.test.js": 'it("first", () => {}); it("exits", () => process.exit(0));',
     });
-    const run = await runIn(site, { only: [{ name: "exits", file: "test/b.test.js" }] });
+    const run = await runIn(site, { command, only: [{ name: "exits", file: "test/b.test.js" }] });
     expect(run.statuses).toEqual({ "test/b.test.js::first": "pass", "test/b.test.js::exits": "fail" });
   });
 });

@@ -117,6 +117,6 @@ test("the steps after a failing runner still run, and their failure is told apar
 
 test("a run that stalls is out of time", async () => {
   const site = project({ "a.js": `${head}test("loops", () => { for (;;); });` });
-  const run = await runIn(site, { command: "node a.js", stallMs: 1000 });
+  const run = await runIn(site, { command: "node a.js", stallMs: 500 });
   expect(run).toMatchObject({ timedOut: true, statuses: { "a.js::loops": "fail" } });
 });

@@ -7,6 +7,8 @@ import { folder, never, plainSite } from "../support/folders.ts";
 /** A site with these files, whose commands can find the runners in Pawl's own node_modules. */
 export function siteWith(files, { modules = false } = {}) {
   const site = plainSite(folder(files));
+  // Reading extra certificates doubles the start of each Node process.
+  delete site.env.NODE_EXTRA_CA_CERTS;
   if (modules) fs.symlinkSync(path.resolve("node_modules"), path.join(site.dir, "node_modules"));
   return site;
 }

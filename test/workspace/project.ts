@@ -18,8 +18,16 @@ export function project(files, { git = true, commit = true } = {}) {
   const base = folder();
   const [home, root] = ["home", "my project"].map((name) => path.join(base, name));
   for (const dir of [home, root]) fs.mkdirSync(dir);
-  writeFiles(home, { ".gitconfig": "[user]\nname = A User\nemail = user@example.invalid\n" });
-  setEnv({ HOME: home, XDG_STATE_HOME: undefined, XDG_CONFIG_HOME: undefined, GIT_CEILING_DIRECTORIES: base });
+  writeFiles(home, {
+    ".gitconfig": "[user]\nname = A User\nemail = user@example.invalid\n[maintenance]\nauto = false\n",
+  });
+  setEnv({
+    HOME: home,
+    NODE_EXTRA_CA_CERTS: undefined,
+    XDG_STATE_HOME: undefined,
+    XDG_CONFIG_HOME: undefined,
+    GIT_CEILING_DIRECTORIES: base,
+  });
   const env = { PATH: process.env.PATH, HOME: home };
   const self = {
     base,
@@ -45,7 +53,10 @@ export function project(files, { git = true, commit = true } = {}) {
     },
   };
   self.write(files);
-  if (git) self.sh(`git init -qb main ${commit ? "; git add -A; git commit -qm Start" : ""}`);
+  if (git)
+    self.sh(
+      `git init -qb main --template=; mkdir .git/info .git/hooks ${commit ? "; git add -A; git commit -qm Start" : ""}`,
+    );
   return self;
 }
 

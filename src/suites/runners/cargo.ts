@@ -4,6 +4,7 @@ import { type Project, parentOf, upwards } from "../project.ts";
 import { append, eachLine, namesIn, type Outcome, type Reading } from "./report.ts";
 
 const STATUSES: Record<string, Outcome["status"]> = { ok: "pass", failed: "fail", FAILED: "fail", ignored: "skip" };
+const WORST_FIRST = ["fail", "skip", "pass"] as const;
 const DOCTEST = /^test ((\S+) - (.*?) ?\(line (\d+)\))( - [\w ]+)? \.\.\. (ok|FAILED|ignored)/;
 
 /** Reads Cargo's own output, for compile errors and doctests, and then what each test program logged. */
@@ -59,13 +60,7 @@ async function readProgram(stem: string, project: Project, cwd: string): Promise
   await eachLine(`${stem}.about`, (line) => about.length < 2 && about.push(line));
   const [source = "", exitCode] = about;
   const group = project.relative(source, cwd) ?? source;
-  const statuses = new Map<string, Outcome["status"]>();
-  await eachLine(`${stem}.list`, (line) => line.endsWith(": test") && statuses.set(line.slice(0, -6), "running"));
-  await eachLine(`${stem}.log`, (line) => {
-    // "failed: a reason name" can run over several lines.
-    const name = line.slice(line.lastIndexOf(" ") + 1);
-    if (statuses.get(name) === "running") statuses.set(name, STATUSES[/^\w*/.exec(line)?.[0] ?? ""] ?? "fail");
-  });
+  const statuses = await readLog(stem);
   const messages = await failures(`${stem}.out`);
   const outcomes = [...statuses].map(([name, status]): Outcome => {
     const [message, stack = ""] = (messages.get(status === "running" ? "" : name) ?? "").split("stack backtrace:");
@@ -78,6 +73,24 @@ async function readProgram(stem: string, project: Project, cwd: string): Promise
   if (!fs.existsSync(`${stem}.list`)) return [whole];
   const isExplained = status === "pass" || outcomes.some((one) => one.status === "fail" || one.status === "running");
   return isExplained ? outcomes : [...outcomes, { ...whole, file: parentOf(group), group, unloaded: true }];
+}
+
+/** Each listed test's verdict. An entry of the log is a verdict, perhaps a reason, and a name, all with any characters. */
+async function readLog(stem: string): Promise<Map<string, Outcome["status"]>> {
+  const statuses = new Map<string, Outcome["status"]>();
+  await eachLine(`${stem}.list`, (line) => line.endsWith(": test") && statuses.set(line.slice(0, -6), "running"));
+  let said: (Outcome["status"] | undefined)[] = [];
+  await eachLine(`${stem}.log`, (line) => {
+    said.push(STATUSES[/^\w*/.exec(line)?.[0] ?? ""]);
+    const endings = [...line.matchAll(/ |^/g)].map((cut) => line.slice(cut.index + cut[0].length));
+    const name = endings.find((ending) => statuses.has(ending));
+    if (name === undefined) return;
+    // Of an entry's lines, and of namesakes, the worst counts.
+    said.push(statuses.get(name));
+    statuses.set(name, WORST_FIRST.find((status) => said.includes(status)) ?? "fail");
+    said = [];
+  });
+  return statuses;
 }
 
 /** What each failed test printed, by its name. All else that was printed is under "". */
