@@ -33,6 +33,14 @@ export const taskShape = {
   acceptance: listOf(word).optional(),
 };
 
+/** A need may name its task in another letter case, unless that fits two. */
+export function withExactNeeds<Item extends Node>(tasks: Item[]): Item[] {
+  const spellings = new Map<string, string | undefined>();
+  for (const { id } of tasks) spellings.set(id.toLowerCase(), spellings.has(id.toLowerCase()) ? undefined : id);
+  const exact = (need: string): string => spellings.get(need.toLowerCase()) ?? need;
+  return tasks.map((task) => ({ ...task, needs: [...new Set(task.needs.map(exact))] }));
+}
+
 /** Each needs the one before it. */
 export function chained(items: Pick<Task, "id" | "task">[]): Task[] {
   return items.map(({ id, task }, at) => ({

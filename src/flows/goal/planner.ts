@@ -19,7 +19,7 @@ import { type Station, withStations } from "../run/stations.ts";
 import { openFailures } from "../run/targets.ts";
 import { designNote } from "../spec/brief.ts";
 import type { Design } from "../spec/design.ts";
-import { chained, faultOf, type Task, taskShape } from "./plan.ts";
+import { chained, faultOf, type Task, taskShape, withExactNeeds } from "./plan.ts";
 
 /** A workspace at the tree from which a plan starts, and how the tests stand there. */
 export interface Ground {
@@ -32,7 +32,7 @@ const TRIES = 2;
 const PLAN_TOKENS = 2000;
 
 /** Any other key, such as a command, is dropped. */
-const answerSchema = z.object({ tasks: z.array(z.object(taskShape)) });
+const answerSchema = z.object({ tasks: z.array(z.object(taskShape)).transform(withExactNeeds) });
 const stepsSchema = z.object({ steps: z.array(z.string().trim().min(1)).min(1).meta({ maxItems: 12 }) });
 
 export function withGround<Value>(run: Run, job: Job, use: (ground: Ground) => Promise<Value>): Promise<Value> {

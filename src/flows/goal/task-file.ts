@@ -4,15 +4,18 @@ import * as z from "zod";
 import { PawlError } from "../../core/errors.ts";
 import { lineAt } from "../../core/text.ts";
 import { readChecklist } from "./checklist.ts";
-import { chained, faultOf, PLAN_VERSION, type Plan, taskShape } from "./plan.ts";
+import { chained, faultOf, PLAN_VERSION, type Plan, taskShape, withExactNeeds } from "./plan.ts";
 
 /** Ends the reading of a file, with what is wrong on one of its lines. */
 export type Refuse = (line: number, cause: string) => never;
 
 const fileSchema = z.strictObject({
   version: z.int().max(PLAN_VERSION, "it was written by a newer Pawl").optional(),
-  goal: z.string().default(""),
-  tasks: z.array(z.strictObject(taskShape)),
+  goal: z
+    .string()
+    .nullish()
+    .transform((goal) => goal ?? ""),
+  tasks: z.array(z.strictObject(taskShape)).transform(withExactNeeds),
 });
 
 /** A plan from JSON or from a Markdown checklist. `name` is for errors. */

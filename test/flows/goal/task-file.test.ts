@@ -41,6 +41,17 @@ test("JSON may have comments, trailing commas, numbers for ids and one item for 
   ]);
 });
 
+test("null stands for none, and a need may differ from its id in letter case", () => {
+  const tasks = [
+    { id: "total", task: "One", acceptance: null },
+    { id: "b", task: "Two", needs: ["TOTAL", "total"] },
+  ];
+  expect(parseTaskFile(JSON.stringify({ goal: null, tasks }), "plan")).toMatchObject({
+    goal: "",
+    tasks: [{ acceptance: [] }, { needs: ["total"] }],
+  });
+});
+
 const json = (second) => `\n{"tasks": [\n{"id": "a", "task": "A"},\n${second}\n]}`;
 
 test.each([
@@ -52,6 +63,7 @@ test.each([
   [json('{"id": "a", "task": "B"}'), 'line 4: two tasks have the id "a"'],
   [json('{"id": "b", "task": "B", "needs": ["c"]}'), 'line 4: task "b" needs "c"'],
   [json('{"id": "b", "task": "B", "needs": ["b"]}'), "line 4: the tasks form a cycle"],
+  [json('{"id": "ab", "task": "B"}, {"id": "AB", "task": "C"}, {"id": "d", "task": "D", "needs": "Ab"}'), 'needs "Ab"'],
   ['{"tasks": []}', "line 1: the plan is empty"],
   ['{"version": 2, "tasks": []}', "newer Pawl"],
   [`{"tasks": ${"[".repeat(100_000)}`, "nested too deeply"],

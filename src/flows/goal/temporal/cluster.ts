@@ -34,7 +34,10 @@ const PACKAGES = ["client", "worker", "workflow", "activity"].map((name) => `@te
 
 export function notInstalled(error: unknown): never {
   if (errorCode(error) !== "ERR_MODULE_NOT_FOUND") throw error;
-  throw new PawlError("Temporal's SDK is not installed.", `Install it beside Pawl: npm install ${PACKAGES.join(" ")}`);
+  throw new PawlError(
+    "Temporal's SDK is not installed.",
+    `Install it beside Pawl: npm install --global ${PACKAGES.join(" ")}`,
+  );
 }
 
 export function unreachable({ temporal }: Cluster): never {
