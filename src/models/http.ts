@@ -1,13 +1,14 @@
 // Built on node:http, which loads faster than fetch and, unlike it, waits out a prefill of over five minutes.
 import type { IncomingMessage } from "node:http";
 import { PawlError } from "../core/errors.ts";
+import { readUpTo } from "../core/streams.ts";
 import { type Endpoint, quotable } from "./endpoint.ts";
 import { ServerError } from "./failures.ts";
 
 const CONNECT_MS = 15_000;
 const KEEP_ALIVE_MS = 30_000;
 const MOST_REDIRECTS = 3;
-const MOST_JSON_BYTES = 64 * 2 ** 20;
+const MOST_MEBIBYTES = 64;
 
 /** Posts `body`, or gets without one. Throws a `ServerError` for any status but success. */
 export async function send(
@@ -42,14 +43,7 @@ export async function post<T>(endpoint: Endpoint, url: string, signal: AbortSign
 }
 
 export async function readBody(response: IncomingMessage): Promise<string> {
-  const chunks: Buffer[] = [];
-  let size = 0;
-  for await (const chunk of response) {
-    chunks.push(chunk);
-    size += chunk.length;
-    if (size > MOST_JSON_BYTES) throw new PawlError("The model server sent over 64 MB.", "Check the base URL.");
-  }
-  return Buffer.concat(chunks).toString();
+  return (await readUpTo(response, MOST_MEBIBYTES)).toString();
 }
 
 /**

@@ -15,13 +15,20 @@ function oracle({ text }) {
   return newText.includes(right) ? approve : accuse(wrong);
 }
 
-test("lanes are measured side by side, and an objection to the wrong line finds nothing", async () => {
+test("lanes are measured side by side from where they were stopped, and an objection to the wrong line finds nothing", async () => {
   const scattershot = ({ text }) => accuse(/^[ +](.*\w{3}.*)/m.exec(text)[1]);
-  const w = await world(clock, { reviewer: oracle, loud: scattershot });
-  w.configure('[lanes.loud]\nmodel = "loud"\n');
+  function interrupted(request) {
+    if (w.model.requests.length !== 11) return oracle(request);
+    first.child.kill("SIGINT");
+    return hang();
+  }
+  const w = await world(clock, { reviewer: interrupted, loud: scattershot });
+  w.configure('[lanes.author]\nslots = 1\n[lanes.loud]\nmodel = "loud"\n');
+  const first = w.pawl("calibrate");
+  expect((await first).code).toBe(130);
   const { code, json } = await w.pawl("calibrate", "reviewer", "loud");
   const [good, loud] = json.lanes;
-  expect([code, json.passed]).toEqual([1, false]);
+  expect([code, json.passed, w.model.asked("reviewer").length]).toEqual([1, false, 64 + 13 + 1]);
   expect(good).toMatchObject({
     cases: 64,
     passed: true,
@@ -35,22 +42,6 @@ test("lanes are measured side by side, and an objection to the wrong line finds 
   expect(await w.pawl("review", "--review-model", "loud")).toMatchObject({ code: 2, json: { standing: "failed" } });
 });
 
-test("resumes where it was stopped", async () => {
-  const w = await world(clock, {
-    reviewer(request) {
-      if (w.model.requests.length !== 31) return oracle(request);
-      first.child.kill("SIGINT");
-      return hang();
-    },
-  });
-  w.configure("[lanes.author]\nslots = 1\n");
-  const first = w.pawl("calibrate");
-  expect((await first).code).toBe(130);
-  const second = await w.cli(["calibrate"]);
-  expect([second.code, w.model.requests.length]).toEqual([0, 64 + 13 + 1]);
-  expect(second.stdout).toMatch(/recall ≥ 0.75 +1.00 \(0.89-1.00\)/);
-});
-
 const own = ["clean", "buggy"].map((label) => ({ label, diff: changeOf("a.py", "x = 1\n", `x = "${label}"\n`).diff }));
 
 test("a pass on a few cases, or a server that is down, changes no standing", async () => {
@@ -61,9 +52,9 @@ test("a pass on a few cases, or a server that is down, changes no standing", asy
       down: () => ({ status: 401 }),
     },
   );
-  expect(await w.pawl("calibrate", "--cases", "cases.json")).toMatchObject({
+  expect(await w.cli(["calibrate", "--cases", "cases.json"])).toMatchObject({
     code: 0,
-    json: { cases: 2, notBinding: expect.any(String) },
+    stdout: expect.stringMatching(/2 cases.*recall ≥ 0.75 +1.00 \(0.21-1.00\).*a pass needs 10/s),
   });
   const down = await w.pawl("calibrate", "--cases", "cases.json", "--review-model", "down");
   expect(down).toMatchObject({ code: 1, json: { availability: { value: 0 }, notBinding: expect.any(String) } });
@@ -76,12 +67,14 @@ test("a file of cases may have a BOM, CRLF and blank lines, and a bad one is exp
   const dir = folder({
     "saved.jsonl": `\ufeff${lines.join("\r\n\r\n")}\r\n`,
     "one-sided.jsonl": lines[0],
+    "cut.jsonl": `${lines[0]}\n\n{`,
     "prose.json": JSON.stringify([{ label: "clean", diff: "hello" }]),
     "label.toml": '[[case]]\ndiff = ""\nlabel = "fine"\n',
   });
   expect(readCases(`${dir}/saved.jsonl`)).toMatchObject(own);
   const faults = {
     "one-sided.jsonl": /no buggy case/,
+    "cut.jsonl": /line 3 is not JSON/,
     "prose.json": /not a unified diff/,
     "label.toml": /case\[0\].label/,
     "gone.json": /no such file/,

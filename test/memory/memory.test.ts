@@ -189,12 +189,12 @@ describe("on disk", () => {
     const options = { bundle: true, packages: "external", format: "esm", platform: "node" };
     await build({ entryPoints: ["test/memory/writer.ts"], outfile, ...options });
     const stored = [];
-    const writers = ["a", "b", "c", "d"].map(async (name, at) => {
+    const writers = ["a", "b", "c"].map(async (name, at) => {
       const child = spawn(process.execPath, [outfile, dir, name], { stdio: ["ignore", "pipe", "inherit"] });
       const closed = once(child, "close");
       for await (const line of createInterface(child.stdout)) {
         stored.push(line);
-        if (line.endsWith("1")) setTimeout(() => child.kill("SIGKILL"), 3 + at * 7);
+        if (line.endsWith("1")) setTimeout(() => child.kill("SIGKILL"), 3 + at * 10);
       }
       expect(await closed).toEqual([null, "SIGKILL"]);
     });

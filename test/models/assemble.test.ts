@@ -4,7 +4,7 @@ import { expect, test } from "vitest";
 import { assemble } from "../../src/models/assemble.ts";
 import { isLooping } from "../../src/models/looping.ts";
 
-const SEEDED = { seed: 1, numRuns: 200 };
+const SEEDED = { seed: 1, numRuns: 500 };
 
 async function* stream(deltas) {
   yield* deltas;
@@ -15,9 +15,13 @@ const pieces = (text, size) => text.match(new RegExp(`[^]{1,${size}}`, "g")) ?? 
 const spoken = (text, size = 3) => stream(pieces(text, size).map((piece) => ({ text: piece })));
 
 test("calls survive any splitting, and any habit of ids, indexes and names", async () => {
+  // Only what could pass for the edge of an object matters.
+  const text = fc.string({ unit: fc.constantFrom(...'{}"\\ aé😀'), maxLength: 4 });
   const call = fc.record({
     name: fc.constantFrom("read", "edit"),
-    arguments: fc.dictionary(fc.string(), fc.jsonValue({ maxDepth: 2 })).map((value) => JSON.stringify(value)),
+    arguments: fc
+      .dictionary(text, fc.oneof(text, fc.nat(), fc.record({ in: fc.array(text) })), { maxKeys: 3 })
+      .map((value) => JSON.stringify(value)),
   });
   const habits = fc.record({
     id: fc.constantFrom("first", "every", "none", "same"),

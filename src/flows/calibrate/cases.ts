@@ -110,9 +110,16 @@ function readEntries(file: string): z.output<typeof fileSchema> {
   if (size > MOST_BYTES) throw new Error(`it is over ${MOST_BYTES / 2 ** 20} MiB`);
   const text = (readText(file) ?? "").replaceAll("\r\n", "\n");
   if (/\.toml$/i.test(file)) return fileSchema.parse(parseToml(text));
-  const lines = text.split("\n").filter((line) => line.trim());
-  const data = /\.(jsonl|ndjson)$/i.test(file) ? lines.map((line) => JSON.parse(line)) : JSON.parse(text);
+  const data = /\.(jsonl|ndjson)$/i.test(file) ? text.split("\n").flatMap(parseLine) : JSON.parse(text);
   return fileSchema.parse(Array.isArray(data) ? { case: data } : data);
+}
+
+function parseLine(line: string, at: number): unknown[] {
+  try {
+    return line.trim() ? [JSON.parse(line)] : [];
+  } catch {
+    throw new Error(`line ${at + 1} is not JSON`);
+  }
 }
 
 function checkDiff({ id, diff, defects }: Case): void {

@@ -1,9 +1,11 @@
 // `pawl memory`.
+
 import fs from "node:fs";
 import path from "node:path";
 import type { Readable } from "node:stream";
 import { optionalLane } from "../../config/lanes.ts";
 import { errorCode, explain, PawlError } from "../../core/errors.ts";
+import { readUpTo } from "../../core/streams.ts";
 import { draftSchema, type Entry, entryOf, MOST_CHARS, reconcile } from "../../memory/entry.ts";
 import type { Version } from "../../memory/ledger.ts";
 import { Memory } from "../../memory/memory.ts";
@@ -19,7 +21,7 @@ export type Shown = Omit<Version, "space" | "table"> & { embedder?: string };
 type Asker = Caller & { yes?: boolean };
 
 const EXPORT_VERSION = 1;
-const MOST_IMPORTED_BYTES = 256 * 2 ** 20;
+const MOST_MEBIBYTES = 256;
 
 export const addNote = async (caller: Asker, text: string): Promise<Entry> => {
   const entry = await entryOf({ text });
@@ -74,15 +76,8 @@ export async function importFrom(caller: Asker, file: string): Promise<number> {
 
 async function readExport({ cwd, stdin }: Caller, file: string): Promise<{ version?: unknown; entries?: unknown }> {
   const stream: Readable | undefined = file === "-" ? stdin : fs.createReadStream(path.resolve(cwd, file));
-  const chunks: Buffer[] = [];
-  let size = 0;
   try {
-    for await (const chunk of stream ?? []) {
-      size += chunk.length;
-      if (size > MOST_IMPORTED_BYTES) throw new Error("it is over 256 MiB");
-      chunks.push(chunk);
-    }
-    return Object(JSON.parse(new TextDecoder().decode(Buffer.concat(chunks))));
+    return Object(JSON.parse(new TextDecoder().decode(await readUpTo(stream, MOST_MEBIBYTES))));
   } catch (error) {
     const cause = error instanceof SyntaxError ? "it is not JSON" : explain(error);
     throw new PawlError(`${file} cannot be imported: ${cause}.`, "Give a file that `pawl memory export` made.");

@@ -107,7 +107,7 @@ test.each(["bubblewrap", "unshare"])(
     vi.stubEnv("OTHER_TOKEN", "not mine");
     const entry = (dir) => ({ pass: ["FAKE_*"], read: ["~/.fake/hooks"], write: [dir, "~/.fake"] });
     const probe = `cat ~/.fake/login ~/diary.txt 2>/dev/null; echo " $FAKE_TOKEN $OTHER_TOKEN $PAWL_DEPTH"
-    node -e 'fetch("${server.url}/models").then((r) => r.status, () => "offline").then(console.log)'`;
+    node -e 'http.get("${server.url}/models", (r) => console.log(r.resume().statusCode)).on("error", () => console.log("offline"))'`;
     const turn = [
       ["own", probe],
       ["terminal", probe],
@@ -198,9 +198,11 @@ test("chatter on its output is passed over, and an endless line fails the turn",
   await expect(talk.send("Two.")).rejects.toThrow("The agent fake failed");
 });
 
-test("what the agent does not offer is reported, and a mistyped model is refused", async () => {
+test("what the agent does not offer is reported, a mistyped model is refused, and a named lane leaves the bench", async () => {
   const plain = await meet({}, { lane: { model: "opus", effort: "high" } });
+  for (const _ of [1, 2, 3]) noteResult(plain.author, false);
   await plain.talk.send("Go.");
+  expect(isBenched(plain.author)).toBe(false);
   expect(plain.replies()[0].caveats.join()).toMatch(/model opus was not applied.*effort high was not applied/);
   const picky = await meet({ offers: { model: ["gpt-5"] } }, { lane: { model: "gtp" } });
   await expect(picky.talk.send("Go.")).rejects.toThrow("no model gtp, only gpt-5");
@@ -260,13 +262,6 @@ test("before the prompt, work passes down the chain, past a benched lane, with w
     true,
     false,
   ]);
-});
-
-test("a benched lane that is named still works, and that clears it", async () => {
-  const { talk, author } = await meet({});
-  for (const _ of [1, 2, 3]) noteResult(author, false);
-  await talk.send("Go.");
-  expect(isBenched(author)).toBe(false);
 });
 
 test.each(["ends", "is interrupted"])("no process outlives a turn that %s", async (how) => {

@@ -1,16 +1,8 @@
 import fs from "node:fs";
 import path from "node:path";
-import { buildSync } from "esbuild";
 import { folder } from "../../support/folders.ts";
 
-// Bundled, it starts sooner and needs nothing outside its own folder.
-const [{ text: program }] = buildSync({
-  entryPoints: [path.join(import.meta.dirname, "scripted.mjs")],
-  bundle: true,
-  format: "esm",
-  platform: "node",
-  write: false,
-}).outputFiles;
+const program = fs.readFileSync(path.join(import.meta.dirname, "scripted.mjs"));
 
 /** An agent that follows `script`: its entry for [agents], and what it has been told. */
 export function scriptedAgent(script = {}, more = (_dir) => ({})) {
