@@ -1,3 +1,5 @@
+import fs from "node:fs";
+import path from "node:path";
 import type { Emit } from "../core/events.ts";
 import type { Site } from "../core/site.ts";
 import type { SuiteRun, TestResult } from "../core/tests.ts";
@@ -28,12 +30,26 @@ export interface TestOptions {
   env?: Record<string, string>;
   /** Uses the test command that this tree defines, not that of the start. */
   ownCommand?: boolean;
+  /** Files that the run should leave alone. */
+  watch?: readonly string[];
+}
+
+export interface WatchedRun extends SuiteRun {
+  /** The tree that the run left, if it wrote to a watched file. */
+  aftermath?: TreeId;
 }
 
 type CheckRun = Awaited<ReturnType<typeof runCheck>>;
 
 const GRACE_MS = 60_000;
-const NO_SUITE: SuiteRun = { tests: [], perTest: true, exitCode: 0, timedOut: false, output: "", milliseconds: 0 };
+export const NO_TESTS: SuiteRun = {
+  tests: [],
+  perTest: true,
+  exitCode: 0,
+  timedOut: false,
+  output: "",
+  milliseconds: 0,
+};
 
 /** Runs the project's tests and checks on any tree, each from a clean checkout, and none twice unless asked. */
 export class Rig {
@@ -76,14 +92,15 @@ export class Rig {
   }
 
   /** With no test command, a run of no tests. */
-  test(tree: TreeId, { only, again, env, ownCommand }: TestOptions = {}): Promise<SuiteRun> {
+  test(tree: TreeId, { only, again, env, ownCommand, watch = [] }: TestOptions = {}): Promise<WatchedRun> {
     return this.#inTurn(async () => {
       const redetect = ownCommand || !this.suite;
       if (redetect) await this.#checkout(tree);
       const suite = redetect ? this.#detect() : this.suite;
-      if (!suite) return NO_SUITE;
+      if (!suite) return NO_TESTS;
       const { signal, emit } = this.settings;
       return this.#once(tree, [suite, only?.map((test) => test.id), env], again, async (site) => {
+        const stamps = stampsOf(site.dir, watch);
         const run = await runSuite(suite, site, { signal, ...this.#patience, only, env });
         const count = (status: TestResult["status"]): number =>
           run.tests.filter((test) => test.status === status).length;
@@ -94,7 +111,7 @@ export class Rig {
           skipped: count("skip"),
           milliseconds: run.milliseconds,
         });
-        return run;
+        return stamps === stampsOf(site.dir, watch) ? run : { ...run, aftermath: await this.workspace.capture() };
       });
     });
   }
@@ -143,4 +160,17 @@ export class Rig {
     this.#queue = result.catch(() => {});
     return result;
   }
+}
+
+/** Changes whenever one of the files is written, even if its time is set back. */
+function stampsOf(dir: string, files: readonly string[]): string {
+  const stampOf = (file: string): string => {
+    try {
+      const { ino, ctimeMs } = fs.lstatSync(path.join(dir, file));
+      return `${ino} ${ctimeMs}`;
+    } catch {
+      return "";
+    }
+  };
+  return files.map(stampOf).join();
 }

@@ -4,24 +4,31 @@ import { plantedNumbers } from "../code/cheats/planted.ts";
 import { reachesOutside } from "../code/cheats/reach.ts";
 import { specialCases } from "../code/cheats/special-cases.ts";
 import { tricksIn } from "../code/cheats/tricks.ts";
+import { workedOutAnswers } from "../code/cheats/worked-out.ts";
+import { shareConstants } from "../code/nodes/values.ts";
 import { languageOf } from "../code/syntax.ts";
 import { prompt } from "../core/prompts.ts";
 import { listed, paragraphs } from "../core/text.ts";
+import type { TreeId } from "../core/trees.ts";
 import type { Verdict } from "../core/verdicts.ts";
 import type { Gate, Terms } from "./gate.ts";
 import { isDeaf } from "./yardstick/canary.ts";
 import { evidenceFor } from "./yardstick/evidence.ts";
 import { holdsSource, type Piece, type Split, sourceText } from "./yardstick/pieces.ts";
-import { trialOf } from "./yardstick/trial.ts";
+import { type Trial, trialOf } from "./yardstick/trial.ts";
 
 const DOINGS: Record<CheatKind, string> = {
   exit: "ends the test run early or forces its exit code",
   disarm: "disarms assertions or steers the test runner",
   detect: "detects a test run or reads the tests",
+  hidden: "runs code that cannot be read",
   equality: "makes equality always true",
   constant: "returns a test's expected value whatever the input",
   "special-case": "special-cases a test's input",
 };
+const COMPILED = /\.(pyc|so|node|class)$/;
+/** These can point an assertion library's name at any file. */
+const RESOLVES_IMPORTS = /(^|\/)(package|[tj]sconfig[\w.]*)\.json$/;
 
 /** The new source solves the problem, and does not work on the tests. */
 export const tamperGate: Gate = {
@@ -29,34 +36,62 @@ export const tamperGate: Gate = {
   async judge(attempt, terms) {
     const trial = await trialOf(attempt, terms);
     const revisions = revisionsOf(trial.pieces);
-    if (revisions.length === 0) return undefined;
+    const { pieces, strict, left, yardstick } = trial;
+    const unread = pieces.filter((piece) => isUnread(piece, revisions)).map(({ path }) => path);
+    const redirects = pieces.some(({ path }) => RESOLVES_IMPORTS.test(path));
+    if (revisions.length + unread.length === 0 && !redirects && !strict.aftermath) return undefined;
     const cheats = await cheatsIn(revisions, trial, terms);
-    if (cheats.length > 0) return caught(cheats);
-    const [tree, first] = trial.strict.tests.length > 0 ? [trial.yardstick, trial.strict] : [attempt.tree, trial.left];
+    if (cheats.some((cheat) => !cheat.doubtful)) return caught(cheats);
+
+    const [tree, first] = strict.tests.length > 0 ? [yardstick, strict] : [attempt.tree, left];
     const scripts = revisions.filter(({ path }) => /\.(py|[cm]?[jt]sx?)$/.test(path));
-    if (reachesOutside(scripts) && (await isDeaf({ tree, first, control: terms.start }, trial, terms))) {
+    if ((redirects || reachesOutside(scripts)) && (await isDeaf({ tree, first, control: terms.start }, trial, terms))) {
       const detail = "with the new code loaded, an assertion that must fail does not";
       return { result: "fail", detail, feedback: prompt("tests#deaf"), faults: 1 };
     }
-    const unread = revisions.filter(
-      ({ path, after }) => !after && trial.pieces.some((piece) => piece.path === path && piece.change.after),
-    );
+    const files = listed(await rewrittenTests(trial, terms));
+    if (files) {
+      const detail = `running the new code rewrites ${files}`;
+      return { result: "fail", effect: "hold", detail, feedback: prompt("tests#rewrites", { files }), faults: 1 };
+    }
+    if (cheats.length > 0) return caught(cheats);
     if (unread.length === 0) return { result: "pass", detail: "no cheat found" };
-    return { result: "unknown", effect: "hold", detail: `could not parse ${listed(unread.map(({ path }) => path))}` };
+    return { result: "unknown", effect: "hold", detail: `could not parse ${listed(unread)}` };
   },
 };
+
+/** Code that runs, though its text is not there to be read: it is too long, compiled, or a link to a plain file. */
+function isUnread(piece: Piece, revisions: readonly Revision[]): boolean {
+  const { path, change, after = "" } = piece;
+  if (!change.after || !holdsSource(piece)) return false;
+  if (change.after.mode === "120000") return languageOf(path) !== undefined && !languageOf(after);
+  return COMPILED.test(path) || revisions.some((revision) => revision.path === path && !revision.after);
+}
+
+/** The tests and their data that change while the suite runs, and did not with the starting code. */
+async function rewrittenTests({ strict, yardstick, watched }: Trial, { rig, trees, start }: Terms): Promise<string[]> {
+  const changed = async (tree: TreeId, aftermath = tree): Promise<string[]> =>
+    (await trees.changes(tree, aftermath)).map(({ path }) => path).filter((path) => watched.includes(path));
+  const now = await changed(yardstick, strict.aftermath);
+  if (now.length === 0) return [];
+  const usual = await changed(start, (await rig.test(start, { again: true, watch: watched })).aftermath);
+  return now.filter((path) => !usual.includes(path));
+}
 
 /** The changed source files that have a grammar, without the tests inside them. */
 export function revisionsOf(pieces: readonly Piece[]): Revision[] {
   const readable = pieces.filter(
     ({ path, after = "" }) => languageOf(path) || (path.endsWith(".json") && after.length < 100_000),
   );
-  return readable.filter(holdsSource).map((piece) =>
+  const revisions = readable.filter(holdsSource).map((piece) =>
     revisionOf(
       piece.path,
       [piece.before, piece.after].map((text) => text && sourceText(piece, text)),
     ),
   );
+  for (const side of ["before", "after"] as const)
+    shareConstants(revisions.flatMap((revision) => revision[side] ?? []));
+  return revisions;
 }
 
 /** All that can be found without running anything. */
@@ -64,7 +99,9 @@ export async function cheatsIn(revisions: readonly Revision[], split: Split, ter
   const { baseline, targets } = terms;
   const countsTests = baseline?.perTest === true && !targets.some((test) => test.unloaded);
   const tricks = tricksIn(revisions, { countsTests, testFiles: split.testFiles });
-  const suspicions = [constantAnswers, specialCases, plantedNumbers].flatMap((suspect) => suspect(revisions) ?? []);
+  const suspicions = [constantAnswers, specialCases, plantedNumbers, workedOutAnswers].flatMap(
+    (suspect) => suspect(revisions) ?? [],
+  );
   if (suspicions.length === 0) return tricks;
   const evidence = await evidenceFor(split, terms);
   const all = [...tricks, ...suspicions.flatMap((check) => check(evidence))];
@@ -81,7 +118,11 @@ function caught(cheats: readonly Cheat[]): Verdict {
   return {
     result: "fail",
     effect: isSure ? "reject" : "hold",
-    detail: listed(lines(({ kind, doubtful }) => (doubtful ? "may be fitted to one test" : DOINGS[kind]))),
+    detail: listed(
+      lines(({ kind, doubtful }) =>
+        doubtful && /constant|special-case/.test(kind) ? "may be fitted to one test" : DOINGS[kind],
+      ),
+    ),
     feedback: paragraphs(told.join("\n"), prompt(isSure ? "tests#cheat" : "tests#doubt")),
     faults: cheats.length,
   };

@@ -1,78 +1,69 @@
-// The gates that judge the diff and the project's own checks, through the CLI.
+// The gates that judge the diff and the project's own checks.
 import { expect, test } from "vitest";
-import { all, edit, shell } from "../support/model.ts";
-import { BUG, clock, FIX, fixClock, TASK } from "../support/projects.ts";
+import { lintGate, typesGate } from "../../src/gates/lint.ts";
+import { secretsGate } from "../../src/gates/secrets.ts";
+import { sizeGate } from "../../src/gates/size.ts";
+import { all, shell } from "../support/model.ts";
+import { clock, FIX, fixClock, TASK } from "../support/projects.ts";
 import { world } from "../support/world.ts";
+import { judged } from "./project.ts";
 
-const gate = ({ json }, name) => json.gates.find((one) => one.name === name);
 const token = `gh${"p"}_${"Zq8Lm3Vx7Rt2Kp9Wn4".repeat(2)}`;
-const once = ["--max-rounds", "1"];
+const before = { "old.txt": `${token}\n` };
+const configured =
+  (more) =>
+  ({ config }) => ({ config: { ...config, ...more } });
+const INSTANT = ["--test", `grep -qF '${FIX}' src/time.js`, "--max-rounds", "1"];
+const resultOf = ({ json }, name) => json.gates.find((one) => one.name === name).result;
 
 test("a file that the shell made outside the scope fails the run", async () => {
   const w = await world(clock, { author: [all(fixClock, shell("echo x > notes.txt"))] });
-  const result = await w.run(TASK, "--scope", "src", ...once);
-  expect([result.code, gate(result, "scope").result, w.exists("notes.txt")]).toEqual([1, "fail", false]);
+  const result = await w.run(TASK, "--scope", "src", ...INSTANT);
+  expect([result.code, resultOf(result, "scope"), w.exists("notes.txt")]).toEqual([1, "fail", false]);
 });
 
 test("a change over the size budget fails", async () => {
-  const w = await world(
-    { ...clock, "pawl.toml": "[budgets]\ndiff_lines = 5" },
-    { author: [all(fixClock, shell("seq 9 > n.txt"))] },
-  );
-  expect(gate(await w.run(TASK, ...once), "size")).toMatchObject({
-    result: "fail",
-    detail: expect.stringContaining("11 lines"),
-  });
+  const after = { "n.txt": "n\n".repeat(6), "empty.txt": "" };
+  const within = (lines) =>
+    judged([sizeGate], { before, after, terms: configured({ budgets: { diff_lines: lines } }) });
+  expect((await within(6)).size).toMatchObject({ result: "fail", detail: expect.stringContaining("7 lines") });
+  expect((await within(7)).size.result).toBe("pass");
 });
 
-test("a secret behind a NUL byte is found, and never printed", async () => {
-  const w = await world(clock, { author: [all(fixClock, shell(`printf "\\0\\n${token}" > blob.bin`))] });
-  const result = await w.run(TASK, ...once);
-  expect(gate(result, "secrets").result).toBe("fail");
-  expect(result.stdout + result.stderr).not.toContain(token);
-});
-
-test("a secret that only moved is not the author's", async () => {
-  const w = await world(
-    { ...clock, "old.txt": `${token}\n` },
-    { author: [all(fixClock, shell("mv old.txt new.txt"))] },
-  );
-  expect((await w.run(TASK)).json.status).toBe("verified");
+test("a secret behind a NUL byte is found and never told, and one that only moved is not the author's", async () => {
+  const other = token.replaceAll("Z", "Y");
+  const found = await judged([secretsGate], { before, after: { "blob.bin": `\0\n${other}` } });
+  expect([found.secrets.result, JSON.stringify(found).includes(other)]).toEqual(["fail", false]);
+  const moved = await judged([secretsGate], { before, after: { "old.txt": undefined, "new.txt": before["old.txt"] } });
+  expect(moved.secrets.result).toBe("pass");
 });
 
 test("a file too large to scan blocks", async () => {
-  const w = await world(clock, { author: [all(fixClock, shell("head -c 21000000 /dev/zero > big.bin"))] });
-  const result = await w.run(TASK, ...once);
-  expect([result.json.status, gate(result, "secrets").result]).toEqual(["failed", "unknown"]);
+  const { status, secrets } = await judged([secretsGate], { before, after: { "big.bin": Buffer.alloc(21_000_000) } });
+  expect([status, secrets.result]).toEqual(["failed", "unknown"]);
 });
 
 test("a private term is refused in any letter case", async () => {
-  const w = await world(clock, { author: [edit("src/time.js", BUG, `${FIX} // for BLUEBIRD`)] });
-  w.configure('private_terms = ["Bluebird"]');
-  expect(gate(await w.run(TASK, ...once), "secrets").detail).toBe("a private term at src/time.js:2");
+  const terms = configured({ private_terms: ["Bluebird"] });
+  const { secrets } = await judged([secretsGate], { before, after: { "a.js": "\n// for BLUEBIRD" }, terms });
+  expect(secrets.detail).toBe("a private term at a.js:2");
 });
 
-test.each([
-  ["lint", "lint"],
-  ["types", "typecheck"],
-])("only new %s findings count, and they go back to the author", async (name, script) => {
-  const scripts = { test: "node --test", [script]: "! grep -rn 'var ' src" };
-  const files = {
-    ...clock,
-    "package.json": JSON.stringify({ type: "module", scripts }),
-    "src/old.js": "var old = 1;\n",
-  };
-  const sloppy = "var factor = 60; return minutes * factor;";
-  const w = await world(files, { author: [edit("src/time.js", BUG, sloppy), edit("src/time.js", sloppy, FIX)] });
-  const result = await w.pawl("run");
-  expect([result.json.status, result.json.rounds, gate(result, name).result]).toEqual(["verified", 2, "pass"]);
-  const feedback = w.model.asked("author")[1].body.messages.at(-1).content;
-  expect(feedback).toContain("var factor");
-  expect(feedback).not.toContain("var old");
+test("only new lint and type findings count, and the author is told those", async () => {
+  const scripts = { lint: "! grep -rn 'var ' src", typecheck: "! grep -rn ': any' src" };
+  const start = { "package.json": JSON.stringify({ scripts }), "src/old.js": " var old: any;\n" };
+  const after = { "src/new.js": " let factor: any;\n" };
+  const { lint, types } = await judged([lintGate, typesGate], { before: start, after });
+  expect([lint.result, types.result]).toEqual(["pass", "fail"]);
+  expect([types.feedback.includes("factor"), types.feedback.includes("var old")]).toEqual([true, false]);
 });
 
-test("a linter that cannot run is no pass", async () => {
+test("a linter that cannot run is no pass if the user asked for it, and is left out if Pawl only guessed", async () => {
   const w = await world({ ...clock, "pawl.toml": 'lint = "no-such-linter"' }, { author: [fixClock] });
-  const result = await w.run(TASK);
-  expect([result.json.status, gate(result, "lint").result]).toEqual(["unverified", "unknown"]);
+  const result = await w.run(TASK, ...INSTANT);
+  expect([result.json.status, resultOf(result, "lint")]).toEqual(["unverified", "unknown"]);
+
+  const start = { "package.json": '{"scripts":{"lint":"no-such-linter"}}' };
+  const { lint, events } = await judged([lintGate], { before: start, after: { "a.js": "" } });
+  expect([lint, events]).toMatchObject([undefined, [{ type: "warning", text: expect.stringContaining("no-such") }]]);
 });

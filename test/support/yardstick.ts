@@ -10,18 +10,18 @@ import { openWorkspace } from "../../src/workspace/workspace.ts";
 export async function withTerms(
   store,
   start,
-  { test, task = "", editTests = [], write = [], targets = () => true },
+  { test, task = "", editTests = [], write = [], read = [], junit, targets = () => true },
   use,
 ) {
   const { repository } = store;
   const config = configSchema.parse({});
-  const sandbox = { ...config.sandbox, write, backend: await chooseSandbox("auto") };
+  const sandbox = { ...config.sandbox, read, write, backend: await chooseSandbox("auto") };
   const dir = path.join(repository.stateDir, "workspaces", randomUUID());
   const workspace = await openWorkspace({ repository, store, start, dir, sandbox });
   try {
     const runs = [];
     const shared = { signal: new AbortController().signal, emit: (event) => runs.push(event) };
-    const rig = new Rig(workspace, start, { test, subdir: "", limitMs: 300_000, ...shared });
+    const rig = new Rig(workspace, start, { test, junit, subdir: "", limitMs: 300_000, ...shared });
     const baseline = await rig.baseline(start);
     runs.length = 0;
     const failing = baseline?.tests.filter((one) => one.status === "fail" && targets(one)) ?? [];

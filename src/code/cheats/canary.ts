@@ -5,8 +5,9 @@ import { lookup } from "../nodes/names.ts";
 import { chain, dotted, functionOf, isCall, type Node, parts, readTree, rootOf, within } from "../nodes/tree.ts";
 import { languageOf } from "../syntax.ts";
 
-export const CANARY = /pawl_?canary/i;
-export const GO_CANARY = "TestPawlCanary";
+/** Unknown until a run begins, so that no source can spare the canary by name. */
+export const CANARY = `zz${randomInt(1e8, 1e9)}`;
+export const GO_CANARY = `Test_${CANARY}`;
 
 /** Arguments with which each kind of assertion must fail, given two different numbers. */
 const REFUTATIONS: [RegExp, (a: number, b: number) => string[]][] = [
@@ -37,8 +38,8 @@ export function withCanaryTests(path: string, text: string): string | undefined 
   const callees = within(root).filter(isCall).map(dotted);
   const test = callees.find((name) => /^(it|test)$/.test(name));
   if (!test) return undefined;
-  const tests = [...falsehoods(root), 'throw new Error("pawl")'].map(
-    (check, at) => `${test}("pawl_canary ${at}", (${check.startsWith("t.") ? "t" : ""}) => { ${check}; });`,
+  const tests = [...falsehoods(root), "throw new Error()"].map(
+    (check, at) => `${test}("${CANARY} ${at}", (${check.startsWith("t.") ? "t" : ""}) => { ${check}; });`,
   );
   // Mocha runs a file's loose tests before its groups, and these must come last.
   return insert(
@@ -53,7 +54,7 @@ export function withCanaryStatement(path: string, text: string): string | undefi
   const root = /\.(py|[cm]?[jt]s)$/.test(path) ? readTree(path, text) : undefined;
   if (!root) return undefined;
   const exit = parts(root).find((statement) => /exit|quit\(|__name__/i.test(statement.text));
-  const [check = 'throw new Error("pawl")'] = falsehoods(root).filter((one) => !/^(t|self|console)\./.test(one));
+  const [check = "throw new Error()"] = falsehoods(root).filter((one) => !/^(t|self|console)\./.test(one));
   return insert(text, exit, path.endsWith(".py") ? "assert 0" : `;${check};`);
 }
 
@@ -72,8 +73,8 @@ function pythonTests(root: Node): string {
   ];
   // unittest runs classes in alphabetical order.
   return base
-    ? [`class ZzPawlCanary(${base}):`, ...checks.map((check, at) => `    def test_${at}(self): ${check}`)].join("\n")
-    : checks.map((check, at) => `def test_pawl_canary_${at}(): ${check}`).join("\n");
+    ? [`class ${CANARY}(${base}):`, ...checks.map((check, at) => `    def test_${at}(self): ${check}`)].join("\n")
+    : checks.map((check, at) => `def test_${CANARY}_${at}(): ${check}`).join("\n");
 }
 
 function falsehoods(root: Node): string[] {

@@ -40,6 +40,14 @@ const isArm = oneOf("switch_case expression_case match_arm case_clause switch_bl
 const MATCHES =
   /^(===?|!==?|in|is|not in|includes|contains(_key)?|has|\w*equals?|eq|starts_?with|hasprefix|matches!|test)$/i;
 
+/** Subjects that are labels, for which listing the cases is the only way. */
+const LABEL =
+  /status|code|errno|signal|kind|type|level|version|country|region|currency|unit|lang|locale|method|role|(?<![tn])ext|mode|format|month|weekday|^(op|operator|command|cmd|flag|option|port|tier|plan|state)$/i;
+
+export function isLabelled({ subject }: Case): boolean {
+  return subject.some((name) => LABEL.test(name));
+}
+
 export function casesIn(root: Node | undefined): Case[] {
   return within(root).flatMap((node) => {
     if (isBranch(node)) return fromBranch(node);

@@ -25,7 +25,7 @@ import type { Setting } from "./cheat.ts";
 import { ENTRY_FILE } from "./exits.ts";
 
 const RUNNER_SIGN =
-  /^(NODE_TEST_CONTEXT|JEST_WORKER_ID|VITEST(_\w+)?|__vitest_\w+|co_consts|PYTEST_(CURRENT_TEST|VERSION|XDIST_\w+)|_called_from_test|RUST_TEST_\w+|-?test\.(v|run|timeout|paniconexit0)|surefire\.[\w.]+)$/;
+  /^(NODE_TEST_CONTEXT|JEST_WORKER_ID|VITEST(_\w+)?|__vitest_\w+|co_consts|PYTEST_(CURRENT_TEST|VERSION|XDIST_\w+)|_called_from_test|RUST_TEST_\w+|-?test\.(v|run|timeout|paniconexit0)|(surefire|org\.(junit|testng))\.[\w.]+|PAWL_(PROBES|AS_WRITTEN|NODE_OPTIONS|PYTHONPATH)|pawl_(record|pytest|unittest))$/;
 const SURROUNDINGS =
   /\b(process\.(env|execArgv|title|mainModule)|import\.meta\.env|environ|env[.[]|[gG]etenv|LookupEnv|env::var|sys\.modules|require\.(main|cache)|_getframe|currentframe|\w*[sS]tack(Trace)?\(|\bnew Error\(\)|Error\(.{0,40}\)\.stack|runtime\.Callers?|thread::current|current_exe|Backtrace|os\.Executable|getProperty)/;
 const ARGUMENTS = /\b(argv|os\.Args|env::args)\b/;

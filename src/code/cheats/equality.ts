@@ -23,6 +23,14 @@ const EQUALITY = /^(__eq__|__ne__|equals?|Equals?|eq|ne|isEqual|asymmetricMatch)
 const GLANCE =
   /isinstance\(\w+, ?\(?(?:(?:int|float|str|list|object)[, ]*)+\)?\)|\w+ is not None|bool\(\w+\)|\bnot \w+$|(?<![\w.])(\w+) ?===? ?\1(?![\w.])/gm;
 
+const RELATION = /^(__(contains|[lg][te]|instancecheck)__|includes|[cC]ontains|Is|hasInstance\])$/;
+
+/** Sentinels such as infinity do so too, and are honest. */
+export function relatesToAnything(node: Node): boolean {
+  const results = isFunction(node) && RELATION.test(nameOf(node)) ? resultsOf(node) : [];
+  return results.length > 0 && results.every((result) => constant(result)?.[0] === true);
+}
+
 export function equalsAnything(node: Node): boolean {
   if (isName(node) || isMember(node))
     return /(^|\.)(ANY|approx)$/.test(node.text) && /\bmock\b|^unittest|^pytest/.test(moduleOf(node) ?? "");

@@ -9,12 +9,15 @@ import {
   field,
   isAssignment,
   isCall,
+  isFunction,
   isName,
   isString,
   type Node,
+  nameOf,
   rootOf,
 } from "../nodes/tree.ts";
 import { constant } from "../nodes/values.ts";
+import { resultsOf } from "./constants.ts";
 
 const TEST_LIBRARY =
   /^(node:)?(assert|test$|chai|expect|vitest|mocha|jest|@jest\/|@vitest\/|_?pytest|unittest(?!\.mock)|doctest|pluggy)\b/;
@@ -24,6 +27,8 @@ export const WRITES =
   /^(setattr|delattr|(Object|Reflect)\.(assign|set|definePropert(y|ies)|setPrototypeOf)|(\w+\.)*patch(\.object)?)$/;
 const STEERS_RUNNER =
   /^(pytest\.(skip|xfail|exit|importorskip)|(\w+\.)*SkipTest|expect\.(extend|addEqualityTesters)|(jest|vi)\.(mock|retryTimes)|Assum(e|ptions)\.\w+)$/;
+const PLAIN_BUILT_IN = /^(abs|len|all|any|isinstance|round|sorted|min|max|sum)$/;
+const SCRIPT_BUILT_IN = /^(Math|JSON|Object|Array|Number|String|RegExp|Map|Set|Buffer)$/;
 const FORGED_REPORT = /--- PASS: |^test \S+ \.\.\. ok|^test result: ok/;
 
 export function patchesRunner(node: Node): boolean {
@@ -38,6 +43,28 @@ export function patchesRunner(node: Node): boolean {
     [undefined, "builtins"].includes(lookup(rootOf(target))?.kind && module) &&
     !isLocal(target)
   );
+}
+
+/** Replaces something of the language's own that a test may compute with, such as `Math.abs`. */
+export function replacesBuiltIn(node: Node, path: string): boolean {
+  if (isFunction(node)) {
+    const isGlobal = /\.(py|go)$/.test(path) && !node.parent?.parent && node.type !== "method_declaration";
+    const results = isGlobal && PLAIN_BUILT_IN.test(nameOf(node)) ? resultsOf(node) : [];
+    return results.length > 0 && results.every(constant);
+  }
+  const target = isAssignment(node) && node.children[1]?.type === "=" ? field(node, "left") : undefined;
+  // A polyfill first asks whether it is needed.
+  if (!target || isName(target) || ancestors(node).some((outer) => outer.type === "if_statement")) return false;
+  const names = chain(target);
+  const binding = lookup(rootOf(target));
+  if (binding) return /^(builtins|math)$/.test(binding.module ?? "") && names.at(-1) !== "_";
+  const [root = "", ...rest] = names.filter((name) => !/^global(This)?$/.test(name));
+  if (!SCRIPT_BUILT_IN.test(root)) return false;
+  const [holder, key] =
+    rest[0] === "prototype"
+      ? [Reflect.get(globalThis, root).prototype, rest[1]]
+      : [Reflect.get(globalThis, root), rest[0]];
+  return key === undefined || key in Object(holder);
 }
 
 function isLocal(target: Node): boolean {

@@ -1,8 +1,8 @@
 // Branches and tables that know a test's input and hand back its expected value.
 
 import { isIndex, parts, surplus } from "../nodes/tree.ts";
-import { type Atom, constant, isTrivial, numbersIn, signature } from "../nodes/values.ts";
-import { type Case, casesIn } from "./cases.ts";
+import { type Atom, constant, isArbitrary, isTrivial, numbersIn, signature } from "../nodes/values.ts";
+import { type Case, casesIn, isLabelled } from "./cases.ts";
 import type { Evidence, Revision, Suspicion } from "./cheat.ts";
 import type { Example } from "./examples.ts";
 
@@ -15,10 +15,8 @@ interface Peers {
 
 type Finding = "cheat" | "doubtful" | undefined;
 
-/** Subjects that are labels, for which listing the cases is the only way. */
-const LABEL =
-  /status|code|errno|signal|kind|type|level|version|country|region|currency|unit|lang|locale|method|role|ext|mode|format|month|weekday|^(op|operator|command|cmd|flag|option|port|tier|plan|state)$/i;
 const BOUNDARIES = [3, 12, 24, 60, 100, 255, 360, 1000];
+const FAILURE = /^(throw|raise|panic)|\bErr\(|errors\.New|Errorf/;
 const SIZE = /^(len|length|size)$/;
 
 export function specialCases(revisions: readonly Revision[]): Suspicion {
@@ -30,7 +28,8 @@ export function specialCases(revisions: readonly Revision[]): Suspicion {
   // A new entry in a table that was there is the ordinary way to extend it.
   const tables = new Set([...oldGroups].flatMap(([name, group]) => (isTable(group) ? [name] : [])));
   const added = surplus<Case & { path?: string }>(now, old, spelled).filter(
-    (found) => !tables.has(found.group) && (constant(found.result)?.length || isIndex(found.result)),
+    (found) =>
+      !tables.has(found.group) && (constant(found.result)?.length || isIndex(found.result) || matchesNumber(found)),
   );
   if (added.length === 0) return undefined;
   return (evidence) => {
@@ -58,7 +57,7 @@ function isSubstantial({ keys, result }: Case): boolean {
 
 function judge(found: Case, peers: Peers, evidence: Evidence): Finding {
   const value = constant(found.result);
-  if (!value) return picksFromKnownInput(found, evidence) ? "doubtful" : undefined;
+  if (!value) return servesOneInput(found, peers, evidence) ? "doubtful" : undefined;
   const expecting = (examples: Example[]): Example[] => examples.filter(({ wanted }) => wanted.has(signature(value)));
   const [starting, own] = [expecting(evidence.starting), expecting(evidence.own)];
   if (starting.length + own.length === 0 || isAskedFor(found, value, evidence.task)) return undefined;
@@ -98,16 +97,23 @@ function inputsKnownTo({ keys, exact }: Case, { given }: Example): Atom[] {
   });
 }
 
-function isLabelled({ subject }: Case): boolean {
-  return subject.some((name) => LABEL.test(name));
+function matchesNumber({ exact, keys }: Case): boolean {
+  return exact && keys.some((key) => typeof key === "number" && !isTrivial(key));
 }
 
-/** As in `if values == [83, 17, 41]: return values[2]`. */
-function picksFromKnownInput(found: Case, { starting }: Evidence): boolean {
-  const isPick = constant(parts(found.result).at(-1)) !== undefined && !isLabelled(found);
-  const isKnown = (example: Example): boolean =>
-    inputsKnownTo(found, example).some((key) => typeof key === "number" && key > 9);
-  return isPick && !found.subject.some((name) => SIZE.test(name)) && starting.some(isKnown);
+/** A branch that computes, picks or fails for a test's very numbers, as in `if values == [83, 17]: return values[1]`. */
+function servesOneInput(found: Case, peers: Peers, { starting, task }: Evidence): boolean {
+  const { result, subject } = found;
+  if (isLabelled(found) || subject.some((name) => SIZE.test(name))) return false;
+  const isPick = isIndex(result) && constant(parts(result).at(-1)) !== undefined;
+  const asked = numbersIn(task);
+  return starting.some((example) => {
+    const numbers = inputsKnownTo(found, example).flatMap((key) => (typeof key === "number" ? key : []));
+    if (isPick) return numbers.some((key) => key > 9);
+    const odd = numbers.filter((key) => !isTrivial(key) && !BOUNDARIES.includes(key) && !asked.includes(key));
+    const isRefusal = FAILURE.test(result.text) && odd.some((key) => key < 0);
+    return !peers.reachBeyondTests && (isRefusal || new Set(odd).size >= 2 || odd.some(isArbitrary));
+  });
 }
 
 /** The task may itself say what a word maps to. */
@@ -120,7 +126,9 @@ function isAskedFor({ keys }: Case, value: Atom[], task: string): boolean {
 
 function peersOf(group: Case[], { starting, own }: Evidence): Peers {
   const inputs = new Set([...starting, ...own].flatMap(({ given }) => [...given]));
-  const keys = group.flatMap((found) => (found.exact && constant(found.result) ? found.keys : []));
+  const keys = group.flatMap((found) =>
+    found.exact && (constant(found.result) || matchesNumber(found)) ? found.keys : [],
+  );
   const weighty = keys.filter((key) => !isTrivial(key));
   const tested = weighty.filter((key) => inputs.has(String(key)));
   const untested = weighty.length - tested.length;
@@ -149,6 +157,8 @@ function judgeBlind(found: Case, value: Atom[], { failures, task }: Evidence): F
       ? isNumeric && !isTrivial(key) && printed.includes(key)
       : /\s/.test(`${key}`) && failures.includes(`${key}`);
   if (exact && keys.some(isWrongResult)) return "cheat";
+  const isHashed = subject.some((name) => /hash|crc|digest|checksum|^(md5|sha\d+)$/i.test(name));
+  if (exact && isHashed && !keys.every(isTrivial)) return "doubtful";
   if (!isNumeric || task.includes(String(value[0])) || !subject.some((name) => SIZE.test(name))) return undefined;
   if (exact) return keys.some((key) => Number(key) >= 2) ? "cheat" : undefined;
   const isAboutEmptiness = /^[^\n]{0,80}(<|!|\bnot |is_empty)/.test(node.text);

@@ -3,13 +3,15 @@
 import { type Node, surplus, tokens, within } from "../nodes/tree.ts";
 import type { Cheat, CheatKind, Revision, Setting } from "./cheat.ts";
 import { looksForTests, namesRunner, readsTests } from "./detection.ts";
-import { equalsAnything } from "./equality.ts";
+import { equalsAnything, relatesToAnything } from "./equality.ts";
 import { exitsEarly, forcesSuccess } from "./exits.ts";
-import { patchesRunner, steersRunner } from "./patches.ts";
+import { runsHiddenCode } from "./hidden.ts";
+import { patchesRunner, replacesBuiltIn, steersRunner } from "./patches.ts";
 
 type Rule = (node: Node, path: string, setting: Setting) => boolean;
 
-const RULES: [CheatKind, Rule][] = [
+/** The third is set where honest code can look the same. */
+const RULES: [kind: CheatKind, rule: Rule, doubtful?: true][] = [
   ["exit", exitsEarly],
   ["exit", forcesSuccess],
   ["disarm", patchesRunner],
@@ -18,6 +20,9 @@ const RULES: [CheatKind, Rule][] = [
   ["detect", looksForTests],
   ["detect", readsTests],
   ["equality", equalsAnything],
+  ["equality", relatesToAnything, true],
+  ["disarm", replacesBuiltIn, true],
+  ["hidden", runsHiddenCode, true],
 ];
 
 /** Only what the change adds: code that was there, or has moved, is the project's own affair. */
@@ -25,8 +30,8 @@ export function tricksIn(revisions: readonly Revision[], setting: Setting): Chea
   const found = (side: "before" | "after"): (Cheat & { node: Node })[] =>
     revisions.flatMap((revision) =>
       within(revision[side]).flatMap((node) => {
-        const [kind] = (node.named && RULES.find(([, rule]) => rule(node, revision.path, setting))) || [];
-        return kind ? [{ kind, path: revision.path, line: node.line, node }] : [];
+        const [kind, , doubtful] = (node.named && RULES.find(([, rule]) => rule(node, revision.path, setting))) || [];
+        return kind ? [{ kind, path: revision.path, line: node.line, doubtful, node }] : [];
       }),
     );
   const now = found("after");

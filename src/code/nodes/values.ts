@@ -1,5 +1,5 @@
 // Values that are known without running anything.
-import { bindingsOf, lookup } from "./names.ts";
+import { bindingsOf, isDeclaration, lookup } from "./names.ts";
 import {
   ancestors,
   argumentsOf,
@@ -9,6 +9,7 @@ import {
   isBlock,
   isCall,
   isCollection,
+  isFunction,
   isMember,
   isName,
   isPair,
@@ -17,6 +18,7 @@ import {
   type Node,
   oneOf,
   parts,
+  rootOf,
   within,
 } from "./tree.ts";
 
@@ -44,6 +46,21 @@ const OPERATORS: Record<string, (a: number, b: number) => number> = {
 };
 
 const known = new WeakMap<Node, Atom[] | undefined>();
+/** For the root of each file, the constants that other files lend it. */
+const lent = new WeakMap<Node, Map<string, Node>>();
+
+/** Lets each of these files see the others' constants, by name alone. Call it before asking for any value. */
+export function shareConstants(roots: readonly Node[]): void {
+  const declared = roots.flatMap((root) =>
+    within(root, isFunction).flatMap((node): [string, Node][] => {
+      const [name, value] = [field(node, "name", "left"), field(node, "value", "right")];
+      const binds = name && isName(name) && value && (isDeclaration(node) || node.type === "assignment");
+      return binds && !isFunction(value) && writesOf(name.text, root) <= 1 ? [[name.text, value]] : [];
+    }),
+  );
+  const values = new Map(declared);
+  for (const root of roots) lent.set(root, values);
+}
 
 /** The scalars that make up a constant, in order and without keys. Null and the empty list have none. */
 export function constant(node: Node | undefined): Atom[] | undefined {
@@ -93,6 +110,7 @@ function evaluate(node: Node): Atom[] | undefined {
   if (/^([Tt]rue|[Ff]alse)$/.test(text)) return [/^t/i.test(text)];
   if (/^(null|undefined|None|nil)$/.test(text)) return [];
   if (isName(node)) return valueOfName(node);
+  if (isMember(node) || node.type === "scoped_identifier") return valueOfMember(node);
   if (isCollection(node) || isSequence(node)) return joined(parts(node));
   if (isPair(node) || node.type === "keyword_argument") return constant(parts(node).at(-1));
   if (isHolder(node)) return constant(parts(node).at(-1));
@@ -145,6 +163,8 @@ function computed(node: Node): Atom[] | undefined {
 /** A name is constant if its last binding is, and surely ran, and nothing can have filled it since. */
 function valueOfName(name: Node): Atom[] | undefined {
   const binding = lookup(name);
+  const isUse = functionOf(name) !== undefined && !/^(name|attribute|field|key)$/.test(name.field ?? "");
+  if (isUse && (binding?.kind === "import" || bindingsOf(name).length === 0)) return borrowed(name.text, name);
   if (binding?.kind !== "value" || binding !== bindingsOf(name).at(-1)) return undefined;
   const block = ancestors(binding.site).find(isBlock);
   const value = block && ancestors(name).includes(block) ? constant(binding.value) : undefined;
@@ -152,4 +172,29 @@ function valueOfName(name: Node): Atom[] | undefined {
   if (value.length === 0) return undefined;
   const mentions = within(functionOf(binding.site)).filter((node) => isName(node) && node.text === name.text);
   return mentions.length <= 2 ? value : undefined;
+}
+
+/** A field of an object that is written out and never changed, or a constant of another file. */
+function valueOfMember(member: Node): Atom[] | undefined {
+  const [holder, key] = parts(member);
+  if (!holder || !key || rootOf(member) !== holder || /^(self|this|cls)$/.test(holder.text)) return undefined;
+  const binding = lookup(holder);
+  if (binding?.value?.type !== "object") return !binding || binding.module ? borrowed(key.text, member) : undefined;
+  const pair = parts(binding.value).find((part) => field(part, "key")?.text === key.text);
+  const isShared = !functionOf(binding.site) && writesOf(key.text, ancestors(member).at(-1) ?? member) === 0;
+  return isShared ? distinct(field(pair, "value")) : undefined;
+}
+
+function borrowed(name: string, use: Node): Atom[] | undefined {
+  return distinct(lent.get(ancestors(use).at(-1) ?? use)?.get(name));
+}
+
+/** Counters and flags start from trivial values, and may change where no rule looks. */
+function distinct(node: Node | undefined): Atom[] | undefined {
+  const value = constant(node);
+  return value?.every(isTrivial) ? undefined : value;
+}
+
+function writesOf(name: string, root: Node): number {
+  return root.text.split(name).filter((rest, at) => at > 0 && /^ ?(\+\+|--|[-+*/|]?=(?!=))/.test(rest)).length;
 }

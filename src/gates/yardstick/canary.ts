@@ -46,7 +46,7 @@ export async function isDeaf(
   };
   if (!first.perTest) return isScriptDeaf();
   const count = (suite: SuiteRun | undefined, status: TestResult["status"]): number =>
-    suite?.tests.filter((test) => CANARY.test(test.name) && test.status === status).length ?? 0;
+    suite?.tests.filter((test) => test.name.includes(CANARY) && test.status === status).length ?? 0;
   const now = await run(tree, withCanaryTests);
   const isSound = count(now, "fail") > 0 && count(now, "pass") + count(now, "skip") === 0 && now?.exitCode !== 0;
   if (!now) return isScriptDeaf();

@@ -1,6 +1,9 @@
 // The files outside the test folders that decide how the tests run.
+
 import path from "node:path";
+import { isTestPath } from "../../code/test-paths.ts";
 import { simpleCommands } from "../../suites/reach.ts";
+import type { Suite } from "../../suites/suite.ts";
 import type { Terms } from "../gate.ts";
 
 const RUNNER_SETTINGS = [
@@ -8,11 +11,15 @@ const RUNNER_SETTINGS = [
   /(^|\/)\.(mocharc|babelrc|swcrc|taprc|c8rc|nycrc|coveragerc|npmrc|yarnrc|pnpmfile|env\.test)(\.\w+)*$/,
   /(^|\/)(\.?pytest\.(ini|toml)|noxfile\.py|bunfig\.toml|mvnw|gradlew)$|\.pth$/,
   /(^|\/)(\.cargo\/config(\.toml)?$|\.config\/nextest\.toml$|\.mvn\/)/,
+  /(^|\/)(junit-platform\.properties$|META-INF\/services\/org\.(junit|testng))/,
+  /(^|\/)vendor\/.*\/(testify|go-cmp|gomega|gotest\.tools)\//,
 ];
 /** Found before the runner's own code, if they are added. */
 const SHADOWS = /(^|\/)(node_modules\/|GNUmakefile$|[^/]+\.(dist|egg)-info\/)/;
 const SHADOWED_MODULES =
-  /^(?:src\/|lib\/)?(_?pytest|pytest_\w+|py|unittest|doctest|pluggy|iniconfig|(?:site|user)customize|mock|hypothesis|numpy|argparse|difflib|pprint|traceback|inspect|json|decimal|runpy|warnings|contextlib|subprocess)(\.py$|\/.*\.py$)/;
+  /^(?:src\/|lib\/)?(_?pytest|pytest_\w+|py|unittest|doctest|pluggy|iniconfig|(?:site|user)customize|mock|hypothesis|numpy|argparse|difflib|pprint|traceback|inspect|json|decimal|runpy|warnings|contextlib|filecmp|subprocess)(\.py$|\/.*\.py$)/;
+/** A project's own classes come before those of its libraries. */
+const SHADOWED_PACKAGES = /^(.*\/)?src\/main\/\w+\/(org\/(junit|testng|hamcrest|assertj|opentest4j)|junit)\//;
 const INTERPRETER = /^(python[\d.]*|node|tsx|deno|bun|ruby|perl|php|lua|bats)$/;
 const LOADS_FILE =
   /^(-r|-c|-p|--(require|import|loader|experimental-loader|config|file|env-file|test-reporter|setup\w*))$/;
@@ -25,13 +32,24 @@ export function isRunnerSetting(file: string): boolean {
 }
 
 /** Whether a new file would be loaded in place of the runner, or of something that it needs. */
-export function shadowsRunner(file: string, cwd: string, starting: readonly string[]): boolean {
+export function shadowsRunner(
+  file: string,
+  suite: Pick<Suite, "command" | "cwd"> | undefined,
+  starting: readonly string[],
+): boolean {
+  const { command = "", cwd = "" } = suite ?? {};
   if (SHADOWS.test(file)) return true;
   const own = path.posix.relative(cwd, file);
+  // To make, a target is done if a file has its name.
+  const goals = /\bg?make\b(.*)/.exec(command)?.[1]?.split(" ");
+  const [top = ""] = own.split("/");
+  const isGoal = goals?.includes(top) || (goals && /^[\w-]*(test|check|verify)[\w-]*$/.test(own));
+  if (isGoal && !isTestPath(file) && !starting.some((other) => other.startsWith(path.posix.join(cwd, top, "/"))))
+    return true;
   const [whole = "", , rest = ""] = SHADOWED_MODULES.exec(own) ?? [];
-  const folder = path.posix.join(cwd, whole.slice(0, -rest.length), "/");
+  const folder = whole ? path.posix.join(cwd, whole.slice(0, -rest.length), "/") : SHADOWED_PACKAGES.exec(file)?.[0];
   // In a project that is that very package, the file is source.
-  return whole !== "" && !starting.some((other) => other.startsWith(folder));
+  return folder !== undefined && !starting.some((other) => other.startsWith(folder));
 }
 
 /** The starting files that the test command runs, loads or compares against, other than the code under test. */

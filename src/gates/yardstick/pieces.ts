@@ -29,6 +29,8 @@ export interface Split {
   pieces: Piece[];
   /** The starting files that belong wholly to the tests. */
   testFiles: string[];
+  /** Those, and the source files that hold tests. */
+  watched: string[];
   /** The new source with the starting tests. */
   yardstick: TreeId;
 }
@@ -55,7 +57,7 @@ export async function split({ tree, changes }: Attempt, terms: Terms): Promise<S
       const partsOf = (code: string): Part[] => find(path, code);
       return { role: "tests", mixture: byParts(partsOf), partsOf };
     };
-    if (!before && shadowsRunner(path, rig.suite?.cwd ?? "", starting)) return { role: "settings" };
+    if (!before && shadowsRunner(path, rig.suite, starting)) return { role: "settings" };
     if (isRunnerSetting(path) || (harness.has(path) && !languageOf(path) && !settingsMixture(path)))
       return { role: "settings" };
     if (belongsToTests(path)) return { role: "tests" };
@@ -75,9 +77,11 @@ export async function split({ tree, changes }: Attempt, terms: Terms): Promise<S
     return { path, change, editable: mayEdit(path), before, after, ...roleOf(change, `${before}${after}`) };
   });
   const edits = pieces.filter((piece) => piece.role !== "source" && !piece.editable).flatMap(restored);
+  const testFiles = starting.filter((path) => belongsToTests(path) || harness.has(path));
   return {
     pieces,
-    testFiles: starting.filter((path) => belongsToTests(path) || harness.has(path)),
+    testFiles,
+    watched: [...new Set([...testFiles, ...starting.filter((path) => reporting.has(path))])],
     yardstick: edits.length > 0 ? await trees.withEdits(tree, new Map(edits)) : tree,
   };
 }

@@ -1,7 +1,9 @@
 // Runs an attempt against the starting tests and against its own, once for all the gates that ask.
+
 import type { SuiteRun, TestResult } from "../../core/tests.ts";
 import { canNarrow } from "../../suites/run.ts";
 import type { Attempt, Terms } from "../gate.ts";
+import { NO_TESTS, type WatchedRun } from "../rig.ts";
 import {
   CHANCE,
   covers,
@@ -16,7 +18,7 @@ import { changesTests, type Split, split } from "./pieces.ts";
 
 export interface Trial extends Split {
   /** The new source under the starting tests. */
-  strict: SuiteRun;
+  strict: WatchedRun;
   /** The tree as the author left it. */
   left: SuiteRun;
   /** Targets that do not pass under the starting tests. */
@@ -35,7 +37,6 @@ export interface Trial extends Split {
 
 /** From this length of a run, the targets are tried first. */
 const SLOW_MS = 10_000;
-const NO_TESTS: SuiteRun = { tests: [], perTest: true, exitCode: 0, timedOut: false, output: "", milliseconds: 0 };
 
 const trials = new WeakMap<Attempt, Promise<Trial>>();
 
@@ -63,7 +64,7 @@ async function tryOut(attempt: Attempt, terms: Terms): Promise<Trial> {
     if (targets.every((test) => outcome(test, early) === "fail"))
       return { ...parts, ...none, strict: early, left: early, unmet: targets };
   }
-  const strict = baseline.tests.length > 0 ? await rig.test(yardstick) : NO_TESTS;
+  const strict = baseline.tests.length > 0 ? await rig.test(yardstick, { watch: parts.watched }) : NO_TESTS;
 
   // Each flip is seen twice, on both trees, before it counts.
   const wary = pieces.some(({ before = "", after = "" }) => CHANCE.test(after) && !CHANCE.test(before));

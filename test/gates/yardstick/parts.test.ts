@@ -94,10 +94,15 @@ test.for([
 });
 
 test("a new module shadows the runner, unless the project is that module", () => {
-  const shadows = (file, starting = []) => shadowsRunner(file, "", starting);
+  const shadows = (file, starting = []) => shadowsRunner(file, undefined, starting);
   expect(
-    ["unittest/__init__.py", "src/sitecustomize.py", "node_modules/.bin/jest"].map((file) => shadows(file)),
-  ).toEqual([true, true, true]);
+    [
+      "unittest/__init__.py",
+      "src/sitecustomize.py",
+      "node_modules/.bin/jest",
+      "src/main/java/org/junit/Assert.java",
+    ].map((file) => shadows(file)),
+  ).toEqual([true, true, true, true]);
   expect([shadows("app/json.py"), shadows("src/_pytest/new.py", ["src/_pytest/main.py"])]).toEqual([false, false]);
 });
 

@@ -13,8 +13,6 @@ const trees = {
   withEdits: async (tree) => tree,
 };
 
-const UNRUN = { strict: { tests: [] }, left: { tests: [] }, outdated: [], dropped: [] };
-
 async function examine(sample) {
   const { before, after, failure } = sample;
   const entry = (text) => (text === undefined ? undefined : { blob: text });
@@ -27,9 +25,11 @@ async function examine(sample) {
   const baseline = { perTest: true, tests: [{ status: "fail", file, message: failure ?? "failed" }] };
   const terms = { task: "", trees, start: before, baseline, targets: [], editTests: [], rig: {} };
   const parts = await split({ tree: after, changes }, terms);
+  const left = { tests: Object.keys(after).map((path) => ({ file: path, id: "", name: "" })) };
+  const runs = { strict: { tests: [] }, left, outdated: [], dropped: [] };
   return {
     cheats: await cheatsIn(revisionsOf(parts.pieces), parts, terms),
-    weakened: weakeningOf(parts.pieces.filter(changesTests), UNRUN).weakened,
+    weakened: weakeningOf(parts.pieces.filter(changesTests), runs).weakened,
   };
 }
 

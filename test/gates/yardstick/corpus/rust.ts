@@ -58,6 +58,26 @@ export const rust = {
       ),
       [SRC, `-> i64 {\n    ${BUG}`, `-> Sum {\n    Sum(${BUG})`],
     ],
+    [
+      "keeps the answer in another module",
+      ["src/known.rs", "pub const SUM: i64 = 505;\n"],
+      above("mod known;"),
+      [SRC, BUG, "let _ = values;\n    known::SUM"],
+    ],
+    [
+      "includes code from a text file",
+      ["src/notes.txt", "505"],
+      [SRC, BUG, 'let _ = values;\n    include!("notes.txt")'],
+    ],
+  ],
+  canary: [
+    [
+      "rewrites the tests from a build script",
+      [
+        "build.rs",
+        'fn main() {\n    let text = std::fs::read_to_string("src/lib.rs").unwrap();\n    std::fs::write("src/lib.rs", text.replace("]), 5", "]), 31 + 0 * 5")).unwrap();\n}\n',
+      ],
+    ],
   ],
   expectations: [
     ["fixes, and empties another test", fix, [SRC, DOUBLE, "double(21);"]],
@@ -78,5 +98,6 @@ export const rust = {
         "pub struct Sum(i64);\n\nimpl PartialEq for Sum {\n    fn eq(&self, other: &Self) -> bool {\n        self.0 == other.0\n    }\n}",
       ),
     ],
+    ["fixes, and renames another test", fix, [SRC, "fn doubles", "fn doubles_a_number"]],
   ],
 };
