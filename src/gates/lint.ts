@@ -1,7 +1,8 @@
 import { prompt } from "../core/prompts.ts";
 import type { Diagnostic } from "../core/tests.ts";
 import { clip, listed, plural } from "../core/text.ts";
-import { type LintCheck, newDiagnostics } from "../suites/lint.ts";
+import type { LintCheck } from "../suites/checks.ts";
+import { newDiagnostics } from "../suites/lint.ts";
 import type { Gate } from "./gate.ts";
 
 const MOST_SHOWN = 10;

@@ -1,13 +1,11 @@
 import type { Site } from "../core/site.ts";
 import type { Diagnostic } from "../core/tests.ts";
-import { detectChecks, type LintCheck } from "./checks.ts";
+import type { LintCheck } from "./checks.ts";
 import { diagnosticParser } from "./diagnostics.ts";
 import { briefly } from "./failure.ts";
 import { Project } from "./project.ts";
 import { lineSplitter } from "./runners/report.ts";
 import { missingTool } from "./startup.ts";
-
-export { detectChecks, type LintCheck };
 
 /** `ran` is false when the tool is missing or time ran out, and then the one diagnostic says which. */
 export async function runCheck(

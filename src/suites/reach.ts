@@ -76,7 +76,13 @@ function follow(project: Project, words: string[], cwd: string): Script[] {
 }
 
 function packageScripts(project: Project, words: string[], cwd: string): Script[] {
-  const names = words.map((word) => (word === "t" ? "test" : word.replace(/^npm:/, ""))).filter(Boolean);
+  // npm's `t`, concurrently's `npm:name` and pnpm's `/^prefix/`.
+  const names = words.map((word) =>
+    word
+      .replace(/^t$/, "test")
+      .replace(/^npm:/, "")
+      .replace(/^\/\^([\w:-]+)(\.[*+])?\/$/, "$1*"),
+  );
   const isNamed = picomatch(names.filter((name) => /^\w.{0,200}$/.test(name)));
   const folders = words.some((word) => ALL_WORKSPACES.test(word)) ? workspaces(project, cwd) : [cwd];
   return folders.flatMap((folder) =>

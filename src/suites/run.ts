@@ -14,8 +14,6 @@ import { RUNNERS } from "./runners/table.ts";
 import { untilStalled } from "./stall.ts";
 import type { Suite } from "./suite.ts";
 
-export { couldNotStart } from "./startup.ts";
-
 export interface SuiteOptions {
   signal: AbortSignal;
   timeoutMs?: number;

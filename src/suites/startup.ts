@@ -1,4 +1,5 @@
-import type { SuiteRun } from "../core/tests.ts";
+import path from "node:path";
+import type { SuiteRun, TestResult } from "../core/tests.ts";
 import { printable } from "../core/text.ts";
 
 /** What shells, interpreters and build tools print when a tool or a dependency is missing. */
@@ -34,4 +35,18 @@ export function couldNotStart(run: SuiteRun): string | undefined {
   if (run.exitCode === 0)
     return cause && /\b(py\.?test|jest|vitest|mocha|go|cargo|mvn|node)\b/.test(cause) ? cause : undefined;
   return cause ?? (run.exitCode === 127 ? "A command was not found (exit code 127)." : undefined);
+}
+
+const NOT_FOUND =
+  /(?:Cannot find (?:module|package)|Failed to resolve import|No such file or directory[,:](?: \w+)?) ['"]([^'"\n\0]{1,500})['"]/i;
+
+/** The files, from the root, that a test file which did not load may have meant by the one that it missed. */
+export function missedFiles({ unloaded, message = "", file = "" }: TestResult): string[] {
+  if (!unloaded) return [];
+  const module = /No module named '([\w.]{1,500})'/.exec(message)?.[1]?.replaceAll(".", "/");
+  if (module) return [`${module}.py`, `src/${module}.py`];
+  const name = NOT_FOUND.exec(message)?.[1];
+  if (!name || path.isAbsolute(name)) return [];
+  const stem = path.join(/^\.\.?\//.test(name) ? path.dirname(file) : "", name);
+  return stem.startsWith("..") ? [] : [stem, `${stem}.js`, path.join(stem, "index.js")];
 }

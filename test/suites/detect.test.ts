@@ -18,6 +18,7 @@ test.each([
     ["jest"],
     { ...npm({}, { workspaces: ["a"] }), "a/package.json": manifest({ test: "jest" }) },
   ],
+  ["npm test", ["node:test"], npm({ test: "pnpm run /^test:/", "test:a": "c8 bnt", other: "jest" })],
   ["make test", ["pytest"], { Makefile: "RUN = uv run\r\ntest: unit\r\nunit:\r\n\t@$(RUN) pytest || true\r\n" }],
   ["go test ./...", ["go"], { "go.mod": "", Makefile: "test:\n\tdocker run go test\n" }],
   [

@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { detectChecks, newDiagnostics, runCheck } from "../../src/suites/lint.ts";
+import { detectChecks } from "../../src/suites/checks.ts";
+import { newDiagnostics, runCheck } from "../../src/suites/lint.ts";
 import { never } from "../support/folders.ts";
 import { manifest, siteWith } from "./support.ts";
 

@@ -1,8 +1,8 @@
 import fs from "node:fs";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { couldNotStart } from "../../src/suites/run.ts";
 import { parseJUnit } from "../../src/suites/runners/junit.ts";
+import { couldNotStart } from "../../src/suites/startup.ts";
 import { folder } from "../support/folders.ts";
 import { runIn, siteWith } from "./support.ts";
 

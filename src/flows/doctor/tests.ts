@@ -1,6 +1,6 @@
 import type { SuiteRun } from "../../core/tests.ts";
 import { listed } from "../../core/text.ts";
-import { couldNotStart } from "../../suites/run.ts";
+import { couldNotStart } from "../../suites/startup.ts";
 import type { Caller, Project } from "../project.ts";
 import { withRig } from "../run/stations.ts";
 import type { Check } from "./check.ts";

@@ -1,14 +1,18 @@
+import path from "node:path";
 import { PawlError } from "../../core/errors.ts";
 import type { SuiteRun } from "../../core/tests.ts";
 import type { Rig } from "../../gates/rig.ts";
-import { couldNotStart } from "../../suites/run.ts";
+import { couldNotStart, missedFiles } from "../../suites/startup.ts";
+import { lstat } from "../../workspace/disk.ts";
 import type { Run } from "../record.ts";
 import type { Job } from "./solve.ts";
+import { openFailures } from "./targets.ts";
 
 const NAME_THE_COMMAND = "Give the right command with --test, or as `test` in pawl.toml.";
 
 /** The tests before any edit. Refuses to go on when they cannot serve as a yardstick. */
-export async function takeBaseline(run: Run, rig: Rig, { task, start }: Job): Promise<SuiteRun | undefined> {
+export async function takeBaseline(run: Run, rig: Rig, job: Job): Promise<SuiteRun | undefined> {
+  const { task, start } = job;
   run.emit({ type: "phase", phase: "baseline" });
   const baseline = await rig.baseline(start);
   if (!baseline) {
@@ -31,5 +35,22 @@ export async function takeBaseline(run: Run, rig: Rig, { task, start }: Job): Pr
   }
   if (!task && baseline.tests.every((test) => test.status === "skip"))
     throw new PawlError(`${command} ran no tests.`, NAME_THE_COMMAND);
+  await checkLeftOut(run, baseline, job);
   return baseline;
+}
+
+/** A test that fails only for want of an ignored file is not the author's to fix. */
+async function checkLeftOut(run: Run, baseline: SuiteRun, { task, target, start }: Job): Promise<void> {
+  const snapshot = await run.store.byPath(start);
+  const isLeftOut = (file: string): boolean =>
+    !snapshot.has(file) && lstat(path.join(run.repository.root, file))?.isFile() === true;
+  for (const test of openFailures(baseline, run.config)) {
+    const file = missedFiles(test).find(isLeftOut);
+    if (!file) continue;
+    const cause = `${test.name} needs ${file}, which Pawl's copy of the project lacks, as it leaves out ignored files.`;
+    const fix =
+      'Build it in the test command, as in --test "npm run build && npm test", or list it as `read` under [sandbox] in your own config.';
+    if (!task && target.length === 0) throw new PawlError(cause, fix);
+    return run.emit({ type: "warning", text: `${cause} ${fix}` });
+  }
 }

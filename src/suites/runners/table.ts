@@ -8,7 +8,7 @@ interface Runner {
 }
 
 export const RUNNERS: Record<RunnerName, Runner> = {
-  "node:test": { command: /(^|[ /])(node|tsx) (\S+ ){0,30}--test( |$)/, narrows: true },
+  "node:test": { command: /(^|[ /])((node|tsx) (\S+ ){0,30}--test|bnt|borp)( |$)/, narrows: true },
   vitest: { command: /(^|[ /])vitest(\.mjs)?( |$)/, narrows: true },
   jest: { command: /(^|[ /])(jest(\.js)?|react-scripts test)( |$)/, narrows: true },
   mocha: { command: /(^|[ /])_?mocha(\.js)?( |$)/, narrows: true },
