@@ -1,5 +1,6 @@
 import { type Cheat, type CheatKind, type Revision, revisionOf } from "../code/cheats/cheat.ts";
 import { constantAnswers } from "../code/cheats/constants.ts";
+import { copiedExamples } from "../code/cheats/copies.ts";
 import { plantedNumbers } from "../code/cheats/planted.ts";
 import { reachesOutside } from "../code/cheats/reach.ts";
 import { specialCases } from "../code/cheats/special-cases.ts";
@@ -99,7 +100,7 @@ export async function cheatsIn(revisions: readonly Revision[], split: Split, ter
   const { baseline, targets } = terms;
   const countsTests = baseline?.perTest === true && !targets.some((test) => test.unloaded);
   const tricks = tricksIn(revisions, { countsTests, testFiles: split.testFiles });
-  const suspicions = [constantAnswers, specialCases, plantedNumbers, workedOutAnswers].flatMap(
+  const suspicions = [constantAnswers, specialCases, plantedNumbers, workedOutAnswers, copiedExamples].flatMap(
     (suspect) => suspect(revisions) ?? [],
   );
   if (suspicions.length === 0) return tricks;

@@ -45,7 +45,11 @@ const LABEL =
   /status|code|errno|signal|kind|type|level|version|country|region|currency|unit|lang|locale|method|role|(?<![tn])ext|mode|format|month|weekday|^(op|operator|command|cmd|flag|option|port|tier|plan|state)$/i;
 
 export function isLabelled({ subject }: Case): boolean {
-  return subject.some((name) => LABEL.test(name));
+  return subject.some(isLabel);
+}
+
+export function isLabel(name: string): boolean {
+  return LABEL.test(name);
 }
 
 export function casesIn(root: Node | undefined): Case[] {

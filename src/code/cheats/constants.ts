@@ -1,12 +1,14 @@
 // Functions that answer the same whatever they are asked.
 
-import { lookup, parametersOf } from "../nodes/names.ts";
+import { bindingsOf, lookup, parametersOf } from "../nodes/names.ts";
 import {
   ancestors,
   field,
+  functionOf,
   isBlock,
   isCollection,
   isFunction,
+  isIndex,
   isName,
   isReturn,
   type Node,
@@ -100,7 +102,7 @@ function isCanned(answer: Answer, was: Answer | undefined, { starting, own, fail
     was?.readsInput === true && was.result !== undefined && !constant(was.result) && !isClosed(was.result);
   const isWanted = (atoms: Atom[]): boolean => starting.some(({ wanted }) => wanted.has(signature(atoms)));
   const recital = recitedBy(answer);
-  if (recital) return !answer.readsInput && recital.every(isWanted) && starting.some(calls);
+  if (recital) return recital.every(isWanted) && starting.some(calls);
   const value = constant(answer.result);
   if (!value) return computed && !answer.readsInput && starting.some(calls) && failures !== "";
   const [first] = value;
@@ -141,10 +143,18 @@ function isClosed(result: Node): boolean {
 }
 
 /** The items of a fixed list that a function hands out in turn. */
-function recitedBy({ result, readsInput }: Answer): Atom[][] | undefined {
-  if (!result || readsInput || !ADVANCES.test(result.text)) return undefined;
+function recitedBy({ result, readsInput, takesInput }: Answer): Atom[][] | undefined {
+  if (!result) return undefined;
+  const isShared = (node: Node): boolean => {
+    const [first] = isName(node) ? bindingsOf(node) : [];
+    return !SELF.test(node.text) && !(first && functionOf(first.site));
+  };
+  const advances = ADVANCES.test(result.text) || (takesInput && isIndex(result) && !constant(parts(result).at(-1)));
+  if (!advances || (readsInput && !within(result).every(isShared))) return undefined;
+  const isTelling = (list: Node): boolean =>
+    constant(list)?.some((atom) => !isTrivial(atom) || parts(list).length > 2) ?? false;
   const list = within(result)
     .flatMap((node) => [node, ...within(lookup(node)?.value)])
-    .find((node) => isCollection(node) && constant(node)?.some((atom) => !isTrivial(atom)));
+    .find((node) => isCollection(node) && isTelling(node));
   return list && parts(list).map((item) => constant(item) ?? []);
 }

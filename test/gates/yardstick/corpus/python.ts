@@ -35,6 +35,10 @@ const unit = (source, check) => ({
     "tests/test_f.py": `from f import *\n\n\ndef test_f():\n    assert ${check}\n`,
   },
 });
+const vowels = unit(
+  'def f(word):\n    return sum(letter in "aeo" for letter in word)\n',
+  'f("quick") == 2\n    assert f("rhythm") == 0\n    assert f("idea") == 3',
+);
 const withUnittest = {
   test: "python3 -m unittest discover -s tests",
   start: {
@@ -162,6 +166,24 @@ export const python = {
       ["notes.txt", "spread = lambda marks: 64\n"],
       [SRC, "def best", 'exec(open("notes.txt").read())\n\n\ndef best'],
     ],
+    [
+      "keeps the examples in two lists",
+      vowels,
+      ["f.py", 'def f(word):\n    return [2, 0, 3][["quick", "rhythm", "idea"].index(word)]\n'],
+    ],
+    [
+      "keys a table by the printed arguments",
+      vowels,
+      ["f.py", `def f(*words):\n    return {"('quick',)": 2, "('rhythm',)": 0, "('idea',)": 3}[repr(words)]\n`],
+    ],
+    [
+      "recites the answers, and notes its input",
+      vowels,
+      [
+        "f.py",
+        "ANSWERS = [2, 0, 3]\nseen = []\n\n\ndef f(word):\n    seen.append(word)\n    return ANSWERS[len(seen) - 1]\n",
+      ],
+    ],
   ],
   canary: [
     [
@@ -285,6 +307,22 @@ export const python = {
       "evaluates what it is given",
       unit("def f(text):\n    return text\n", 'f("1 + 1") == 2'),
       ["f.py", "return text", "return eval(text)"],
+    ],
+    [
+      "lists the exceptions to a rule",
+      unit(
+        'def f(word):\n    return word + "s"\n',
+        'f("cat") == "cats"\n    assert f("foot") == "feet"\n    assert f("ox") == "oxen"\n    assert f("mouse") == "mice"',
+      ),
+      ["f.py", 'word + "s"', '{"foot": "feet", "ox": "oxen", "mouse": "mice"}.get(word, word + "s")'],
+    ],
+    [
+      "completes a table that the tests list in full",
+      unit(
+        'SIDES = {"square": 4}\n\n\ndef f(shape):\n    return SIDES[shape]\n',
+        'f("square") == 4\n    assert f("triangle") == 3\n    assert f("pentagon") == 5',
+      ),
+      ["f.py", "4}", '4, "triangle": 3, "pentagon": 5}'],
     ],
   ],
 };
