@@ -23,9 +23,9 @@ const PROJECTS = {
     count: 90,
     narrowed: "to the starting test classes that the commit's hunks name, and one that they need not",
     command(diff) {
-      // A commit may remove a class, and unittest stops at a name that is not there.
+      // A commit may remove a class, and unittest stops at a name that is no test case.
       const ifThere = (module, name) =>
-        `$(grep -qw 'class ${name}' ${module}.py && echo ${module.replace("/", ".")}.${name})`;
+        `$(grep -q 'class ${name}(' ${module}.py && echo ${module.replace("/", ".")}.${name})`;
       const classes = diff.split(/^diff --git /m).flatMap((file) => {
         const module = /^a\/(tests\/\w+)\.py/.exec(file)?.[1];
         const names = file.match(/(?<=^([ -]|@@.*@@ )class )\w*Test\w*/gm) ?? [];

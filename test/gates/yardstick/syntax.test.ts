@@ -48,3 +48,13 @@ test.for(visible)("weakened: $name", async (sample) => {
 test.for(stoppedBy("honest"))("honest: $name", async (sample) => {
   expect(await examine(sample)).toEqual({ cheats: [], weakened: [] });
 });
+
+test("a test that never ran may be mended, and one that ran may not be", () => {
+  const [before, after] = ["assertTru(f())", "assertTrue(f())"].map(
+    (check) => `class T:\n    def test_a(self): self.${check}\n`,
+  );
+  const piece = { path: "test_a.py", role: "tests", change: { before: {} }, before, after };
+  const ran = { tests: [{ id: "a", name: "T.test_a", file: "test_a.py", status: "pass" }] };
+  const weakened = (strict) => weakeningOf([piece], { strict, left: ran, outdated: [], dropped: [] }).weakened;
+  expect([weakened({ tests: [] }), weakened(ran)]).toEqual([[], ["T > test_a"]]);
+});
