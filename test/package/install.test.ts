@@ -27,3 +27,10 @@ test.each(Object.keys(SOURCES))("installed from %s, it fixes the example outside
   expect(code, output).toBe(0);
   expect(w.read("src/cart.js")).toContain("line.price * line.quantity");
 });
+
+test("a global install of the bare source says how to do it", async () => {
+  const dir = folder();
+  for (const name of ["package.json", "scripts"]) fs.cpSync(name, path.join(dir, name), { recursive: true });
+  const { code, output } = await runProcess("npm", ["install", "--global", "--prefix", folder(), "."], { cwd: dir });
+  expect([code, output]).toEqual([1, expect.stringContaining("npm pack --silent <git URL>")]);
+});
