@@ -2,14 +2,18 @@
 import { Client } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import type { McpServer } from "../config/sections/role.ts";
+import { explain } from "../core/errors.ts";
 import { version } from "../core/package.ts";
-import { clip } from "../core/text.ts";
+import { clip, redacted } from "../core/text.ts";
 import { userPath } from "../os/folders.ts";
 import type { ExtraTool } from "./tool.ts";
 
 const START_MS = 60_000;
 const CALL_MS = 300_000;
 const DESCRIPTION_CHARS = 600;
+const COMPLAINT_CHARS = 300;
+/** The SDK passes on little of the environment, and without these `npx` or `uvx` cannot fetch a server at many firms. */
+const NETWORK_VARIABLE = /^((https?|all|no)_proxy|ssl_cert_(file|dir)|node_extra_ca_certs|requests_ca_bundle)$/i;
 
 /** Starts a server, which ends when `signal` aborts. Throws if it does not come up and list its tools. */
 export async function serverTools(
@@ -18,8 +22,19 @@ export async function serverTools(
 ): Promise<ExtraTool[]> {
   signal.throwIfAborted();
   const client = new Client({ name: "pawl", version: version() });
-  // Started in the repository, `npx` would obey its .npmrc and run its packages.
-  const transport = new StdioClientTransport({ command, args, env, cwd: userPath("config"), stderr: "ignore" });
+  const network = Object.entries(process.env).filter(([name]) => NETWORK_VARIABLE.test(name));
+  const transport = new StdioClientTransport({
+    command,
+    args,
+    env: { ...(Object.fromEntries(network) as Record<string, string>), ...env },
+    // Started in the repository, `npx` would obey its .npmrc and run its packages.
+    cwd: userPath("config"),
+    stderr: "pipe",
+  });
+  let complaint = "";
+  transport.stderr?.on("data", (chunk) => {
+    complaint = `${complaint}${chunk}`.slice(-COMPLAINT_CHARS);
+  });
   const close = (): void => {
     // The client would wait two seconds before it signals, and by then Pawl may have exited.
     if (transport.pid) terminate(transport.pid);
@@ -42,7 +57,7 @@ export async function serverTools(
     }));
   } catch (error) {
     close();
-    throw error;
+    throw complaint.trim() ? new Error(`${explain(error)}. It said: ${redacted(complaint.trim())}`) : error;
   }
 }
 

@@ -11,19 +11,20 @@ export function draw(tasks: Task[]): Drawing {
   return { text: asStages(tasks), mermaid: asMermaid(tasks) };
 }
 
-/** Tasks with one number may run side by side. */
+/** Tasks of one stage may run side by side. */
 function asStages(tasks: Task[]): string {
   const stages = new Map<string, number>();
   const stageOf = (id: string): number => stages.get(id) ?? 0;
   for (const { id, needs } of inOrder(tasks)) stages.set(id, 1 + Math.max(0, ...needs.map(stageOf)));
-  const width = Math.max(...tasks.map(({ id }) => id.length));
+  const width = Math.max(2, ...tasks.map(({ id }) => id.length));
+  const row = (stage: string, id: string, task: string): string => `${stage.padStart(5)}  ${id.padEnd(width)}  ${task}`;
   const lines = tasks
     .toSorted((one, other) => stageOf(one.id) - stageOf(other.id))
     .map(({ id, task, needs }) => {
       const after = needs.length > 0 ? `  ← ${needs.join(", ")}` : "";
-      return `${String(stageOf(id)).padStart(3)}  ${id.padEnd(width)}  ${headline(task)}${after}`;
+      return row(String(stageOf(id)), id, `${headline(task)}${after}`);
     });
-  return lines.join("\n");
+  return [row("stage", "id", "task"), ...lines].join("\n");
 }
 
 /** Nodes are numbered, and labels are written as entities, so that no text becomes syntax. */

@@ -46,13 +46,11 @@ export async function holdPanel(project: Project, caller: Caller, request: Panel
   const report = await record(project, caller, { kind: "panel", task: request.question }, async (run) => {
     findings = await withStations(run, await run.store.snapshot(), (stations) => convene(run, stations, request));
     const { outcome, verdict, seats } = findings;
-    const answered = seats.filter((seat) => seat.answer !== undefined).length;
-    const reason = `${outcome.replace("_", " ")}${verdict ? `: ${verdict}` : ""} (${answered} of ${plural(seats.length, "seat")} answered)`;
     const status = caller.signal.aborted ? "stopped" : verdict || outcome === "answers" ? "answered" : "failed";
     // The receipt holds the votes, and the transcript the words.
     return {
       status,
-      reason,
+      reason: reasonFor(findings),
       transcript: findings.transcript,
       votes: seats.map(({ seat, family, verdict }) => ({ seat, family, verdict })),
     };
@@ -60,14 +58,27 @@ export async function holdPanel(project: Project, caller: Caller, request: Panel
   return { ...report, ...findings };
 }
 
+function reasonFor({ outcome, verdict, seats }: Findings): string {
+  const answered = seats.filter((seat) => seat.answer !== undefined).length;
+  const summary = `${outcome.replace("_", " ")}${verdict ? `: ${verdict}` : ""} (${answered} of ${plural(seats.length, "seat")} answered)`;
+  if (outcome !== "no_quorum") return summary;
+  return answered < seats.length
+    ? `${summary}. Mend the seats that failed, or lower --quorum.`
+    : `${summary}. Too few answers held a vote that could be read: name the choices in the question, or use --strategy all.`;
+}
+
 async function convene(run: Run, stations: Stations, request: PanelRequest): Promise<Findings> {
   const panel = await panelFor(run, request);
   const seats = seatsOf(run.config, panel.seats);
   const strategy = request.strategy ?? panel.strategy ?? "all";
   const quorum = request.quorum ?? panel.quorum ?? (strategy === "all" ? 1 : quorumOf(seats.length, undefined));
-  if (quorum > seats.length) throw new PawlError(`${plural(seats.length, "seat")} cannot make a quorum of ${quorum}.`);
+  if (quorum > seats.length)
+    throw new PawlError(
+      `${plural(seats.length, "seat")} cannot make a quorum of ${quorum}.`,
+      "Add seats, or lower --quorum.",
+    );
   if (strategy === "rank" && seats.length < 3)
-    throw new PawlError("Ranking needs three seats, as none ranks its own answer.");
+    throw new PawlError("Ranking needs three seats, as none ranks its own answer.", "Add seats with --seat.");
   const judge = await chooseJudge(run, seats, request);
 
   run.emit({ type: "phase", phase: "panel" });

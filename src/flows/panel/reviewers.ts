@@ -9,7 +9,10 @@ import { savedPanel, seatsOf } from "./seats.ts";
 export function reviewingPanel(config: Config, name: string, modelOf: (lane: Lane) => Model): Model {
   const { seats, strategy = "majority", quorum, discount_families: discountFamilies } = savedPanel(config, name);
   if (strategy === "all" || strategy === "rank")
-    throw new PawlError(`Panel ${name} reviews, so it must vote, and "${strategy}" does not.`);
+    throw new PawlError(
+      `Panel ${name} reviews, so it must vote, and "${strategy}" does not.`,
+      "Set its strategy to majority.",
+    );
   const jurors = seatsOf(config, seats).map(({ seat, weight, lane }) => {
     if (panelOf(lane))
       throw new PawlError(`Seat ${seat} of panel ${name} is a panel itself.`, "Name its model instead.");

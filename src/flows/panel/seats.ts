@@ -33,7 +33,7 @@ export function savedPanel({ panels }: Config, name: string): SavedPanel {
 }
 
 export function seatsOf(config: Config, given: SavedPanel["seats"]): Seat[] {
-  if (given.length > MOST_SEATS) throw new PawlError(`A panel has at most ${MOST_SEATS} seats.`);
+  if (given.length > MOST_SEATS) throw new PawlError(`A panel has at most ${MOST_SEATS} seats.`, "Name fewer.");
   const seats = given.map((seat) => (typeof seat === "string" ? parseSeat(seat) : seat));
   return seats.map((settings, index) => {
     const namesakes = seats.slice(0, index).filter(({ seat }) => seat === settings.seat).length;

@@ -7,6 +7,9 @@ export function outputSchema({ output, sources }: Role): z.ZodType | undefined {
   try {
     return output && z.fromJSONSchema(output as Parameters<typeof z.fromJSONSchema>[0]);
   } catch (error) {
-    throw new PawlError(`In ${sources.output}: output is no usable JSON Schema: ${explain(error)}.`);
+    throw new PawlError(
+      `In ${sources.output}: output is no usable JSON Schema: ${explain(error)}.`,
+      "Correct it, or leave `output` out.",
+    );
   }
 }

@@ -35,6 +35,9 @@ export function readDesign(repository: Repository, given: string): Design {
     if (!text) throw new Error("it is empty");
     return { file, sha256: sha256(bytes), text };
   } catch (error) {
-    throw new PawlError(`${file || given} cannot be read as a design: ${explain(error)}.`);
+    throw new PawlError(
+      `${file || given} cannot be read as a design: ${explain(error)}.`,
+      "Name a UTF-8 text file in the repository.",
+    );
   }
 }

@@ -107,6 +107,12 @@ test.each([
   expect((await w.pawl("panel", QUESTION, "--panel", "kin")).json.outcome).toBe(outcome);
 });
 
+test("answers that hold no vote are named as the cause of no quorum", async () => {
+  const w = await world(clock, { phi: () => say("It depends."), gemma: () => say("Hard to say.") });
+  const { code, json } = await w.pawl("panel", QUESTION, "--seat", "phi", "--seat", "gemma", "--strategy", "majority");
+  expect([code, json.reason]).toEqual([1, expect.stringContaining("Too few answers held a vote")]);
+});
+
 test("a panel is calibrated as one reviewer, and one that fails vouches for nothing", async () => {
   const w = await world(greenClock, {
     author: [write("notes.md", "A note.\n")],

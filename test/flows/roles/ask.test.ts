@@ -1,5 +1,5 @@
 import path from "node:path";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { all, call, say, shell, write } from "../../support/model.ts";
 import { BUG, clock, fixClock, TASK } from "../../support/projects.ts";
 import { role, stage, toolsOf } from "./support.ts";
@@ -77,9 +77,10 @@ test("a real MCP server gives a role the tools that it names and its access allo
   const author = [call("notes__create_entities", { entities }), say("Kept."), call("notes__read_graph", {})];
   const tools = "tools: [notes.create_entities, notes.read_graph, dead.*]";
   const w = await stage(clock, { author }, { "roles/a.md": role(`access: exec\n${tools}`), "roles/b.md": role(tools) });
-  const dead = '[mcp.dead]\ncommand = "false"';
+  const dead = '[mcp.dead]\ncommand = "sh"\nargs = ["-c", "echo Saw $no_proxy$PAWL_MODEL. >&2; read _"]';
+  vi.stubEnv("no_proxy", "intranet");
   w.configure(`${memoryServer}env = { MEMORY_FILE_PATH = "${w.home}/notes.jsonl" }\n${dead}`);
-  expect((await w.ask("a")).warnings).toContain("extension dead is down");
+  expect((await w.ask("a")).warnings).toMatch(/extension dead is down.*It said: Saw intranet\./);
   await w.ask("b");
   const extras = (at) => toolsOf(w.model.requests[at]).filter((name) => name.includes("__"));
   expect([extras(0), extras(2)]).toEqual([["notes__create_entities", "notes__read_graph"], ["notes__read_graph"]]);

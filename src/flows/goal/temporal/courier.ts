@@ -65,7 +65,11 @@ export class Courier {
   async receiveNote<Note>(tree: TreeId): Promise<Note> {
     await this.receive(tree);
     const { version, note } = JSON.parse(String(await this.store.read(tree, NOTE)));
-    if (version !== NOTE_VERSION) throw new PawlError("The goal and its workers run different versions of Pawl.");
+    if (version !== NOTE_VERSION)
+      throw new PawlError(
+        "The goal and its workers run different versions of Pawl.",
+        "Install one version on them all.",
+      );
     return note;
   }
 
