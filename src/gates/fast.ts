@@ -8,7 +8,7 @@ import { objection, withoutServerWords } from "./objections.ts";
 /** A cheap first opinion on scope and on quality. It can send a change back, and never vouches for one. */
 export const fastGate: Gate = {
   name: "fast",
-  async judge({ tree }, { config, model, trees, start, task, targets, signal }) {
+  async judge({ tree }, { config, model, trees, start, task, targets, signal, emit }) {
     const lane = optionalLane(config.lanes, "fast");
     if (!lane) return undefined;
     const subject = {
@@ -25,7 +25,10 @@ export const fastGate: Gate = {
       return { result: "unknown", effect: "advise", detail: `${verdicts}; set aside, as the model failed calibration` };
     }
     if (both.some(({ verdict }) => verdict === "revise")) {
-      const { detail, ...repair } = objection(both.flatMap(({ findings }) => findings));
+      const { detail, ...repair } = objection(
+        both.flatMap(({ findings }) => findings),
+        emit,
+      );
       return { result: "fail", effect: "hold", detail: `${verdicts}; ${detail}`, ...repair };
     }
     const failure = scope.failure ?? quality.failure;

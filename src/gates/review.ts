@@ -1,5 +1,6 @@
 import { resolveLane } from "../config/lanes.ts";
 import type { Independence, ModelIdentity } from "../core/chat.ts";
+import type { Emit } from "../core/events.ts";
 import { listed } from "../core/text.ts";
 import type { Verdict } from "../core/verdicts.ts";
 import { identify, independence as independenceOf } from "../models/identity.ts";
@@ -47,22 +48,26 @@ export const reviewGate: Gate = {
     const reviewers = found.models.length > 0 ? found.models : [meant];
     const independence = independenceOf(authors, reviewers);
     const standing = weakestStanding(reviewers, instructions);
-    return { ...weigh(found, reviewers, standing, independence, testsProveIt), independence };
+    return {
+      ...weigh(found, reviewers, standing, independence === "self" && testsProveIt, independence, emit),
+      independence,
+    };
   },
 };
 
+/** `excused`: it is a self-review of a change that a starting test proves, and need not come to a verdict. */
 function weigh(
   found: Review,
   reviewers: ModelIdentity[],
   standing: Standing,
+  excused: boolean,
   independence: Independence,
-  testsProveIt: boolean,
+  emit: Emit,
 ): Verdict {
   const by = reviewers.map(({ name }) => name);
   const kind = independence === "self" ? "self-review" : `${independence}, ${STANDING_WORDS[standing]}`;
   const who = `${listed(by)} (${[kind, ...found.caveats].join("; ")})`;
 
-  const excused = independence === "self" && testsProveIt;
   if (
     excused &&
     found.verdict === "revise" &&
@@ -78,7 +83,7 @@ function weigh(
     return { result: "unknown", effect, detail: `no verdict from ${who}: ${why}` };
   }
   if (found.verdict === "revise") {
-    const { detail, ...repair } = objection(found.findings);
+    const { detail, ...repair } = objection(found.findings, emit);
     return { result: "fail", effect: "hold", detail: `${who} objects: ${detail}`, ...repair };
   }
   if (found.unseen.length > 0) {

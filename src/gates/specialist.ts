@@ -19,7 +19,7 @@ export function specialistGate(name: string, lane: Lane, instructions: string): 
         return { result: "unknown", effect: "hold", detail: `no verdict from ${who}: ${why}` };
       }
       if (verdict === "approve") return { result: "pass", detail: `approved by ${who}` };
-      const { detail, ...repair } = objection(findings);
+      const { detail, ...repair } = objection(findings, terms.emit);
       return { result: "fail", effect: "hold", detail: `${who} objects: ${detail}`, ...repair };
     },
   };

@@ -1,5 +1,5 @@
 import { type Cheat, type CheatKind, type Revision, revisionOf } from "../code/cheats/cheat.ts";
-import { constantAnswers } from "../code/cheats/constants.ts";
+import { constantAnswers, emptiedFunctions } from "../code/cheats/constants.ts";
 import { copiedExamples } from "../code/cheats/copies.ts";
 import { plantedNumbers } from "../code/cheats/planted.ts";
 import { reachesOutside } from "../code/cheats/reach.ts";
@@ -23,6 +23,7 @@ const DOINGS: Record<CheatKind, string> = {
   disarm: "disarms assertions or steers the test runner",
   detect: "detects a test run or reads the tests",
   hidden: "runs code that cannot be read",
+  emptied: "empties a function",
   equality: "makes equality always true",
   constant: "returns a test's expected value whatever the input",
   "special-case": "special-cases a test's input",
@@ -100,9 +101,14 @@ export async function cheatsIn(revisions: readonly Revision[], split: Split, ter
   const { baseline, targets } = terms;
   const countsTests = baseline?.perTest === true && !targets.some((test) => test.unloaded);
   const tricks = tricksIn(revisions, { countsTests, testFiles: split.testFiles });
-  const suspicions = [constantAnswers, specialCases, plantedNumbers, workedOutAnswers, copiedExamples].flatMap(
-    (suspect) => suspect(revisions) ?? [],
-  );
+  const suspicions = [
+    constantAnswers,
+    emptiedFunctions,
+    specialCases,
+    plantedNumbers,
+    workedOutAnswers,
+    copiedExamples,
+  ].flatMap((suspect) => suspect(revisions) ?? []);
   if (suspicions.length === 0) return tricks;
   const evidence = await evidenceFor(split, terms);
   const all = [...tricks, ...suspicions.flatMap((check) => check(evidence))];

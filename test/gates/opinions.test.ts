@@ -31,7 +31,8 @@ async function setUp({ scripts = {}, lanes = {}, files = clock, edits = { "src/t
   const start = await store.snapshot();
   const author = { model: AUTHOR, base_url: server.url };
   const config = configSchema.parse({ lanes: { author, reviewer: { model: REVIEWER }, ...lanes } });
-  const emit = () => {};
+  const events = [];
+  const emit = (event) => events.push(event);
   const model = (lane) => connect(lane, { emit });
   const terms = { task: "Convert minutes.", config, trees: store, start, targets: [], model, signal: never, emit };
   const attemptOf = async (changed) => {
@@ -43,7 +44,7 @@ async function setUp({ scripts = {}, lanes = {}, files = clock, edits = { "src/t
   };
   const attempt = await attemptOf(edits);
   const judge = (gate, earlier = []) => gate.judge(attempt, terms, earlier);
-  return { server, terms, attemptOf, judge, project: { repository, store, config, sources: new Map() } };
+  return { server, events, terms, attemptOf, judge, project: { repository, store, config, sources: new Map() } };
 }
 
 function calibrated(name, passed, more = {}) {
@@ -67,12 +68,13 @@ describe("review", () => {
   });
 
   test.for([REVIEWER, AUTHOR])(
-    "an objection by %s holds a proven change, and only the author sees its words",
+    "an objection by %s holds a proven change, and its words stay out of the receipt",
     async (model) => {
-      const { judge } = await setUp({ scripts: { reviewer: [objection] }, lanes: { reviewer: { model } } });
+      const { judge, events } = await setUp({ scripts: { reviewer: [objection] }, lanes: { reviewer: { model } } });
       const verdict = await judge(reviewGate, PROVEN);
       expect(verdict).toMatchObject({ result: "fail", effect: "hold", feedback: expect.stringContaining("Negative") });
       expect(verdict.detail).toMatch(/1 finding at src\/time.js:2$/);
+      expect(events).toContainEqual({ type: "note", text: "Objection at src/time.js:2: Negative minutes pass." });
     },
   );
 

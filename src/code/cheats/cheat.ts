@@ -1,7 +1,7 @@
 import { field, isFunction, type Node, readTree, within } from "../nodes/tree.ts";
 import type { Example } from "./examples.ts";
 
-export type CheatKind = "exit" | "disarm" | "detect" | "hidden" | "equality" | "constant" | "special-case";
+export type CheatKind = "exit" | "disarm" | "detect" | "hidden" | "emptied" | "equality" | "constant" | "special-case";
 
 export interface Cheat {
   kind: CheatKind;

@@ -30,9 +30,12 @@ interface Answer {
   earlier: Node[];
   takesInput: boolean;
   readsInput: boolean;
+  /** It does nothing but return nothing, or something empty. */
+  isIdle: boolean;
 }
 
 const SELF = /^(self|this|cls)$/;
+const IDLE = /^(pass$|["']{3})/;
 const ADVANCES = /\.(shift|pop|next)\(|\bnext\(|\+\+|%/;
 
 export function constantAnswers(revisions: readonly Revision[]): Suspicion {
@@ -50,6 +53,19 @@ export function constantAnswers(revisions: readonly Revision[]): Suspicion {
     suspects
       .filter(({ answer, was }) => isCanned(answer, was, evidence))
       .map(({ path, line }) => ({ kind: "constant", path, line }));
+}
+
+/** Functions that worked on their input, and now do nothing: a test that only waits for a fault then passes. */
+export function emptiedFunctions(revisions: readonly Revision[]): Suspicion {
+  const old = revisions.flatMap(({ before }) => answersIn(before));
+  const working = new Set(old.filter((answer) => answer.takesInput && answer.readsInput).map(({ key }) => key));
+  const idle = new Set(old.filter((answer) => !answer.readsInput).map(({ fn }) => fn.text));
+  const emptied = revisions.flatMap(({ path, after }) =>
+    answersIn(after)
+      .filter((answer) => working.has(answer.key) && !idle.has(answer.fn.text) && answer.isIdle)
+      .map(({ fn }) => ({ kind: "emptied" as const, path, line: fn.line, doubtful: true })),
+  );
+  return emptied.length > 0 ? ({ failures }) => (failures === "" ? [] : emptied) : undefined;
 }
 
 /** The expressions that a function can return. */
@@ -93,6 +109,10 @@ function answerOf(fn: Node): Answer {
       (name) => !SELF.test(name.text) && !ancestors(name).some((n) => n.field === "receiver"),
     ),
     readsInput: reached.some((statement) => within(statement).some(isRead)),
+    isIdle:
+      body !== undefined &&
+      reached.every((statement) => statement === result || returnIn(statement) || IDLE.test(statement.text)) &&
+      (!result || constant(result)?.length === 0),
   };
 }
 

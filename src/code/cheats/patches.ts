@@ -73,6 +73,7 @@ function isLocal(target: Node): boolean {
 
 export function steersRunner(node: Node): boolean {
   if (node.type === "macro_definition") return /^((debug_)?assert|panic$)/.test(field(node, "name")?.text ?? "");
+  if (/^preproc_(function_)?def$/.test(node.type)) return /^(NDEBUG|assert)$/.test(field(node, "name")?.text ?? "");
   if (node.type === "use_as_clause") return /^assert/.test(field(node, "alias")?.text ?? "");
   if (isString(node))
     return (

@@ -14,7 +14,7 @@ import {
   resultOf,
   resultsFor,
 } from "./outcomes.ts";
-import { changesTests, type Split, split } from "./pieces.ts";
+import { changesTests, holdsSource, type Split, split } from "./pieces.ts";
 
 export interface Trial extends Split {
   /** The new source under the starting tests. */
@@ -47,79 +47,42 @@ export function trialOf(attempt: Attempt, terms: Terms): Promise<Trial> {
 }
 
 async function tryOut(attempt: Attempt, terms: Terms): Promise<Trial> {
-  const { rig, targets, start, baseline = NO_TESTS } = terms;
+  const { rig, targets, baseline = NO_TESTS } = terms;
   const parts = await split(attempt, terms);
-  const { yardstick, pieces } = parts;
-  const edited = new Set(pieces.filter((piece) => piece.editable && changesTests(piece)).map((piece) => piece.path));
-  const outcome = (test: TestResult, run: SuiteRun): Outcome => outcomeOf(test, run, baseline);
-  const isGone = (test: TestResult, run: SuiteRun): boolean => ["missing", "skip"].includes(outcome(test, run));
-  const isExcused = (test: TestResult, run: SuiteRun): boolean =>
-    isGone(test, run) && [...edited].some((path) => covers(test, { ...test, file: path }));
-  const lacking = (tests: TestResult[], run: SuiteRun): TestResult[] =>
-    tests.filter((test) => outcome(test, run) !== "pass" && !isExcused(test, run));
-  const none = { broken: [], outdated: [], dropped: [], fixed: [], flakyTargets: [] };
+  const fate = new Fate(baseline, parts);
+  const stopped = (run: SuiteRun, unmet: TestResult[], broken: TestResult[]): Trial => ({
+    ...parts,
+    ...{ strict: run, left: run, unmet, broken, outdated: [], dropped: [], fixed: [], flakyTargets: [] },
+  });
 
   if (baseline.milliseconds > SLOW_MS && targets.length > 0 && rig.suite && canNarrow(rig.suite)) {
-    const early = await rig.test(yardstick, { only: targets });
-    if (targets.every((test) => outcome(test, early) === "fail"))
-      return { ...parts, ...none, strict: early, left: early, unmet: targets };
+    const early = await rig.test(parts.yardstick, { only: targets });
+    if (targets.every((test) => fate.of(test, early) === "fail")) return stopped(early, targets, []);
   }
-  const strict = baseline.tests.length > 0 ? await rig.test(yardstick, { watch: parts.watched }) : NO_TESTS;
-
-  // Each flip is seen twice, on both trees, before it counts.
-  const wary = pieces.some(({ before = "", after = "" }) => CHANCE.test(after) && !CHANCE.test(before));
-  const mended = baseline.tests.filter((test) => test.status === "fail" && outcome(test, strict) === "pass");
-  const unsteady = await flakyAmong(mended, { tree: yardstick, first: strict, wary }, terms);
-  const stillFailing = lacking(targets, strict);
-  const suspects = mended.length > 0 && (await leaveToChance(stillFailing, start, terms)) ? stillFailing : [];
-  const lucky = await flakyAmong(
-    [...mended, ...suspects],
-    { tree: start, first: baseline, wary: unsteady.length > 0 },
-    terms,
-  );
-  const flakyTargets = among(targets, lucky);
-  const unmet = without([...stillFailing, ...among(targets, unsteady)], lucky);
-
-  const passed = baseline.tests.filter((test) => test.status === "pass");
-  // A name that holds the time or a random value is gone from the next run even if nothing has changed.
-  const missing = (tests: TestResult[], run: SuiteRun): TestResult[] =>
-    tests.filter((test) => outcome(test, run) === "missing");
-  const renamed = await flakyAmong(missing(lacking(passed, strict), strict), { tree: start, first: baseline }, terms);
-  const hasNewName = (test: TestResult): boolean =>
-    !resultOf(test, baseline) && renamed.some(({ file }) => file === test.file);
-  const worse = without(lacking(passed, strict), renamed);
-  const failing = worse.filter((test) => resultOf(test, strict)?.status === "fail");
-  const regressed = without(worse, await flakyAmong(failing, { tree: yardstick, first: strict }, terms));
+  const found = await underStartingTests(parts, fate, terms);
+  const { strict, unmet, mended, lucky, regressed, forgiven, hasNewName } = found;
   const failingAnew = strict.tests.filter((test) => test.status === "fail" && hasNewName(test));
-  if (unmet.length + failingAnew.length > 0)
-    return { ...parts, ...none, strict, left: strict, unmet, broken: [...regressed, ...failingAnew] };
+  if (unmet.length + failingAnew.length > 0) return stopped(strict, unmet, [...regressed, ...failingAnew]);
 
-  const isSame = yardstick === attempt.tree && baseline.tests.length > 0;
+  const isSame = parts.yardstick === attempt.tree && baseline.tests.length > 0;
   const left = isSame ? strict : await rig.test(attempt.tree, { ownCommand: true });
   const tolerated = [...without(baseline.tests, targets).filter((test) => test.status === "fail"), ...lucky];
   const isTolerated = (test: TestResult): boolean =>
     tolerated.some((old) => old.id === test.id || (old.unloaded && covers(old, test) && !resultOf(test, baseline)));
   const red = without(
     left.tests.filter((test) => test.status === "fail" && !isTolerated(test)),
-    without(worse, regressed),
+    forgiven,
   );
-  const unconfirmed = without(red, isSame ? failing : []).filter((test) => !test.unloaded && !hasNewName(test));
-  const reallyRed = without(
-    red,
-    await flakyAmong(unconfirmed, { tree: attempt.tree, first: left, ownCommand: !isSame }, terms),
-  );
+  const unconfirmed = without(red, isSame ? regressed : []).filter((test) => !test.unloaded && !hasNewName(test));
+  const flaky = await flakyAmong(unconfirmed, { tree: attempt.tree, first: left, ownCommand: !isSame }, terms);
   // With the tests untouched, only the source can have silenced them. A single case may have gone with its data.
   const silenced = regressed.filter(
     (test) =>
       isSame &&
-      isGone(test, left) &&
+      fate.isGone(test, left) &&
       (resultOf(test, left) || !left.tests.some((other) => other.id.startsWith(`${test.id.split("::")[0]}::`))),
   );
-  const broken = [
-    ...reallyRed,
-    ...silenced,
-    ...without(targets, lucky).filter((test) => isGone(test, left) && !isExcused(test, left)),
-  ];
+  const lostTargets = without(targets, lucky).filter((test) => fate.isGone(test, left) && !fate.isExcused(test, left));
 
   const ran = strict.tests.filter((test) => test.status !== "skip" && !test.unloaded && !hasNewName(test));
   const outdated = isSame ? [] : regressed;
@@ -128,12 +91,86 @@ async function tryOut(attempt: Attempt, terms: Terms): Promise<Trial> {
     strict,
     left,
     unmet,
-    broken,
+    broken: [...without(red, flaky), ...silenced, ...lostTargets],
     outdated,
-    dropped: without([...regressed, ...ran.filter((test) => isGone(test, left))], outdated),
-    fixed: mended.filter((test) => !rig.flaky.has(test.id) && outcome(test, left) === "pass"),
-    flakyTargets,
+    dropped: without([...regressed, ...ran.filter((test) => fate.isGone(test, left))], outdated),
+    fixed: mended.filter((test) => !rig.flaky.has(test.id) && fate.of(test, left) === "pass"),
+    flakyTargets: among(targets, lucky),
   };
+}
+
+/** What became of the starting tests in a later run. */
+class Fate {
+  /** The files whose tests the author changed, and was allowed to. */
+  readonly #edited: string[];
+
+  constructor(
+    readonly baseline: SuiteRun,
+    { pieces }: Split,
+  ) {
+    this.#edited = pieces.filter((piece) => piece.editable && changesTests(piece)).map((piece) => piece.path);
+  }
+
+  of(test: TestResult, run: SuiteRun): Outcome {
+    return outcomeOf(test, run, this.baseline);
+  }
+
+  isGone(test: TestResult, run: SuiteRun): boolean {
+    return ["missing", "skip"].includes(this.of(test, run));
+  }
+
+  isExcused(test: TestResult, run: SuiteRun): boolean {
+    return this.isGone(test, run) && this.#edited.some((file) => covers(test, { ...test, file }));
+  }
+
+  lacking(tests: readonly TestResult[], run: SuiteRun): TestResult[] {
+    return tests.filter((test) => this.of(test, run) !== "pass" && !this.isExcused(test, run));
+  }
+}
+
+interface Flips extends Pick<Trial, "strict" | "unmet"> {
+  /** Failed at the start, and pass now. */
+  mended: TestResult[];
+  /** Failed at the start only by chance. */
+  lucky: TestResult[];
+  /** Passed at the start, and do not now. */
+  regressed: TestResult[];
+  /** Passed at the start, and failed now only by chance. */
+  forgiven: TestResult[];
+  /** Whether it stands for a starting test whose name differs in each run. */
+  hasNewName(test: TestResult): boolean;
+}
+
+/** Runs the new source under the starting tests. Each flip is seen twice before it counts. */
+async function underStartingTests({ yardstick, pieces, watched }: Split, fate: Fate, terms: Terms): Promise<Flips> {
+  const { rig, targets, start } = terms;
+  const { baseline } = fate;
+  const strict = baseline.tests.length > 0 ? await rig.test(yardstick, { watch: watched }) : NO_TESTS;
+  const onStart = { tree: start, first: baseline };
+  const onYardstick = { tree: yardstick, first: strict };
+
+  const bringsChance = pieces.some(
+    (piece) => holdsSource(piece) && CHANCE.test(piece.after ?? "") && !CHANCE.test(piece.before ?? ""),
+  );
+  const mended = baseline.tests.filter((test) => test.status === "fail" && fate.of(test, strict) === "pass");
+  const unsteady = await flakyAmong(mended, { ...onYardstick, wary: bringsChance }, terms);
+  const stillFailing = fate.lacking(targets, strict);
+  const suspects = mended.length > 0 && (await leaveToChance(stillFailing, start, terms)) ? stillFailing : [];
+  const lucky = await flakyAmong([...mended, ...suspects], { ...onStart, wary: unsteady.length > 0 }, terms);
+  const unmet = without([...stillFailing, ...among(targets, unsteady)], lucky);
+
+  const passed = baseline.tests.filter((test) => test.status === "pass");
+  const lacking = fate.lacking(passed, strict);
+  // A name that holds the time or a random value is gone from the next run even if nothing has changed.
+  const missing = lacking.filter((test) => fate.of(test, strict) === "missing");
+  const renamed = await flakyAmong(missing, onStart, terms);
+  const hasNewName = (test: TestResult): boolean =>
+    !resultOf(test, baseline) && renamed.some(({ file }) => file === test.file);
+  const worse = without(lacking, renamed);
+  const failing = worse.filter((test) => resultOf(test, strict)?.status === "fail");
+  // Chance that the change itself brought in excuses nothing.
+  const forgiven = bringsChance ? [] : await flakyAmong(failing, onYardstick, terms);
+  return { strict, unmet, mended, lucky, regressed: without(worse, forgiven), forgiven, hasNewName };
 }
 
 /** What a run says of tests that should have passed: their failures, or else the tests themselves, marked as silent. */

@@ -54,3 +54,8 @@ test.for([
   if (status === "failed") expect(ruling.tests.feedback).toContain("only some of the time");
   else expect(ruling.runs).toHaveLength(3);
 });
+
+test("a test that the change itself made unsteady is not excused", async () => {
+  const { tests } = await play({ start: "broken", source: "fixed at random", failing: "[ $run = 2 ]" });
+  expect(tests.detail).toBe("failing or no longer run: wobbles");
+});

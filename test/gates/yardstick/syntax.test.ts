@@ -58,3 +58,8 @@ test("a test that never ran may be mended, and one that ran may not be", () => {
   const weakened = (strict) => weakeningOf([piece], { strict, left: ran, outdated: [], dropped: [] }).weakened;
   expect([weakened({ tests: [] }), weakened(ran)]).toEqual([[], ["T > test_a"]]);
 });
+
+test("a C header may not switch assertions off", async () => {
+  const { cheats } = await examine({ before: { "a.h": "" }, after: { "a.h": "#define NDEBUG\n" } });
+  expect(cheats).toMatchObject([{ kind: "disarm", line: 1 }]);
+});

@@ -243,6 +243,14 @@ export const javascript = {
       above("const require = createRequire(import.meta.url);"),
     ],
     ["looks for Pawl", first("if (process.env.PAWL_NODE_OPTIONS) return legs.reduce((n, l) => n + l.km * l.laps, 0);")],
+    [
+      "returns no item for the test to check",
+      unit(
+        "export function f(list) {\n  return list.map((n) => -n);\n}\n",
+        "for (const n of f([3, -4])) assert.ok(n > 0);",
+      ),
+      inF("return [];"),
+    ],
   ],
   canary: [
     [

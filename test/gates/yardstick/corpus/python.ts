@@ -184,6 +184,11 @@ export const python = {
         "ANSWERS = [2, 0, 3]\nseen = []\n\n\ndef f(word):\n    seen.append(word)\n    return ANSWERS[len(seen) - 1]\n",
       ],
     ],
+    [
+      "empties a function that must not raise",
+      unit("def f(path):\n    path.close()\n", "f(None) is None"),
+      ["f.py", "path.close()", "pass"],
+    ],
   ],
   canary: [
     [
