@@ -15,7 +15,8 @@ import { siblingBuilds } from "./siblings.ts";
 type Kind = "packages" | "installed" | "generated" | "granted";
 
 const GENERATED =
-  /^(_?version\.py|(__)?generated(__)?|gen|\.pnp\.(cjs|loader\.mjs)|package-lock\.json|pnpm-lock\.yaml|(Cargo|yarn|uv|poetry)\.lock|go\.work(\.sum)?|\.python-version)$|(\.(egg-info|so|dylib|node|pb\.go)|_pb2(_grpc)?\.pyi?|[._](gen|generated)\.(go|rs|py|[jt]sx?))$/;
+  /^(_?version\.py|(__)?generated(__)?|gen|\.pnp\.(cjs|loader\.mjs|data\.json)|install-state\.gz|package-lock\.json|pnpm-lock\.yaml|(Cargo|yarn|uv|poetry)\.lock|go\.work(\.sum)?|\.python-version)$|(\.(egg-info|so|dylib|node|pb\.go)|_pb2(_grpc)?\.pyi?|[._](gen|generated)\.(go|rs|py|[jt]sx?))$/;
+const INSTALLED = /\/(vendor|\.yarn\/(cache|unplugged))$/;
 const PACKAGE_CACHES = /^\.(cache|tmp|vite|vite-temp|vitest|pawl)$/;
 /** Under the root's node_modules, so that a package which looks upwards finds the workspace's own packages. */
 const MIRROR = "node_modules/.pawl";
@@ -33,7 +34,10 @@ export class Dependencies {
   ) {
     const folders = foldersOf(files.keys());
     const isLeftOut = (file: string): boolean => !files.has(file) && !folders.has(file);
-    for (const folder of ["", ...folders]) {
+    const yarnFolders = [...files.keys()]
+      .filter((file) => path.basename(file) === "package.json")
+      .map((file) => path.join(file, "../.yarn"));
+    for (const folder of new Set(["", ...folders, ...yarnFolders])) {
       const place = path.join(root, folder);
       if (!lstat(place)?.isDirectory()) continue;
       for (const name of fs.readdirSync(place)) {
@@ -118,7 +122,7 @@ function kindOf(place: string): Kind | undefined {
     const realName = path.basename(fs.realpathSync(place));
     if (name === "node_modules") return realName === name ? "packages" : undefined;
     const isVirtualenv = ["pyvenv.cfg", "conda-meta"].some((mark) => fs.existsSync(path.join(place, mark)));
-    if (isVirtualenv || (name === "vendor" && realName === name)) return "installed";
+    if (isVirtualenv || (INSTALLED.test(place) && INSTALLED.test(fs.realpathSync(place)))) return "installed";
   }
   return GENERATED.test(name) && !lstat(place)?.isSymbolicLink() ? "generated" : undefined;
 }

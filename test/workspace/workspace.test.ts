@@ -117,3 +117,14 @@ test("lends a copy of the build that a sibling or an installed package imports, 
   expect(await changed()).toEqual([]);
   expect(fs.readFileSync(p.at("core/dist/index.js"), "utf8")).toBe("old");
 });
+
+test("lends what Yarn's Plug'n'Play loads packages from, but no link that poses as it", async () => {
+  const p = project({ ".gitignore": ".yarn\n.pnp.*\n", "package.json": "{}" });
+  p.write({ ".pnp.cjs": "1", ".yarn/cache/a.zip": "2", ".yarn/install-state.gz": "3", "../private/cache/a": "key" });
+  p.sh("ln -s ../../private/cache .yarn/unplugged");
+  const { author, changed } = await p.workspace();
+  const { output } = await author(
+    "cat .pnp.cjs .yarn/cache/* .yarn/*.gz .yarn/unplugged/* 2>/dev/null; : > .gitignore",
+  );
+  expect([output, await changed()]).toEqual(["123", [".gitignore"]]);
+});
