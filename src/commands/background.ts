@@ -4,15 +4,13 @@ import * as z from "zod";
 import type { Sequel } from "../flows/background/send.ts";
 import type { Caller } from "../flows/project.ts";
 import type { Origin, Report } from "../flows/record.ts";
-import type { RunRequest } from "../flows/run/run.ts";
 import type { Row } from "../runs/listing.ts";
-import { valuesOf, type varFlag } from "./ask.ts";
-import { aligned, duration } from "./columns.ts";
+import { duration, table } from "./columns.ts";
 import { type Command, command, type Paint } from "./command.ts";
-import { budgetFlags, laneFlags, settingsOf } from "./flags.ts";
+import { budgetFlags, laneFlags } from "./flags.ts";
 import { goalInput, startGoal } from "./goal.ts";
 import { exitCodeOf, paintStatus, renderReport } from "./report.ts";
-import { runCommand } from "./run.ts";
+import { prepareRun, runInput } from "./run.ts";
 import { readTask } from "./task.ts";
 
 const id = z.string().min(1).describe("a run's id, or its start or end");
@@ -26,9 +24,9 @@ const psCommand = command({
     watch: z.boolean().default(false).describe("in a terminal, keep the table live, with keys to open, diff and stop"),
   }),
   run: async ({ all }) => ({ runs: (await import("../runs/listing.ts")).listRuns(all) }),
-  render: ({ runs }, paint, { all }) =>
+  render: ({ runs }, paint, { all }, columns) =>
     runs.length > 0
-      ? renderRows(runs, paint).join("\n")
+      ? renderRows(runs, paint, columns).join("\n")
       : all
         ? "There are no runs."
         : "Nothing is running. For ended runs: pawl ps --all",
@@ -40,13 +38,7 @@ const stopCommand = command({
   examples: ["pawl stop m5x2k9ab41f0"],
   positional: ["id"],
   input: z.object({ id }),
-  async run(input, caller) {
-    const [{ pickRun }, { stopRun }] = await Promise.all([
-      import("../flows/kept.ts"),
-      import("../flows/background/stop.ts"),
-    ]);
-    return stopRun(await pickRun(caller, input.id));
-  },
+  run: async ({ id }) => (await import("../flows/background/stop.ts")).stopRun(id),
   render: ({ id, status, wasRunning }, paint) =>
     `${paintStatus(status, paint)}  ${wasRunning ? `To go on with it: pawl send ${id}` : `Run ${id} was not running.`}`,
 });
@@ -64,14 +56,9 @@ const sendCommand = command({
   }),
   detachable: true,
   async run({ id, message, ...flags }, caller): Promise<Report | { id: string; status: "running" }> {
-    const [{ pickRun }, { send }] = await Promise.all([
-      import("../flows/kept.ts"),
-      import("../flows/background/send.ts"),
-    ]);
     const text = await readTask(message, undefined, caller);
-    const run = await pickRun(caller, id);
-    const sequel = send(run, text);
-    return sequel ? takeUp(sequel, flags, caller) : { id: run.id, status: "running" };
+    const sent = (await import("../flows/background/send.ts")).send(id, text);
+    return "earlier" in sent ? takeUp(sent, flags, caller) : { id: sent.id, status: "running" };
   },
   render: (run, paint) =>
     run.status === "running" ? `Run ${run.id} will read that before its next turn.` : renderReport(run, paint),
@@ -91,17 +78,12 @@ async function takeUp(sequel: Sequel, flags: object, sender: Caller): Promise<Re
   if (earlier.kind === "goal")
     return startGoal({ ...goalInput.parse(input), planOnly: false }, caller, goalAfter(sequel));
 
-  const { fromRoot, openProject, withModels } = await import("../flows/project.ts");
-  const request = runCommand.input.parse(input) as unknown as RunRequest &
-    z.output<typeof laneFlags> &
-    z.output<typeof varFlag>;
-  const project = await withModels(await openProject(caller, settingsOf(request)), caller, request.yes);
-  const editTests = request.editTests.map((glob) => fromRoot(project.repository, glob));
-  return continueRun(project, caller, { ...request, editTests, vars: valuesOf(request.var) }, sequel);
+  const { project, request } = await prepareRun(runInput.parse(input), caller);
+  return continueRun(project, caller, request, sequel);
 }
 
 /** A header, and then a line for each run. */
-export function renderRows(runs: Row[], paint: Paint): string[] {
+export function renderRows(runs: Row[], paint: Paint, columns?: number): string[] {
   const now = Date.now();
   const depths = new Map<string | undefined, number>();
   const rows = runs.map(({ id, status, kind, task, root, parent, startedAt, endedAt, phase }) => {
@@ -114,12 +96,14 @@ export function renderRows(runs: Row[], paint: Paint): string[] {
       `${duration((now - startedAt) / 1000)} ago`,
       status === "died" ? "-" : duration(((endedAt ?? now) - startedAt) / 1000),
       depth > 0 ? "" : path.basename(root),
-      task,
+      task || (kind === "run" ? "(fix the tests)" : ""),
     ];
   });
-  const [header = [], ...body] = aligned([["ID", "STATUS", "WHAT", "STARTED", "TIME", "REPOSITORY", "TASK"], ...rows]);
-  const lines = body.map(([id, status, ...rest], at) =>
-    [id, paintStatus(runs[at]?.status ?? "died", paint, status), ...rest].join("  "),
-  );
-  return [paint("dim", header.join("  ")), ...lines];
+  const dress = (cell: string, row: number, column: number): string => {
+    const run = runs[row - 1];
+    if (!run) return paint("dim", cell);
+    return column === 1 ? paintStatus(run.status, paint, cell) : cell;
+  };
+  const header = ["ID", "STATUS", "WHAT", "STARTED", "TIME", "REPOSITORY", "TASK"];
+  return table([header, ...rows], { columns, spare: [4, 2, 5, 3], oneLine: true, dress });
 }

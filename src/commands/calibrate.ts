@@ -3,6 +3,7 @@ import type { Rate } from "../core/statistics.ts";
 import { paragraphs } from "../core/text.ts";
 import type { Calibration } from "../flows/calibrate/calibrate.ts";
 import { BARS, type Measure } from "../flows/calibrate/score.ts";
+import { table } from "./columns.ts";
 import { command, type Paint } from "./command.ts";
 import { laneFlags, settingsOf, workFlags } from "./flags.ts";
 
@@ -14,8 +15,6 @@ const LABELS: Record<Measure, string> = {
   agreement: "agreement",
   repeatability: "repeatability",
 };
-const LABEL_WIDTH = 26;
-const RATE_WIDTH = 20;
 
 export const calibrateCommand = command({
   name: "calibrate",
@@ -36,29 +35,42 @@ export const calibrateCommand = command({
     const lanes = await calibrateLanes(caller, input, settingsOf(input));
     return { ...lanes[0], passed: lanes.every(({ passed }) => passed), lanes };
   },
-  render: ({ lanes }, paint) => paragraphs(...lanes.map(missesOf), table(lanes, paint), ...lanes.map(notesOn)),
+  render: ({ lanes }, paint) => paragraphs(...lanes.map(missesOf), renderRates(lanes, paint), ...lanes.map(notesOn)),
   exitCode: ({ passed }) => (passed ? 0 : 1),
 });
 
-function table(lanes: Calibration[], paint: Paint): string {
-  const row = (label: string, cell: (lane: Calibration) => [text: string, isBad?: boolean]): string => {
-    const cells = lanes.map((lane) => {
-      const [text, isBad] = cell(lane);
-      const padded = text.padEnd(Math.max(RATE_WIDTH, lane.model.name.length + 2));
-      return isBad ? paint("bad", padded) : padded;
-    });
-    return (label.padEnd(LABEL_WIDTH) + cells.join("")).trimEnd();
-  };
+function renderRates(lanes: Calibration[], paint: Paint): string {
+  const row = (label: string, cell: (lane: Calibration) => string, isBad?: (lane: Calibration) => boolean) => ({
+    cells: [label, ...lanes.map(cell)],
+    bad: [false, ...lanes.map((lane) => isBad?.(lane))],
+  });
   const measures = (Object.keys(LABELS) as Measure[]).map((measure) => {
     const bar = BARS[measure];
     const need = bar ? ("least" in bar ? ` ≥ ${bar.least}` : ` ≤ ${bar.most}`) : "";
-    return row(LABELS[measure] + need, (lane) => [withInterval(lane[measure]), lane.short.includes(measure)]);
+    return row(
+      LABELS[measure] + need,
+      (lane) => withInterval(lane[measure]),
+      ({ short }) => short.includes(measure),
+    );
   });
-  return [
-    row(`${lanes[0]?.cases} cases, 95% intervals`, ({ lane }) => [lane]),
-    row("", ({ model }) => [model.name]),
+  const rows = [
+    row("", ({ lane }) => lane),
+    row("", ({ model }) => model.name),
     ...measures,
-    row("", ({ passed }) => [passed ? "passed" : "failed", !passed]),
+    row(
+      "",
+      ({ passed }) => (passed ? "passed" : "failed"),
+      ({ passed }) => !passed,
+    ),
+  ];
+  const dress = (cell: string, at: number, column: number): string =>
+    rows[at]?.bad[column] ? paint("bad", cell) : cell;
+  return [
+    `${lanes[0]?.cases} cases, with 95% intervals:`,
+    ...table(
+      rows.map(({ cells }) => cells),
+      { dress },
+    ),
   ].join("\n");
 }
 
@@ -67,7 +79,7 @@ function withInterval({ value, low, high }: Rate): string {
 }
 
 function missesOf({ lane, misses }: Calibration): string {
-  const lines = misses.map(({ id, miss, why }) => `  ${id}: ${miss}${why ? `. ${why}` : ""}`);
+  const lines = misses.map(({ id, miss, why }) => `- ${id}: ${miss}${why ? `. ${why}` : ""}`);
   return lines.length > 0 ? [`Missed by ${lane}:`, ...lines].join("\n") : "";
 }
 

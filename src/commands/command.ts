@@ -5,7 +5,7 @@ import type { Origin } from "../flows/record.ts";
 
 export type Tone = "good" | "warn" | "bad" | "dim" | "bold";
 
-/** Colours a text where the surface can, and makes it safe to show there. */
+/** Colours a text, where the surface can. */
 export type Paint = (tone: Tone, text: string) => string;
 
 /**
@@ -28,8 +28,10 @@ export interface Command<Input extends z.ZodObject = z.ZodObject, Output extends
   detachable?: boolean;
   /** What it returns is the `--json` output. */
   run(input: z.output<Input>, caller: Caller): Promise<Output>;
-  /** For a person. The surface strips control characters, so any text may be put in as it is. */
-  render(output: Output, paint: Paint, input: z.output<Input>): string;
+  /** For a person. The surface strips control characters and wraps at `columns`, so any text may be put in as it is. */
+  render(output: Output, paint: Paint, input: z.output<Input>, columns?: number): string;
+  /** Whether it renders a diff, a script or JSON, which is neither wrapped nor stripped. */
+  isData?(input: z.output<Input>): boolean;
   /** 0 when absent. Anything thrown is 2. */
   exitCode?(output: Output): number;
 }
@@ -55,7 +57,7 @@ function withDetach(entry: Command): Command {
       caller.emit({ type: "note", text: `It goes on in the background. To watch: pawl show ${run.id} --follow` });
       return run;
     },
-    render: (output, paint, input) => (isDetached(output) ? output.id : entry.render(output, paint, input)),
+    render: (output, ...rest) => (isDetached(output) ? output.id : entry.render(output, ...rest)),
     exitCode: (output) => (isDetached(output) ? 0 : (entry.exitCode?.(output) ?? 0)),
   };
 }

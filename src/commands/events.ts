@@ -1,8 +1,9 @@
 import type { RunEvent } from "../core/events.ts";
+import { cut } from "./columns.ts";
 import type { Paint } from "./command.ts";
-import { paintStatus } from "./report.ts";
+import { inset, paintStatus } from "./report.ts";
 
-const SUBJECT_CHARS = 100;
+const brief = (text: string): string => cut(text.replace(/\s+/g, " "), 100);
 
 /** An event as one line for a person, if it is worth one. */
 export function describeEvent(event: RunEvent, paint: Paint): string | undefined {
@@ -12,16 +13,14 @@ export function describeEvent(event: RunEvent, paint: Paint): string | undefined
     case "tests":
       return `  tests: ${event.passed} passed, ${event.failed} failed${event.skipped > 0 ? `, ${event.skipped} skipped` : ""}`;
     case "tool":
-      return paint(
-        "dim",
-        `  ${event.name} ${event.subject.replace(/\s+/g, " ").slice(0, SUBJECT_CHARS)}${event.ok ? "" : " (failed)"}`,
-      );
+      if (event.name === "finish" && event.ok) return undefined;
+      return paint("dim", `  ${event.name} ${brief(event.subject)}${event.ok ? "" : " (failed)"}`);
     case "gate":
-      return event.result === "fail" ? `  ${paint("bad", event.name)}: ${event.detail}` : undefined;
+      return event.result === "fail" ? `  ${paint("bad", event.name)}: ${inset(event.detail)}` : undefined;
     case "task":
-      return `  task ${event.id}: ${paintStatus(event.status, paint)}${event.step || !event.reason ? "" : `  ${event.reason}`}`;
+      return `  task ${event.id}: ${paintStatus(event.status, paint)}${event.step || !event.reason ? "" : `  ${inset(event.reason)}`}`;
     case "message":
-      return `  heard: ${event.text.replace(/\s+/g, " ").slice(0, SUBJECT_CHARS)}`;
+      return `  heard: ${brief(event.text)}`;
     case "note":
       return event.text;
     case "warning":

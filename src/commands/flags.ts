@@ -1,6 +1,7 @@
 // Flags that several commands share, and the settings that they stand for.
 import * as z from "zod";
 import type { Settings } from "../config/layers.ts";
+import { PawlError } from "../core/errors.ts";
 
 const count = z.int().positive().optional();
 const amount = z.number().positive().optional();
@@ -32,13 +33,28 @@ export const workFlags = z.object({
   ...sandboxFlag.shape,
 });
 
-type Flags = Partial<z.output<typeof laneFlags> & z.output<typeof budgetFlags> & z.output<typeof workFlags>>;
+export const varFlag = z.object({
+  var: z.array(z.string()).default([]).describe("name=value, for a {{name}} in a role"),
+});
+
+export const jobsFlag = z.object({ jobs: z.int().positive().max(64).optional().describe("tasks at once") });
+
+export const deliveryFlags = z.object({
+  apply: z.boolean().default(true).describe("keep a verified change for `pawl apply`"),
+  commit: z.boolean().default(false).describe("commit the change once it is applied"),
+  requireIndependentReview: z.boolean().default(false).describe("refuse unless the reviewer is of another family"),
+});
+
+export type Flags = Partial<
+  z.output<typeof laneFlags> & z.output<typeof budgetFlags> & z.output<typeof workFlags> & z.output<typeof jobsFlag>
+>;
 
 export function settingsOf(flags: Flags): Settings {
   return {
     test: flags.test,
     scope: flags.scope,
     attempts: flags.attempts,
+    jobs: flags.jobs,
     sandbox: { backend: flags.sandbox === false ? "none" : undefined },
     budgets: {
       rounds: flags.maxRounds,
@@ -52,4 +68,17 @@ export function settingsOf(flags: Flags): Settings {
       reviewer: { model: flags.reviewModel, base_url: flags.reviewBaseUrl },
     },
   };
+}
+
+export function valuesOf(pairs: readonly string[]): Record<string, string> {
+  const entries = pairs.map((pair) => {
+    const [, name, value] = /^\s*([\w-]+)\s*=(.*)$/s.exec(pair) ?? [];
+    if (!name) throw new PawlError(`--var ${pair} is not a name and a value.`, "Write it as name=value.");
+    return [name, value];
+  });
+  return Object.fromEntries(entries);
+}
+
+export function checkDelivery({ apply, commit }: z.output<typeof deliveryFlags>): void {
+  if (commit && !apply) throw new PawlError("--commit and --no-apply contradict each other.", "Give one of them.");
 }

@@ -2,8 +2,8 @@ import * as z from "zod";
 import { PawlError } from "../core/errors.ts";
 import type { GoalReport, GoalRequest } from "../flows/goal/goal.ts";
 import type { Caller } from "../flows/project.ts";
-import { type Command, command, type Paint } from "./command.ts";
-import { budgetFlags, laneFlags, settingsOf, workFlags } from "./flags.ts";
+import { command, type Paint } from "./command.ts";
+import { budgetFlags, checkDelivery, deliveryFlags, jobsFlag, laneFlags, settingsOf, workFlags } from "./flags.ts";
 import { exitCodeOf, renderReport } from "./report.ts";
 import { readTask } from "./task.ts";
 import { temporalFlags } from "./worker.ts";
@@ -13,20 +13,18 @@ export const goalInput = z.object({
   tasks: z.string().optional().describe("a plan as JSON or a Markdown checklist, in place of the planner's"),
   spec: z.string().optional().describe("an approved design to build"),
   planOnly: z.boolean().default(false).describe("save and draw the plan, and run nothing"),
-  jobs: z.int().positive().max(64).optional().describe("tasks at once"),
+  ...jobsFlag.shape,
   target: z.array(z.string()).default([]).describe("a failing test, or test file, that must pass at the end"),
   editTests: z.array(z.string()).default([]).describe("a glob of tests that the authors may change"),
   plan: z.enum(["auto", "always", "never"]).default("never").describe("ask the planner again within each task"),
-  apply: z.boolean().default(true).describe("keep a verified change for `pawl apply`"),
-  commit: z.boolean().default(false).describe("commit the change once it is applied"),
-  requireIndependentReview: z.boolean().default(false).describe("refuse unless the reviewer is of another family"),
+  ...deliveryFlags.shape,
   ...temporalFlags.partial({ temporal: true, remote: true }).shape,
   ...workFlags.shape,
   ...laneFlags.shape,
   ...budgetFlags.shape,
 });
 
-const goalCommand = command({
+export const goalCommand = command({
   name: "goal",
   summary: "Split a goal into tasks, do them side by side, and apply the whole once it is verified",
   examples: [
@@ -53,15 +51,13 @@ const goalCommand = command({
   exitCode: exitCodeOf,
 });
 
-export const goalCommands: Command[] = [goalCommand];
-
 export async function startGoal(
   input: z.output<typeof goalInput>,
   caller: Caller,
   plan: Pick<GoalRequest, "goal" | "tasks" | "earlier">,
 ): Promise<GoalReport> {
   const { planOnly, target, apply, commit, requireIndependentReview, temporal, remote } = input;
-  if (commit && !apply) throw new PawlError("--commit and --no-apply contradict each other.", "Give one of them.");
+  checkDelivery(input);
   if ((temporal === undefined) !== (remote === undefined))
     throw new PawlError(
       "--temporal and --remote go together.",
@@ -71,7 +67,7 @@ export async function startGoal(
     import("../flows/project.ts"),
     import("../flows/goal/goal.ts"),
   ]);
-  const opened = await openProject(caller, { ...settingsOf(input), jobs: input.jobs });
+  const opened = await openProject(caller, settingsOf(input));
   const project = planOnly && plan.tasks ? opened : await withModels(opened, caller, input.yes);
   const editTests = input.editTests.map((glob) => fromRoot(project.repository, glob));
   const job = { plan: input.plan, spec: input.spec, editTests, requireIndependentReview };

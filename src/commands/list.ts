@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { paragraphs } from "../core/text.ts";
-import type { Entry, Setting, Topic } from "../flows/list.ts";
-import { aligned } from "./columns.ts";
+import type { Entry, Topic } from "../flows/list.ts";
+import { cut } from "./columns.ts";
 import { type Command, command, type Paint } from "./command.ts";
 
 const VALUE_CHARS = 60;
@@ -25,14 +25,19 @@ export const listCommands: Command[] = (Object.keys(TOPICS) as Topic[]).map((top
   }),
 );
 
+/** The source of most of its values stands beside its name, and any other beside its value. */
 function renderEntry({ name, settings, error }: Entry, paint: Paint): string {
-  const rows = aligned(settings.map((setting) => [setting.key, brief(setting), setting.source]));
-  const lines = rows.map(([key, value, source = ""]) => `  ${key}  ${value}  ${paint("dim", source)}`);
-  const otherwise = error ? paint("bad", error) : paint("dim", "Nothing is set.");
-  return [paint("bold", name), ...(lines.length > 0 ? lines : [`  ${otherwise}`])].join("\n");
+  const uses = (source: string): number => settings.filter((one) => one.source === source).length;
+  const [usual = ""] = [...new Set(settings.map(({ source }) => source))].sort((a, b) => uses(b) - uses(a));
+  const width = Math.max(0, ...settings.map(({ key }) => key.length));
+  const lines = settings.map(
+    ({ key, value, source }) =>
+      `  ${key.padEnd(width)}  ${brief(value)}${source === usual ? "" : paint("dim", ` (${source})`)}`,
+  );
+  if (lines.length > 0) return [`${paint("bold", name)} ${paint("dim", `(${usual})`)}`, ...lines].join("\n");
+  return `${paint("bold", name)}\n  ${error ? paint("bad", error) : paint("dim", "Nothing is set.")}`;
 }
 
-function brief({ value }: Setting): string {
-  const line = (typeof value === "string" ? value : JSON.stringify(value)).replace(/\s+/g, " ");
-  return line.length > VALUE_CHARS ? `${line.slice(0, VALUE_CHARS - 1)}…` : line;
+function brief(value: unknown): string {
+  return cut((typeof value === "string" ? value : JSON.stringify(value)).replace(/\s+/g, " "), VALUE_CHARS);
 }

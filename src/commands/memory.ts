@@ -104,6 +104,7 @@ export const memoryCommands: Command[] = [
     run: async ({ file }, caller) => (await flow()).exportTo(caller, file === "-" ? undefined : file),
     render: (output, _, { file = "-" }) =>
       file === "-" ? JSON.stringify(output, null, 2) : `Wrote ${entries(output.entries.length)} to ${file}.`,
+    isData: ({ file = "-" }) => file === "-",
   }),
   command({
     name: "memory import",

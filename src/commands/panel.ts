@@ -2,12 +2,13 @@ import * as z from "zod";
 import { STRATEGIES } from "../config/sections/panel.ts";
 import { paragraphs, plural } from "../core/text.ts";
 import type { PanelReport } from "../flows/panel/panel.ts";
-import { type Command, command, type Paint } from "./command.ts";
-import { budgetFlags, laneFlags, sandboxFlag, settingsOf } from "./flags.ts";
+import { command, type Paint } from "./command.ts";
+import { budgetFlags, laneFlags, sandboxFlag } from "./flags.ts";
+import { projectFor } from "./project.ts";
 import { exitCodeOf } from "./report.ts";
 import { readTask } from "./task.ts";
 
-const panelCommand = command({
+export const panelCommand = command({
   name: "panel",
   summary: "Put a question to several models or agents, which may vote, rank or debate",
   examples: [
@@ -32,18 +33,12 @@ const panelCommand = command({
   }),
   async run(input, caller) {
     const question = await readTask(input.question, undefined, caller);
-    const [{ openProject, withModels }, { holdPanel }] = await Promise.all([
-      import("../flows/project.ts"),
-      import("../flows/panel/panel.ts"),
-    ]);
-    const project = await withModels(await openProject(caller, settingsOf(input)), caller, input.yes);
-    return holdPanel(project, caller, { ...input, question });
+    const { holdPanel } = await import("../flows/panel/panel.ts");
+    return holdPanel(await projectFor(input, caller), caller, { ...input, question });
   },
   render,
   exitCode: exitCodeOf,
 });
-
-export const panelCommands: Command[] = [panelCommand];
 
 function render(
   {

@@ -44,16 +44,18 @@ export function renderReport(run: Viewed, paint: Paint): string {
   const { status, reason, changes = [], gates = [], usage } = run;
   const files = changes
     .slice(0, MOST_FILES)
-    .map(({ path, added, removed }) => `  ${path}  ${paint("good", `+${added}`)} ${paint("bad", `-${removed}`)}`);
+    .map(
+      ({ path, added, removed }) => `  ${inset(path)}  ${paint("good", `+${added}`)} ${paint("bad", `-${removed}`)}`,
+    );
   if (changes.length > MOST_FILES) files.push(`  and ${changes.length - MOST_FILES} more`);
   const spent = usage && [
-    plural(run.rounds ?? 0, "round"),
+    ...(run.rounds ? [plural(run.rounds, "round")] : []),
     `${grouped(usage.inputTokens + usage.outputTokens)} tokens`,
     ...(usage.cost > 0 ? [`$${usage.cost.toFixed(3)}`] : []),
     `${usage.seconds.toFixed(1)} s`,
   ];
   const closing = [
-    `${paintStatus(status, paint)}  ${reason ?? whereabouts(run)}`.trim(),
+    `${paintStatus(status, paint)}  ${inset(reason ?? whereabouts(run))}`.trim(),
     paint("dim", [`run ${run.id}`, ...(run.continues ? [`after ${run.continues}`] : []), ...(spent ?? [])].join(" · ")),
     nextStep(run),
   ];
@@ -65,7 +67,7 @@ export function renderReport(run: Viewed, paint: Paint): string {
 export function renderChecks(checks: readonly (Omit<Check, "result"> & { result: string })[], paint: Paint): string {
   const width = Math.max(0, ...checks.map((check) => check.name.length));
   const lines = checks.flatMap(({ name, result, detail, fix }) => [
-    `${paint(...(MARKS[result] ?? ["dim", " "]))} ${name.padEnd(width)}  ${detail}`,
+    `${paint(...(MARKS[result] ?? ["dim", " "]))} ${name.padEnd(width)}  ${inset(detail)}`,
     ...(fix ? [`  ${" ".repeat(width)}  ${paint("dim", fix)}`] : []),
   ]);
   return lines.join("\n");
@@ -80,7 +82,7 @@ function renderTasks({ tasks = [] }: Viewed, paint: Paint): string {
     .filter(({ status }) => !["verified", "running", "skipped"].includes(status))
     .map(({ id, status, reason, run }) => {
       const source = run ? paint("dim", ` (run ${run})`) : "";
-      return `${paintStatus(status, paint, status.padEnd(10))}  ${id}: ${reason}${source}`;
+      return `${paintStatus(status, paint, status.padEnd(10))}  ${id}: ${inset(reason)}${source}`;
     });
   return [...group("verified"), ...group("running"), ...troubled, ...group("skipped")].join("\n");
 }
@@ -89,7 +91,7 @@ function whereabouts({ status, phase = "start" }: Viewed): string {
   return status === "died" ? `Its process is gone. Its last step was: ${phase}.` : phase;
 }
 
-function nextStep({ id, status, applied, commit, files, branch, tasks }: Viewed): string | undefined {
+function nextStep({ id, kind, status, applied, commit, files, branch, tasks }: Viewed): string | undefined {
   if (status === "running") return `Follow it: pawl show ${id} --follow\nSteer it: pawl send ${id} "…"`;
   if (commit) return `Committed as ${commit.slice(0, 12)}.`;
   if (applied) return `Applied, not committed. To take it back: pawl apply ${id} --undo`;
@@ -99,5 +101,10 @@ function nextStep({ id, status, applied, commit, files, branch, tasks }: Viewed)
     return `Your files are as they were. The tasks that passed are on a new branch.\nTake them: git merge ${branch}${resume}`;
   if (files?.length || status === "died")
     return `Your files are as they were. Read the change: pawl show ${id} --diff\nTake it: pawl apply ${id}${resume}`;
-  return status === "error" ? "Check your set-up: pawl doctor" : undefined;
+  return status === "stopped" && (kind === "run" || kind === "goal") ? resume.trim() : undefined;
+}
+
+/** So that no later line of a model's text can pass for one of Pawl's own. */
+export function inset(text = ""): string {
+  return text.trim().replaceAll("\n", "\n    | ");
 }

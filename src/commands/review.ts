@@ -30,6 +30,7 @@ export const reviewCommand = command({
   positional: ["range"],
   run: async (input, caller) => (await import("../flows/review.ts")).reviewChange(caller, input, settingsOf(input)),
   render: (report, paint, { sarif }) => (sarif ? JSON.stringify(asSarif(report), null, 2) : asText(report, paint)),
+  isData: ({ sarif }) => sarif,
   exitCode: ({ verdict }) => VERDICTS[verdict].code,
 });
 

@@ -34,6 +34,7 @@ export const showCommand = command({
     if (run.events) return run.events.map((event) => JSON.stringify(event)).join("\n");
     return run.diff === undefined ? renderReport(run, paint) : renderDiff(run.diff, paint);
   },
+  isData: ({ diff, events }) => diff || events,
   exitCode: (run) => (run.waited ? exitCodeOf(run) : 0),
 });
 
@@ -49,7 +50,7 @@ export const applyCommand = command({
   },
   render: ({ reason, undone, files }, paint) =>
     reason
-      ? `${paint("warn", "Nothing was changed:")} ${reason}`
+      ? `${paint("warn", "Nothing was changed.")} ${reason}`
       : `${paint("good", undone ? "Undone" : "Applied")} in ${listed(files, 10)}.`,
   exitCode: ({ reason }) => (reason ? 3 : 0),
 });
@@ -88,5 +89,7 @@ export const cleanCommand = command({
 
 function renderDiff(diff: string, paint: Paint): string {
   const tones = { "+": "good", "-": "bad", "@": "dim" } as const;
-  return diff.replace(/\n$/, "").replace(/^[-+@].*/gm, (line) => paint(tones[line[0] as keyof typeof tones], line));
+  return diff
+    .replace(/\n$/, "")
+    .replace(/(?<=^|\n)[-+@][^\r\n]*/g, (line) => paint(tones[line[0] as keyof typeof tones], line));
 }

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { PawlError } from "../core/errors.ts";
 import { paragraphs } from "../core/text.ts";
 import type { Discovery } from "../flows/agents/discover.ts";
 import type { Initialised } from "../flows/init.ts";
@@ -32,12 +33,14 @@ export const initCommand = command({
     skills: z.boolean().default(false).describe("instead, install skills that teach other agents to use Pawl"),
   }),
   async run({ skills, discover }, caller): Promise<Initialised | Discovery> {
+    if (discover && skills) throw new PawlError("--discover and --skills are two jobs.", "Give one at a time.");
     if (discover) return (await import("../flows/agents/discover.ts")).discoverAgents();
     const { initialise, installSkills } = await import("../flows/init.ts");
     return skills ? installSkills(caller) : initialise(caller);
   },
   render: (output, paint, { skills }) =>
     "agents" in output ? renderDiscovery(output, paint) : renderFiles(output, paint, skills),
+  isData: ({ discover }) => discover,
 });
 
 export const schemaCommand = command({
@@ -47,6 +50,7 @@ export const schemaCommand = command({
   input: z.object({}),
   run: async () => z.toJSONSchema((await import("../config/schema.ts")).configSchema, { io: "input" }),
   render: (schema) => JSON.stringify(schema, null, 2),
+  isData: () => true,
 });
 
 function renderFiles({ files }: Initialised, paint: Paint, areSkills: boolean): string {

@@ -1,8 +1,9 @@
 import * as z from "zod";
 import { paragraphs, shellQuote } from "../core/text.ts";
-import { askFlags, exitCodeOfAnswer, valuesOf } from "./ask.ts";
+import { askFlags, exitCodeOfAnswer } from "./ask.ts";
 import { type Command, command } from "./command.ts";
-import { settingsOf } from "./flags.ts";
+import { settingsOf, valuesOf } from "./flags.ts";
+import { projectFor } from "./project.ts";
 import { readTask } from "./task.ts";
 
 const file = z.string().min(1).describe("the design");
@@ -19,8 +20,7 @@ const draftCommand = command({
   }),
   async run(input, caller) {
     const [vars, request] = [valuesOf(input.var), await readTask(input.request, undefined, caller)];
-    const { openProject, withModels } = await import("../flows/project.ts");
-    const project = await withModels(await openProject(caller, settingsOf(input)), caller, input.yes);
+    const project = await projectFor(input, caller);
     return (await import("../flows/spec/draft.ts")).draftSpec(project, caller, { request, out: input.out, vars });
   },
   render: ({ file, status, reason }, paint) =>

@@ -1,12 +1,12 @@
 import * as z from "zod";
 import { paragraphs, plural } from "../core/text.ts";
 import type { Stats, Tally } from "../flows/stats.ts";
-import { aligned, duration, grouped } from "./columns.ts";
-import { type Command, command, type Paint } from "./command.ts";
+import { duration, grouped, table } from "./columns.ts";
+import { command, type Paint } from "./command.ts";
 
 const DAY_MS = 86_400_000;
 
-const statsCommand = command({
+export const statsCommand = command({
   name: "stats",
   summary: "Sum up outcomes, failing gates, tokens, cost and time, by model and role",
   examples: ["pawl stats", "pawl stats --here --days 7"],
@@ -22,21 +22,20 @@ const statsCommand = command({
   render: renderStats,
 });
 
-export const statsCommands: Command[] = [statsCommand];
-
-function renderStats(stats: Stats, paint: Paint): string {
+function renderStats(stats: Stats, paint: Paint, _: unknown, columns?: number): string {
   if (stats.runs === 0) return "There are no runs to count.";
-  const table = (title: string, tallies: Record<string, Tally>): string => {
-    const header = [title, "REQUESTS", "IN", "OUT", "COST", "TIME", "WROTE", "FAILING GATES"];
+  const tableOf = (title: string, tallies: Record<string, Tally>): string => {
+    const header = [title, "REQUESTS", "IN", "OUT", "COST", "TIME", "WROTE"];
     const rows = Object.entries(tallies).map(([name, tally]) => [
       name,
       ...[tally.requests, tally.inputTokens, tally.outputTokens].map(grouped),
       tally.cost > 0 ? `$${tally.cost.toFixed(3)}` : "-",
       duration(tally.seconds),
-      ...[tally.outcomes, tally.failingGates].map(counts),
+      counts(tally.outcomes) +
+        (Object.keys(tally.failingGates).length > 0 ? `; failing gates: ${counts(tally.failingGates)}` : ""),
     ]);
-    const [head = "", ...body] = aligned([header, ...rows]).map((row) => row.join("  "));
-    return [paint("dim", head), ...body].join("\n");
+    const dress = (cell: string, row: number): string => (row === 0 ? paint("dim", cell) : cell);
+    return table([header, ...rows], { columns, spare: [1, 4, 5], dress }).join("\n");
   };
   const spent = [`${grouped(stats.inputTokens + stats.outputTokens)} tokens`, duration(stats.seconds)];
   if (stats.cost > 0) spent.push(`$${stats.cost.toFixed(3)}`);
@@ -46,8 +45,8 @@ function renderStats(stats: Stats, paint: Paint): string {
   );
   return paragraphs(
     `${summary}\n${spent.join(" · ")}`,
-    table("MODEL", stats.models),
-    table("ROLE", stats.roles),
+    tableOf("MODEL", stats.models),
+    tableOf("ROLE", stats.roles),
     agreement.join("\n"),
   );
 }

@@ -1,7 +1,8 @@
 import * as z from "zod";
 import { plural } from "../core/text.ts";
-import { type Command, command } from "./command.ts";
-import { laneFlags, sandboxFlag, settingsOf } from "./flags.ts";
+import { command } from "./command.ts";
+import { jobsFlag, laneFlags, sandboxFlag } from "./flags.ts";
+import { projectFor } from "./project.ts";
 
 export const temporalFlags = z.object({
   temporal: z.string().min(1).describe("the Temporal server, as host:port"),
@@ -10,25 +11,19 @@ export const temporalFlags = z.object({
   namespace: z.string().min(1).default("default").describe("the Temporal namespace"),
 });
 
-const workerCommand = command({
+export const workerCommand = command({
   name: "worker",
   summary: "Do the tasks of goals that run on Temporal, in this clone and on this machine's models",
   examples: ["pawl worker --temporal localhost:7233 --remote origin"],
   input: z.object({
     ...temporalFlags.shape,
-    jobs: z.int().positive().max(64).optional().describe("tasks at once"),
+    ...jobsFlag.shape,
     ...sandboxFlag.shape,
     ...laneFlags.shape,
   }),
   async run(input, caller) {
-    const [{ openProject, withModels }, { serveTasks }] = await Promise.all([
-      import("../flows/project.ts"),
-      import("../flows/goal/temporal/worker.ts"),
-    ]);
-    const project = await openProject(caller, { ...settingsOf(input), jobs: input.jobs });
-    return serveTasks(await withModels(project, caller, input.yes), caller, input);
+    const { serveTasks } = await import("../flows/goal/temporal/worker.ts");
+    return serveTasks(await projectFor(input, caller), caller, input);
   },
   render: ({ tasks }) => `The worker has stopped, after ${plural(tasks, "task")}.`,
 });
-
-export const workerCommands: Command[] = [workerCommand];

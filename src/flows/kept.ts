@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import { PawlError } from "../core/errors.ts";
 import type { TaskState } from "../core/events.ts";
 import type { TreeId } from "../core/trees.ts";
-import { findRun, type RunSummary, readableRuns, runDir, summarise } from "../runs/catalog.ts";
+import { namedRun, type RunSummary, readableRuns, runDir } from "../runs/catalog.ts";
 import { ending } from "../runs/follow.ts";
 import { type Entry, EventLog, readLog } from "../runs/log.ts";
 import { readReceipt, receiptFault } from "../runs/receipt.ts";
@@ -32,11 +32,7 @@ export interface Applied {
 
 /** The run that `name` names, or else the latest one in the caller's repository. */
 export async function pickRun(caller: Caller, name: string | undefined): Promise<RunSummary> {
-  if (name) {
-    const run = summarise(findRun(name));
-    if (!run) throw new PawlError(`Run ${name} ended before it recorded anything.`);
-    return run;
-  }
+  if (name) return namedRun(name);
   const { root } = await openRepository(caller.cwd);
   for (const run of readableRuns()) if (run.root === root && !run.parent && run.start) return run;
   throw new PawlError(`There is no run in ${root} yet.`, "Start one with `pawl run`.");
@@ -57,7 +53,7 @@ export async function showRun(run: RunSummary, withDiff: boolean): Promise<Shown
 /** The run once it has ended or died. Giving up the wait does not stop it. */
 export async function awaitRun(caller: Caller, { id }: RunSummary, showSteps: boolean): Promise<RunSummary> {
   await ending(id, caller.signal, showSteps ? caller.emit : undefined);
-  return pickRun(caller, id);
+  return namedRun(id);
 }
 
 export function eventsOf({ id }: RunSummary): { events: Entry[] } {
@@ -67,7 +63,8 @@ export function eventsOf({ id }: RunSummary): { events: Entry[] } {
 /** Applies the change that a run kept, whatever its status, or takes it out again. */
 export async function applyRun(run: RunSummary, undo: boolean): Promise<Applied> {
   const { id } = run;
-  if (run.status === "running") throw new PawlError(`Run ${id} is still going.`, "Wait for it to end.");
+  if (run.status === "running")
+    throw new PawlError(`Run ${id} is still going.`, `Wait for its end: pawl show ${id} --wait`);
   const fault = run.status === "died" ? undefined : receiptFault(runDir(id));
   if (fault)
     throw new PawlError(`Run ${id} cannot be trusted: ${fault}.`, `Read its change with \`pawl show ${id} --diff\`.`);
@@ -75,7 +72,12 @@ export async function applyRun(run: RunSummary, undo: boolean): Promise<Applied>
   const { repository, store } = await reopen(run);
   const [from, to] = undo ? [end, start] : [start, end];
   const result = await applyChange(repository, store, from, to, { force: true });
-  if (!result.applied) return { id, applied: false, undone: false, files: [], reason: result.reason };
+  if (!result.applied) {
+    const known = undo ? `Run ${id} is not applied.` : `Run ${id} was applied already.`;
+    const next = `To merge it by hand: pawl show ${id} --diff`;
+    const reason = run.applied === undo ? `${result.reason} ${next}` : `${known} ${result.reason}`;
+    return { id, applied: false, undone: false, files: [], reason };
+  }
   new EventLog(runDir(id)).append({ type: undo ? "undone" : "applied", files: result.files });
   return { id, applied: !undo, undone: undo, files: result.files };
 }
@@ -91,6 +93,7 @@ export async function reopen({ id, root }: RunSummary): Promise<{ repository: Re
 }
 
 function changeOf({ id, start, attempt }: RunSummary): [TreeId, TreeId] {
-  if (!start || !attempt || start === attempt) throw new PawlError(`Run ${id} made no change.`);
+  if (!start || !attempt || start === attempt)
+    throw new PawlError(`Run ${id} made no change.`, `\`pawl show ${id}\` tells how it stands.`);
   return [start, attempt];
 }

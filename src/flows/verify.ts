@@ -2,7 +2,7 @@ import type { Settings } from "../config/layers.ts";
 import { explain, PawlError } from "../core/errors.ts";
 import { listed } from "../core/text.ts";
 import { testsGate } from "../gates/tests.ts";
-import { findRun, runDir } from "../runs/catalog.ts";
+import { findRun, namedRun, runDir } from "../runs/catalog.ts";
 import { type Receipt, readReceipt, receiptFault } from "../runs/receipt.ts";
 import type { Check } from "./doctor/check.ts";
 import { pickRun, reopen } from "./kept.ts";
@@ -27,7 +27,7 @@ export async function verifyRun(
   const fault = receiptFault(runDir(id));
   const checks = [checkOf("receipt", fault, "it matches the hash-chained event log")];
   const receipt = fault ? undefined : readReceipt(runDir(id));
-  if (receipt?.trees) checks.push(await checkTrees(caller, receipt, receipt.trees));
+  if (receipt?.trees) checks.push(await checkTrees(receipt, receipt.trees));
   if (receipt && rerun && checks.every(isOk)) checks.push(await rerunTests(caller, receipt, rerun));
   return { id, valid: checks.every(isOk), status: receipt?.status, checks };
 }
@@ -38,12 +38,8 @@ function checkOf(name: string, fault: string | undefined, otherwise: string): Ch
   return { name, result: fault ? "fail" : "ok", detail: fault ?? otherwise };
 }
 
-async function checkTrees(
-  caller: Caller,
-  receipt: Receipt,
-  { start, end }: NonNullable<Receipt["trees"]>,
-): Promise<Check> {
-  const { store } = await reopen(await pickRun(caller, receipt.id));
+async function checkTrees(receipt: Receipt, { start, end }: NonNullable<Receipt["trees"]>): Promise<Check> {
+  const { store } = await reopen(namedRun(receipt.id));
   const paths = (changes: { path: string }[] = []): string => JSON.stringify(changes.map((change) => change.path));
   const fault = await store.changes(start, end).then(
     (changes) =>
@@ -56,9 +52,10 @@ async function checkTrees(
 }
 
 async function rerunTests(caller: Caller, { id, trees, tests }: Receipt, flags: Settings): Promise<Check> {
-  if (!trees || !tests) throw new PawlError(`Run ${id} ran no tests, so there are none to run again.`);
+  if (!trees || !tests)
+    throw new PawlError(`Run ${id} ran no tests, so there are none to run again.`, "Leave out --rerun.");
   const { start, end } = trees;
-  const { root } = await pickRun(caller, id);
+  const { root } = namedRun(id);
   const project = await openProject({ ...caller, cwd: root }, { ...flags, test: tests.command, junit: tests.junit });
   const repository = { ...project.repository, subdir: tests.cwd };
   return withRig({ ...project, repository }, caller, start, async (rig) => {

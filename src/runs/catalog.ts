@@ -72,11 +72,17 @@ export function summarise(id: string): RunSummary | undefined {
 
 /** The id that `name` is the whole, the start or the end of. */
 export function findRun(name: string): string {
-  const matches = runIds().filter((id) => id.startsWith(name) || id.endsWith(name));
+  const part = name.trim().toLowerCase();
+  const matches = part ? runIds().filter((id) => id.startsWith(part) || id.endsWith(part)) : [];
   if (matches.length > 1) throw new PawlError(`"${name}" could be ${listed(matches)}.`, "Give more of the id.");
-  if (!matches[0])
-    throw new PawlError(`There is no run "${name}".`, "Leave the id out for this repository's latest run.");
+  if (!matches[0]) throw new PawlError(`There is no run "${name}".`, "`pawl ps --all` lists them.");
   return matches[0];
+}
+
+export function namedRun(name: string): RunSummary {
+  const run = summarise(findRun(name));
+  if (!run) throw new PawlError(`Run ${name} ended before it recorded anything.`, "Start it again.");
+  return run;
 }
 
 /** Every run whose log can be read, newest first. */

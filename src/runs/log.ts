@@ -47,7 +47,11 @@ export function readLog(dir: string): Entry[] {
 /** `dir` and `number` say where the line is from, should it be unreadable. */
 export function entryOf(line: string, dir: string, number: number): Entry {
   const entry = parse(line);
-  if (!entry) throw new PawlError(`Line ${number} of ${logFile(dir)} is damaged.`);
+  if (!entry)
+    throw new PawlError(
+      `Line ${number} of ${logFile(dir)} is damaged.`,
+      "Restore the file, or delete that run's folder.",
+    );
   if (entry.v > LOG_VERSION) throw new PawlError(`${logFile(dir)} was written by a newer Pawl.`, "Upgrade to read it.");
   return entry;
 }

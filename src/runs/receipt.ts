@@ -80,7 +80,7 @@ export function readReceipt(dir: string): Receipt | undefined {
   try {
     receipt = JSON.parse(text);
   } catch {
-    throw new PawlError(`${receiptFile(dir)} is damaged.`);
+    throw new PawlError(`${receiptFile(dir)} is damaged.`, "Restore the file, or delete that run's folder.");
   }
   if (receipt.version > RECEIPT_VERSION)
     throw new PawlError(`${receiptFile(dir)} was written by a newer Pawl.`, "Upgrade to read it.");

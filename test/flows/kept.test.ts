@@ -1,28 +1,40 @@
+import { execFileSync } from "node:child_process";
 import path from "node:path";
 import { expect, test } from "vitest";
-import { edit, hang } from "../support/model.ts";
-import { BUG, clock, fixClock, fixedTime, TASK } from "../support/projects.ts";
+import { callerIn } from "../support/in-process.ts";
+import { all, hang, write } from "../support/model.ts";
 import { world } from "../support/world.ts";
+import { lamp, lightLamp } from "../support/lamp.ts";
+import { typed } from "../surfaces/support.ts";
+
+/** A world whose `pawl` is in this process. */
+async function home(scripts) {
+  const w = await world(lamp, scripts);
+  const { cwd } = callerIn(w);
+  return { ...w, pawl: (...args) => typed([...args, "--json"], { cwd }), plain: (...args) => typed(args, { cwd }) };
+}
 
 test("a change can be undone and applied again, but never over the user's edit", async () => {
-  const w = await world(clock, { author: [fixClock] });
-  const { id } = (await w.run(TASK)).json;
-  expect((await w.pawl("apply", id.slice(-4), "--undo")).code).toBe(0);
+  const w = await home({ author: [all(lightLamp, write("dos.txt", "one\r\ntwo\r\n"))] });
+  const { id } = (await w.pawl("run")).json;
+  expect(await w.pawl("apply")).toMatchObject({ code: 3, json: { reason: expect.stringContaining("applied already") } });
+  expect((await w.pawl("apply", id.slice(-4).toUpperCase(), "--undo")).code).toBe(0);
   expect([w.git("status", "--short"), (await w.pawl("show")).json.applied]).toEqual(["", false]);
 
-  w.write({ "src/time.js": "mine\n" });
-  expect([(await w.pawl("apply")).code, w.read("src/time.js")]).toEqual([3, "mine\n"]);
+  w.write({ "lamp.txt": "mine\n" });
+  expect([(await w.pawl("apply")).code, w.read("lamp.txt")]).toEqual([3, "mine\n"]);
   w.git("checkout", ".");
-  expect([(await w.pawl("apply")).code, w.read("src/time.js")]).toEqual([0, fixedTime]);
-  expect((await w.pawl("verify", "--rerun")).json.checks.map((check) => `${check.name} ${check.result}`)).toEqual([
-    "receipt ok",
-    "trees ok",
-    "tests ok",
-  ]);
+  expect([(await w.pawl("apply")).code, w.read("lamp.txt")]).toEqual([0, "on\n"]);
+  const { checks } = (await w.pawl("verify", "--rerun")).json;
+  expect(checks.map((check) => `${check.name} ${check.result}`)).toEqual(["receipt ok", "trees ok", "tests ok"]);
+
+  // Its diff is a patch, line ends and all.
+  execFileSync("git", ["apply", "--reverse"], { cwd: w.repo, env: w.env, input: (await w.plain("show", "--diff")).stdout });
+  expect(w.git("status", "--short")).toBe("");
 });
 
 test("an altered receipt or log is noticed, and its change is not applied", async () => {
-  const w = await world(clock, { author: [edit("src/time.js", BUG, "return 1;")] });
+  const w = await home({ author: [write("lamp.txt", "dim\n")] });
   const { receipt } = (await w.pawl("run", "--max-rounds", "1")).json;
   expect([(await w.pawl("verify")).code, (await w.pawl("verify", "--rerun")).code]).toEqual([0, 1]);
   for (const file of [receipt, path.join(path.dirname(receipt), "events.jsonl")]) {
@@ -34,16 +46,16 @@ test("an altered receipt or log is noticed, and its change is not applied", asyn
 });
 
 test("a run that was killed is shown as dead, and its last attempt can be taken", async () => {
-  const w = await world(clock, { author: [fixClock], reviewer: () => running.child.kill("SIGKILL") && hang() });
-  const running = w.run(TASK);
+  const w = await home({ author: [lightLamp], reviewer: () => running.child.kill("SIGKILL") && hang() });
+  const running = w.cli(["run"]);
   await running;
   expect((await w.pawl("show")).json.status).toBe("died");
   await w.pawl("apply");
-  expect(w.read("src/time.js")).toBe(fixedTime);
+  expect(w.read("lamp.txt")).toBe("on\n");
 });
 
 test("clean spares young runs and changes that were never applied", async () => {
-  const w = await world(clock, { author: [fixClock, fixClock] });
+  const w = await home({ author: [lightLamp, lightLamp] });
   const waiting = (await w.pawl("run", "--no-apply")).json.id;
   const applied = (await w.pawl("run")).json.id;
   expect((await w.pawl("clean")).json.removed).toEqual([]);

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { PawlError } from "../../core/errors.ts";
 import { paragraphs } from "../../core/text.ts";
-import { type RunSummary, runDir, summarise } from "../../runs/catalog.ts";
+import { namedRun, type RunSummary, runDir, summarise } from "../../runs/catalog.ts";
 import { readInvocation } from "../../runs/invocation.ts";
 import { listRuns } from "../../runs/listing.ts";
 import { readLog } from "../../runs/log.ts";
@@ -19,8 +19,9 @@ export interface Sequel {
 
 const KINDS = ["run", "goal", "task"];
 
-/** Hands a message to a live run. For any other, returns what is needed to go on with it. */
-export function send(run: RunSummary, message: string): Sequel | undefined {
+/** Hands a message to a live run, and returns its id. For any other, returns what is needed to go on with it. */
+export function send(name: string, message: string): Sequel | { id: string } {
+  const run = namedRun(name);
   const { id, kind } = run;
   const dir = runDir(id);
   const { input = {}, cwd = run.root } = readInvocation(dir) ?? {};
@@ -38,7 +39,7 @@ export function send(run: RunSummary, message: string): Sequel | undefined {
   if (input.temporal) throw new PawlError("No message reaches a goal's workers.", "Stop the goal, then send again.");
   post(dir, message);
   const now = summarise(id);
-  return now && now.status !== "running" && unheard().length > 0 ? sequel(now) : undefined;
+  return now && now.status !== "running" && unheard().length > 0 ? sequel(now) : { id };
 }
 
 function requireResumable({ id, kind, parent, root }: RunSummary): void {

@@ -1,5 +1,5 @@
 import { PawlError } from "../../core/errors.ts";
-import { type RunSummary, runDir, summarise } from "../../runs/catalog.ts";
+import { namedRun, type RunSummary, runDir, summarise } from "../../runs/catalog.ts";
 import { ending } from "../../runs/follow.ts";
 import { listRuns } from "../../runs/listing.ts";
 import { askToStop } from "../../runs/mailbox.ts";
@@ -11,7 +11,8 @@ export interface Stopped extends Pick<RunSummary, "id" | "status"> {
 const GRACE_MS = 10_000;
 
 /** Ends a run, its children and every command that they started. Its best attempt is kept. */
-export async function stopRun(run: RunSummary, graceMs: number = GRACE_MS): Promise<Stopped> {
+export async function stopRun(name: string, graceMs: number = GRACE_MS): Promise<Stopped> {
+  const run = namedRun(name);
   const { id, pid } = run;
   if (run.status !== "running") return { id, status: run.status, wasRunning: false };
   const hasEnded = (): Promise<boolean> =>

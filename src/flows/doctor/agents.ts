@@ -1,11 +1,11 @@
 import type { AgentIdentity } from "../../agent/acp/identity.ts";
 import { NotInstalled } from "../../agent/acp/launch.ts";
 import type { Lane } from "../../config/lanes.ts";
-import { explain, PawlError } from "../../core/errors.ts";
+import { PawlError } from "../../core/errors.ts";
 import { prompt } from "../../core/prompts.ts";
 import { clip, printable } from "../../core/text.ts";
 import { modelFor } from "../agents/model.ts";
-import type { Check } from "./check.ts";
+import { type Check, failure } from "./check.ts";
 import type { LaneCheckOptions } from "./lanes.ts";
 
 const REPLY_MS = 600_000;
@@ -36,14 +36,8 @@ export async function checkAgent(lane: Lane, options: LaneCheckOptions): Promise
     checks.push({ name: `${lane.name}:${step}`, result: "ok", detail: "The agent answered a prompt." });
   } catch (error) {
     signal.throwIfAborted();
-    const { message, fix } = error instanceof PawlError ? error : new PawlError(explain(error));
     const failed = error instanceof NotInstalled ? "installed" : step === "reachable" ? "handshake" : step;
-    checks.push({
-      name: `${lane.name}:${failed}`,
-      result: "fail",
-      detail: message,
-      fix: fix ?? "Try the agent by itself.",
-    });
+    checks.push({ name: `${lane.name}:${failed}`, ...failure(error, "Try the agent by itself.") });
   }
   return checks;
 }

@@ -2,7 +2,6 @@ import { panelOf, resolveLane } from "../../config/lanes.ts";
 import type { Settings } from "../../config/layers.ts";
 import { loadConfig } from "../../config/load.ts";
 import type { Config } from "../../config/schema.ts";
-import { explain, PawlError } from "../../core/errors.ts";
 import { listed } from "../../core/text.ts";
 import { chooseSandbox } from "../../os/sandbox.ts";
 import { recover } from "../../workspace/apply.ts";
@@ -10,7 +9,7 @@ import { openRepository } from "../../workspace/repository.ts";
 import { openStore } from "../../workspace/store.ts";
 import { savedPanel, seatsOf } from "../panel/seats.ts";
 import { type Caller, type Project, withModels } from "../project.ts";
-import type { Check } from "./check.ts";
+import { type Check, failure } from "./check.ts";
 import { checkLane } from "./lanes.ts";
 import { checkReview } from "./review.ts";
 import { checkRoles } from "./roles.ts";
@@ -36,8 +35,7 @@ export async function examine(caller: Caller, flags: Settings, options: Options)
       return value;
     } catch (error) {
       caller.signal.throwIfAborted();
-      const { message, fix } = error instanceof PawlError ? error : new PawlError(explain(error));
-      checks.push({ name, result: "fail", detail: message, fix });
+      checks.push({ name, ...failure(error) });
       return undefined;
     }
   }

@@ -1,6 +1,6 @@
 import { agentOf, type Lane } from "../../config/lanes.ts";
 import { type Model, type ModelFacts, RequestRefused } from "../../core/chat.ts";
-import { explain, PawlError } from "../../core/errors.ts";
+import { PawlError } from "../../core/errors.ts";
 import type { Emit } from "../../core/events.ts";
 import { prompt } from "../../core/prompts.ts";
 import { listed, printable } from "../../core/text.ts";
@@ -8,7 +8,7 @@ import type { Backend } from "../../models/backend.ts";
 import { connect } from "../../models/connect.ts";
 import { Link } from "../../models/link.ts";
 import type { Surroundings } from "../agents/model.ts";
-import type { Check } from "./check.ts";
+import { type Check, type Finding, failure } from "./check.ts";
 
 export interface LaneCheckOptions extends Surroundings {
   /** Sends no completion. */
@@ -17,9 +17,8 @@ export interface LaneCheckOptions extends Surroundings {
   emit: Emit;
 }
 
-type Finding = Omit<Check, "name">;
-
 const SMALL_WINDOW = 8192;
+const SEE_LOG = "See the server's log.";
 const COLD_START_MS = 600_000;
 
 /** Checks the lane itself: a fallback would hide its faults. Stops at a failure that the later checks depend on. */
@@ -34,7 +33,7 @@ export async function checkLane(lane: Lane, options: LaneCheckOptions): Promise<
     facts = await model.facts(signal);
   } catch (error) {
     signal.throwIfAborted();
-    return named({ reachable: failure(error) });
+    return named({ reachable: failure(error, SEE_LOG) });
   }
   const link = Link.of(lane);
   const backend = await link.backend(signal);
@@ -103,11 +102,7 @@ async function checkTools(model: Model, facts: ModelFacts, signal: AbortSignal):
     if (error instanceof RequestRefused && error.kind === "no-tools") return unable;
     return failure(
       patience.aborted ? new PawlError("No reply came in ten minutes.", "Choose a smaller model.") : error,
+      SEE_LOG,
     );
   }
-}
-
-function failure(error: unknown): Finding {
-  if (error instanceof PawlError) return { result: "fail", detail: error.message, fix: error.fix };
-  return { result: "fail", detail: explain(error), fix: "See the server's log." };
 }

@@ -5,9 +5,7 @@ import { reviewerStanding } from "../../panel/standing.ts";
 import { modelFor } from "../agents/model.ts";
 import type { Caller } from "../project.ts";
 import { expectedIndependence, NAME_A_REVIEWER } from "../run/independence.ts";
-import type { Check } from "./check.ts";
-
-type Finding = Omit<Check, "name">;
+import type { Check, Finding } from "./check.ts";
 
 const CALIBRATE = "Measure it with `pawl calibrate`.";
 

@@ -2,13 +2,12 @@ import { resolveLane } from "../../config/lanes.ts";
 import { instructionsOf } from "../../config/roles/instructions.ts";
 import { loadRole, type Role, roleNames } from "../../config/roles/role.ts";
 import type { Config } from "../../config/schema.ts";
-import { explain, PawlError } from "../../core/errors.ts";
 import { plural } from "../../core/text.ts";
 import type { Caller } from "../project.ts";
 import { rolesOf } from "../roles/crew.ts";
 import { checkPackages, checkTools } from "../roles/extensions.ts";
 import { outputSchema } from "../roles/output.ts";
-import type { Check } from "./check.ts";
+import { type Check, failure } from "./check.ts";
 
 /** Each broken role, pipeline and extension is a check of its own. No script is run. */
 export async function checkRoles(root: string, config: Config, { signal }: Caller): Promise<Check[]> {
@@ -19,8 +18,7 @@ export async function checkRoles(root: string, config: Config, { signal }: Calle
       return true;
     } catch (error) {
       signal.throwIfAborted();
-      const { message, fix } = error instanceof PawlError ? error : new PawlError(explain(error));
-      checks.push({ name, result: "fail", detail: message, fix });
+      checks.push({ name, ...failure(error) });
       return false;
     }
   }

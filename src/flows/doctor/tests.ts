@@ -3,7 +3,7 @@ import { listed } from "../../core/text.ts";
 import { couldNotStart } from "../../suites/startup.ts";
 import type { Caller, Project } from "../project.ts";
 import { withRig } from "../run/stations.ts";
-import type { Check } from "./check.ts";
+import type { Check, Finding } from "./check.ts";
 
 const NAME_THE_COMMAND = "Set `test` in pawl.toml.";
 
@@ -46,7 +46,7 @@ export async function checkTests(project: Project, caller: Caller, findOnly: boo
   });
 }
 
-function assess(command: string, run: SuiteRun): Omit<Check, "name"> {
+function assess(command: string, run: SuiteRun): Finding {
   const cause = couldNotStart(run);
   if (cause)
     return {

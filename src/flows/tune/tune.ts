@@ -83,7 +83,11 @@ export async function rollBack(caller: Caller): Promise<Tuning> {
   } catch {
     // A broken overlay is removed whole.
   }
-  if (overlays?.length === 0) throw new PawlError("Nothing has been promoted here, so there is nothing to roll back.");
+  if (overlays?.length === 0)
+    throw new PawlError(
+      "Nothing has been promoted here, so there is nothing to roll back.",
+      "`pawl tune` shows the settings that hold.",
+    );
   const left = overlays?.slice(0, -1) ?? [];
   writeOverlays(root, left);
   return { settings: left.at(-1)?.values ?? {}, promoted: false, reason: "Rolled back." };

@@ -1,12 +1,21 @@
 import { CommanderError } from "commander";
-import { explain, Halt } from "../../core/errors.ts";
+import { errorCode, explain, Halt, PawlError } from "../../core/errors.ts";
+import { printable } from "../../core/text.ts";
 import type { Caller } from "../../flows/project.ts";
 import { DETACHED } from "../../runs/invocation.ts";
-import { buildProgram } from "./program.ts";
+import { buildProgram, type Invoke } from "./program.ts";
 import { Progress } from "./progress.ts";
 import { Screen } from "./screen.ts";
 
 const EXIT = { error: 2, stopped: 130 };
+
+/** The next step after a system error, whose own message names the cause. */
+const SYSTEM_FIXES: [RegExp, string][] = [
+  [/^(EACCES|EPERM|EROFS)$/, "Check who may read and write it."],
+  [/^(ENOSPC|EDQUOT)$/, "Free some space; `pawl clean` removes old runs."],
+  [/^(ENOENT|ENOTDIR|EISDIR|EEXIST|ELOOP)$/, "Check that path."],
+  [/^(EMFILE|ENFILE)$/, "Raise the limit with `ulimit -n`."],
+];
 
 /** Runs one command line, and returns its exit code. */
 export async function main(args: string[]): Promise<number> {
@@ -14,47 +23,83 @@ export async function main(args: string[]): Promise<number> {
     await (await import("./detached.ts")).runDetached(interruptSignal());
     return 0;
   }
-  const options = args.includes("--") ? args.slice(0, args.indexOf("--")) : args;
-  const wantsJson = options.includes("--json");
   const [out, err] = [new Screen(process.stdout), new Screen(process.stderr)];
-  const printJson = (value: object): void => void process.stdout.write(`${JSON.stringify(value, null, 2)}\n`);
   const progress = new Progress(err);
-  const caller: Caller = {
-    cwd: process.cwd(),
-    stdin: process.stdin,
-    signal: interruptSignal(),
-    emit: (event) => progress.show(event),
-    confirm: (question) => confirm(question, progress),
-  };
+  const signal = interruptSignal();
+  signal.addEventListener("abort", () => progress.stopping());
+  const terminal = { out, err, progress, signal };
+  process.on("uncaughtException", (error) => process.exit(fail(args, error, terminal)));
+  return execute(args, terminal);
+}
 
+export interface Terminal {
+  out: Screen;
+  err: Screen;
+  progress: Progress;
+  signal: AbortSignal;
+  /** Those of the process, unless given. */
+  place?: Pick<Caller, "cwd" | "stdin">;
+}
+
+/** `main`, less what concerns the whole process. */
+export async function execute(args: string[], terminal: Terminal): Promise<number> {
+  const { out, progress, signal, place } = terminal;
   let code = 0;
-  const program = buildProgram(
-    async (command, input) => {
-      if (command.name === "ps" && input.watch && !wantsJson && out.isLive && process.stdin.isTTY)
-        return (await import("./watch.ts")).watchRuns(out, caller, input.all === true);
-      const output = await command.run(input, caller).finally(() => progress.end());
-      if (wantsJson) printJson(output);
-      else out.print(command.render(output, out.paint, input));
-      code = command.exitCode?.(output) ?? 0;
-    },
-    (text) => process.stdout.write(text),
-  );
+  const invoke: Invoke = async (command, input) => {
+    const caller: Caller = {
+      ...(place ?? placeOfProcess()),
+      signal,
+      emit: (event) => progress.show(event),
+      confirm: (question) => confirm(question, progress),
+    };
+    if (command.name === "ps" && input.watch && !wantsJson(args) && out.isLive && process.stdin.isTTY)
+      return (await import("./watch.ts")).watchRuns(out, caller, input.all === true);
+    const output = await command.run(input, caller);
+    progress.end();
+    if (wantsJson(args)) out.printData(JSON.stringify(output, null, 2));
+    else out[command.isData?.(input) ? "printData" : "print"](command.render(output, out.paint, input, out.columns));
+    code = command.exitCode?.(output) ?? 0;
+  };
+  const program = buildProgram(invoke, (help) => out.print(help.replace(/\n$/, "")));
   try {
-    await program.parseAsync(args.length > 0 ? args : ["--help"], { from: "user" });
+    await program.parseAsync(withHelp(args), { from: "user" });
     return code;
   } catch (error) {
-    if (error instanceof CommanderError && error.exitCode === 0) return 0;
-    const status = caller.signal.aborted ? "stopped" : "error";
-    const reason = error instanceof CommanderError ? usageError(error) : explain(error);
-    if (wantsJson) printJson({ status, reason });
-    else err.print(`${err.paint("bad", status)}  ${reason}`);
-    return EXIT[status];
+    return error instanceof CommanderError && error.exitCode === 0 ? 0 : fail(args, error, terminal);
   }
 }
 
-function usageError({ code, message }: CommanderError): string {
-  const cause = code === "commander.help" ? "A command is missing" : message.replace(/^error: /, "").replace("\n", " ");
-  return `${cause.replace(/\.$/, "")}. See --help.`;
+/** `pawl` alone, and `pawl help run`, ask for help too. */
+function withHelp(args: string[]): string[] {
+  return args.length === 0 || args[0] === "help" ? [...args.slice(1), "--help"] : args;
+}
+
+function wantsJson(args: string[]): boolean {
+  return (args.includes("--") ? args.slice(0, args.indexOf("--")) : args).includes("--json");
+}
+
+function placeOfProcess(): Pick<Caller, "cwd" | "stdin"> {
+  try {
+    return { cwd: process.cwd(), stdin: process.stdin };
+  } catch {
+    throw new PawlError("The folder that you are in is gone.", "Change to your project's folder.");
+  }
+}
+
+/** Tells of an error, and returns its exit code. */
+function fail(args: string[], error: unknown, { out, err, progress, signal }: Terminal): number {
+  const status = signal.aborted ? "stopped" : "error";
+  const reason = reasonOf(error);
+  progress.end();
+  if (wantsJson(args)) out.stream.write(out.asData(`${JSON.stringify({ status, reason }, null, 2)}\n`));
+  else err.print(`${err.paint(signal.aborted ? "warn" : "bad", status)}  ${reason}`);
+  return EXIT[status];
+}
+
+function reasonOf(error: unknown): string {
+  if (error instanceof PawlError || error instanceof Halt) return explain(error);
+  const fix = SYSTEM_FIXES.find(([codes]) => codes.test(errorCode(error) ?? ""))?.[1];
+  return `${explain(error).replace(/\.$/, "")}. ${fix ?? "Pawl did not expect that; check your set-up with `pawl doctor`."}`;
 }
 
 /** The first signal lets the run keep its attempt; a second does not wait. */
@@ -69,9 +114,10 @@ function interruptSignal(): AbortSignal {
   return controller.signal;
 }
 
-async function confirm(message: string, progress: Progress): Promise<boolean> {
+async function confirm(question: string, progress: Progress): Promise<boolean> {
   if (!process.stdin.isTTY || !process.stderr.isTTY) return false;
-  progress.end();
+  progress.pause();
   const prompts = await import("@clack/prompts");
-  return (await prompts.confirm({ message, initialValue: false, output: process.stderr })) === true;
+  const options = { message: printable(question), initialValue: false, output: process.stderr };
+  return (await prompts.confirm(options)) === true;
 }

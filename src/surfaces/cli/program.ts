@@ -1,4 +1,5 @@
 // The command table as a commander program.
+
 import { Argument, Option, Command as Parser } from "commander";
 import type * as z from "zod";
 import type { Command } from "../../commands/command.ts";
@@ -7,6 +8,7 @@ import { PawlError } from "../../core/errors.ts";
 import { version } from "../../core/package.ts";
 import { serveCommand } from "../serve/command.ts";
 import { completionCommand } from "./completion.ts";
+import { expectation, usageError } from "./usage.ts";
 
 export type Invoke = (command: Command, input: Record<string, unknown>) => Promise<void>;
 
@@ -22,9 +24,9 @@ export function buildProgram(invoke: Invoke, writeOut: (text: string) => void): 
   const program = new Parser("pawl")
     .description('A coding agent to leave running on your own models. Its "verified" comes with proof.')
     .version(version())
-    .helpCommand(false)
-    .exitOverride()
-    .configureOutput({ writeOut, outputError: () => {} })
+    // The screen wraps the help, and errors are thrown.
+    .configureHelp({ helpWidth: Number.POSITIVE_INFINITY, subcommandTerm: (child) => child.name() })
+    .configureOutput({ writeOut, writeErr: () => {} })
     .addHelpText(
       "after",
       "\nExit codes: 0 verified, 1 failed, 2 error, 3 waiting for you, 130 stopped.\nStart with `pawl doctor`, then `pawl run`.",
@@ -34,7 +36,15 @@ export function buildProgram(invoke: Invoke, writeOut: (text: string) => void): 
     program.commandsGroup(`${heading}:`);
     for (const command of commands) addCommand(program, command, invoke);
   }
+  throwErrors(program);
   return program;
+}
+
+function throwErrors(parser: Parser): void {
+  parser.helpCommand(false).exitOverride((error) => {
+    throw error.exitCode === 0 ? error : usageError(error, parser);
+  });
+  parser.commands.forEach(throwErrors);
 }
 
 function addCommand(program: Parser, command: Command, invoke: Invoke): void {
@@ -57,18 +67,19 @@ function addCommand(program: Parser, command: Command, invoke: Invoke): void {
     };
     const { data, error } = command.input.safeParse(given);
     if (data) return invoke(command, data);
-    const problems = error.issues.map(
-      ({ path: [key], message }) =>
-        `${positional.includes(String(key)) ? String(key) : `--${kebab(String(key))}`}: ${message}`,
-    );
-    throw new PawlError(`${problems.join("; ")}.`, `See pawl ${command.name} --help.`);
+    const problems = error.issues.map((issue) => {
+      const key = String(issue.path[0]);
+      return `${positional.includes(key) ? `The ${key}` : `--${kebab(key)}`} ${expectation(issue)}.`;
+    });
+    throw new PawlError(problems.join(" "), `See \`pawl ${command.name} --help\`.`);
   });
 }
 
 function argumentFor(key: string, schema: z.ZodType): Argument {
-  const { type, optional } = fieldOf(schema);
+  const { type, optional, choices } = fieldOf(schema);
   const name = `${kebab(key)}${type === "array" ? "..." : ""}`;
   const argument = new Argument(optional ? `[${name}]` : `<${name}>`, schema.description);
+  if (choices) return argument.choices(choices).argParser(toChoice);
   return type === "number" ? argument.argParser(toNumber) : argument;
 }
 
@@ -78,7 +89,7 @@ function optionFor(key: string, schema: z.ZodType): Option {
   if (type === "boolean") return new Option(fallback === true ? `--no-${flag}` : `--${flag}`, schema.description);
   const option = new Option(`--${flag} <${type === "number" ? "n" : flag.split("-").at(-1)}>`, schema.description);
   if (type === "array") return option.argParser((value: string, earlier: string[] = []) => [...earlier, value]);
-  if (choices) option.choices(choices);
+  if (choices) option.choices(choices).argParser(toChoice);
   return (type === "number" ? option.argParser(toNumber) : option).default(fallback);
 }
 
@@ -87,6 +98,8 @@ function fieldOf(schema: z.ZodType): Field {
   if (def.innerType) return { fallback: def.defaultValue, ...fieldOf(def.innerType), optional: true };
   return { type: def.type, optional: false, choices: def.entries && Object.keys(def.entries) };
 }
+
+const toChoice = (text: string): string => text.trim().toLowerCase();
 
 /** Text that is no number stays text, for the schema to refuse. */
 function toNumber(text: string): number | string {

@@ -12,6 +12,8 @@ export class Progress {
   readonly #now = { phase: "", tool: "", tests: "" };
   #tokens = 0;
   #lastLine = "";
+  #hasPrinted = false;
+  #isStopping = false;
   #timer: NodeJS.Timeout | undefined;
 
   constructor(private readonly screen: Screen) {}
@@ -32,12 +34,23 @@ export class Progress {
     if (line && event.type !== "phase" && event.type !== "tests") {
       this.screen.redraw("");
       this.screen.print(line);
+      this.#hasPrinted = true;
     }
     if (this.#now.phase) this.#timer ??= setInterval(() => this.#draw(), FRAME_MS).unref();
   }
 
-  /** Clears the live line, until the next event. */
+  stopping(): void {
+    this.#isStopping = true;
+  }
+
+  /** Leaves a blank line between the steps and the result. */
   end(): void {
+    this.pause();
+    if (this.#hasPrinted) this.screen.stream.write("\n");
+  }
+
+  /** Clears the live line, until the next event. */
+  pause(): void {
     if (this.#timer) this.screen.redraw("");
     clearInterval(this.#timer);
     this.#timer = undefined;
@@ -46,7 +59,8 @@ export class Progress {
   #draw(): void {
     const elapsed = Date.now() - this.#began;
     const tokens = this.#tokens > 0 && `${grouped(this.#tokens)} tokens`;
-    const parts = [...Object.values(this.#now), tokens, `${Math.floor(elapsed / 1000)} s`].filter(Boolean);
+    const doing = [...Object.values(this.#now), tokens, `${Math.floor(elapsed / 1000)} s`].filter(Boolean);
+    const parts = this.#isStopping ? ["stopping", "Ctrl-C again does not wait"] : doing;
     this.screen.redraw(`${FRAMES[Math.floor(elapsed / FRAME_MS) % FRAMES.length]} ${parts.join(" · ")}`);
   }
 }

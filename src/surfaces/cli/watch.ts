@@ -3,13 +3,12 @@ import { renderRows } from "../../commands/background.ts";
 import { showCommand } from "../../commands/runs.ts";
 import { explain } from "../../core/errors.ts";
 import { stopRun } from "../../flows/background/stop.ts";
-import { pickRun } from "../../flows/kept.ts";
 import type { Caller } from "../../flows/project.ts";
 import { listRuns, type Row } from "../../runs/listing.ts";
 import type { Screen } from "./screen.ts";
 
 const REFRESH_MS = 1000;
-const KEYS = { table: "↑↓ choose · enter open · d diff · s stop · q quit", page: "↑↓ space scroll · q back" };
+const KEYS = { table: "↑↓ enter · d diff · s stop · q quit", page: "q back · ↑↓ space scroll" };
 
 /** `pawl ps --watch`: the table of runs, live. A run that ends stays in it. */
 export async function watchRuns(screen: Screen, caller: Caller, all: boolean): Promise<void> {
@@ -30,12 +29,12 @@ export async function watchRuns(screen: Screen, caller: Caller, all: boolean): P
   }
 
   function draw(): void {
-    const footer = notice || screen.paint("dim", KEYS[page ? "page" : "table"]);
-    const [header, ...lines] = renderRows(rows, screen.paint);
-    const marked = lines.map((line, at) => `${rows[at]?.id === chosen ? ">" : " "} ${line}`);
+    const [footer = ""] = screen.asData(notice || screen.paint("dim", KEYS[page ? "page" : "table"])).split("\n");
+    const [header = "", ...lines] = renderRows(rows, screen.paint, screen.columns - 2).map((line, at) =>
+      screen.asData(`${at > 0 && rows[at - 1]?.id === chosen ? ">" : " "} ${line}`),
+    );
     const top = page?.top ?? Math.max(0, position() - height() + 1);
-    const visible = (page?.lines ?? marked).slice(top, top + height());
-    screen.page([page ? "" : `  ${header}`, ...visible, footer]);
+    screen.page([page ? "" : header, ...(page?.lines ?? lines).slice(top, top + height()), footer]);
   }
 
   function move(by: number): void {
@@ -45,7 +44,8 @@ export async function watchRuns(screen: Screen, caller: Caller, all: boolean): P
 
   async function open(diff: boolean): Promise<void> {
     const input = showCommand.input.parse({ id: chosen, diff });
-    page = { lines: showCommand.render(await showCommand.run(input, caller), screen.paint, input).split("\n"), top: 0 };
+    const text = showCommand.render(await showCommand.run(input, caller), screen.paint, input);
+    page = { lines: (diff ? screen.asData(text) : screen.asProse(text)).split("\n"), top: 0 };
   }
 
   async function press(key: string): Promise<void> {
@@ -53,7 +53,7 @@ export async function watchRuns(screen: Screen, caller: Caller, all: boolean): P
     [notice, isAskingToStop] = ["", false];
     const by = { up: -1, k: -1, down: 1, j: 1, space: height(), pagedown: height(), pageup: -height() }[key];
     if (wasAsking) {
-      if (key === "y") notice = `${chosen}: ${(await stopRun(await pickRun(caller, chosen))).status}`;
+      if (chosen && key === "y") notice = `${chosen}: ${(await stopRun(chosen)).status}`;
     } else if (by) move(by);
     else if (key === "q" || key === "escape") page = undefined;
     else if (chosen && (key === "return" || key === "d")) await open(key === "d");

@@ -11,10 +11,10 @@ import { streamSSE } from "hono/streaming";
 import * as z from "zod";
 import { explain, Halt, PawlError } from "../../core/errors.ts";
 import type { Caller } from "../../flows/project.ts";
-import { findRun, readableRuns } from "../../runs/catalog.ts";
+import { namedRun, readableRuns } from "../../runs/catalog.ts";
 import { follow } from "../../runs/follow.ts";
 import { Metrics } from "./metrics.ts";
-import { admit, Forbidden, invoke, mayRead, offers, type Reach, rootOfRun } from "./offers.ts";
+import { admit, Forbidden, invoke, mayRead, offers, type Reach } from "./offers.ts";
 
 const MOST_BODY_BYTES = 2 * 2 ** 20;
 const MOST_CALLS = 32;
@@ -25,7 +25,7 @@ const LOOPBACK_HOST = /^(127\.0\.0\.1|localhost|\[::1\])(:\d+)?$/i;
 export async function serveHttp(reach: Reach, port: number, caller: Caller): Promise<void> {
   const given = process.env.PAWL_HTTP_TOKEN;
   if (given && !/^[\w.~+/-]{16,}=*$/.test(given))
-    throw new PawlError("PAWL_HTTP_TOKEN must be at least 16 letters or digits.");
+    throw new PawlError("PAWL_HTTP_TOKEN must be at least 16 letters or digits.", "Unset it to have one made.");
   const token = given || randomBytes(24).toString("base64url");
   const calls = new Set<Promise<unknown>>();
   const server = createAdaptorServer({
@@ -76,8 +76,8 @@ function routes(reach: Reach, token: string, calls: Set<Promise<unknown>>, closi
 
   app.get("/runs", (context) => context.json({ runs: [...readableRuns()].filter((run) => mayRead(run.root, reach)) }));
   app.get("/runs/:id/events", (context) => {
-    const id = findRun(context.req.param("id"));
-    admit(rootOfRun(id), reach, false);
+    const { id, root } = namedRun(context.req.param("id"));
+    admit(root, reach, false);
     return streamSSE(context, async (stream) => {
       const gone = new AbortController();
       stream.onAbort(() => gone.abort());

@@ -7,7 +7,7 @@ import { COMMANDS } from "../../commands/table.ts";
 import { PawlError } from "../../core/errors.ts";
 import type { Caller } from "../../flows/project.ts";
 import { isWithin, realLocation } from "../../os/paths.ts";
-import { findRun, summarise } from "../../runs/catalog.ts";
+import { namedRun } from "../../runs/catalog.ts";
 import { openRepository } from "../../workspace/repository.ts";
 
 export interface Offer {
@@ -74,9 +74,10 @@ export async function invoke(
   const { folder = ".", ...fields } = data as { folder?: string; id?: string };
   const cwd = realLocation(path.resolve(reach.cwd, folder));
   admit(cwd, reach, false);
-  if (!fs.statSync(cwd, { throwIfNoEntry: false })?.isDirectory()) throw new PawlError(`${cwd} is not a folder.`);
+  if (!fs.statSync(cwd, { throwIfNoEntry: false })?.isDirectory())
+    throw new PawlError(`${cwd} is not a folder.`, "Check `folder`.");
   // A run reaches the whole repository, and an id leads to the one that its run was in.
-  const root = fields.id ? rootOfRun(fields.id) : (await openRepository(cwd)).root;
+  const root = fields.id ? namedRun(fields.id).root : (await openRepository(cwd)).root;
   admit(root, reach, offer.writes);
   const { command } = offer;
   const input = Object.entries(fields).map(([field, value]) => [field, isWords(command, field) ? [value] : value]);
@@ -95,10 +96,4 @@ export function admit(folder: string, reach: Reach, writes: boolean): void {
     `${folder} is not a trusted folder.`,
     "Pawl's user can name it with `pawl serve --trust`, or in `trusted_folders`.",
   );
-}
-
-export function rootOfRun(name: string): string {
-  const run = summarise(findRun(name));
-  if (!run) throw new PawlError(`Run ${name} ended before it recorded anything.`);
-  return run.root;
 }

@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import path from "node:path";
 import { loadConfig } from "../../config/load.ts";
@@ -30,6 +31,8 @@ export async function serve({ mcp, http, port, trust, allowWrites }: Options, ca
       `"${relative}" in trusted_folders would mean another folder wherever Pawl starts.`,
       "Give its full path.",
     );
+  const missing = trust.find((folder) => !existsSync(path.resolve(caller.cwd, folder)));
+  if (missing) throw new PawlError(`There is no folder ${missing}.`, "Check --trust.");
   const trusted = [...saved, ...trust].map((folder) => realLocation(path.resolve(caller.cwd, folder)));
   const reach = { cwd: caller.cwd, readable: [root ?? [], trusted].flat(), trusted, mayWrite: mcp || allowWrites };
   if (mcp) await (await import("./mcp.ts")).serveMcp(reach, caller.signal);

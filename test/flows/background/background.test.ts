@@ -1,26 +1,34 @@
+import { stopRun } from "../../../src/flows/background/stop.ts";
 import { spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { shellQuote } from "../../../src/core/text.ts";
-import { approve, edit, hang, say, shell, write } from "../../support/model.ts";
-import { clock, fixClock, fixedTime, TASK } from "../../support/projects.ts";
+import { approve, hang, say, shell, write } from "../../support/model.ts";
+import { lamp, lightLamp } from "../../support/lamp.ts";
 import { needs } from "../../support/toolchains.ts";
 import { CLI, world } from "../../support/world.ts";
 import { finishing, giveUp, latch } from "../goal/support.ts";
 
-const PATIENCE = { timeout: 60_000, interval: 200 };
+const PATIENCE = { timeout: 60_000, interval: 100 };
+const TASK = "Light the lamp.";
+
+/** With little patience for a process that does not answer. */
+function stopIn(w, id) {
+  vi.stubEnv("XDG_STATE_HOME", `${w.home}/.local/state`);
+  return stopRun(id, 1000).finally(() => vi.unstubAllEnvs());
+}
 
 async function detached(w, task = TASK) {
   const { json } = await w.cli(["run", "-", "--plan", "never", "--detach", "--json"], { input: task });
-  onTestFinished(() => w.pawl("stop", json.id));
+  onTestFinished(() => stopIn(w, json.id));
   return json.id;
 }
 
 test("a detached run is steered, followed, reported to on_end, and counted", async () => {
   const [asked, sent] = [latch(), latch()];
-  const wrong = finishing(edit("src/time.js", "* 6;", "* 7;"));
-  const author = [() => sent.then(() => say("Done."), asked.open()), wrong, finishing(write("src/time.js", fixedTime))];
-  const w = await world(clock, { author });
+  const wrong = finishing(write("lamp.txt", "dim\n"));
+  const author = [() => sent.then(() => say("Done."), asked.open()), wrong, finishing(write("lamp.txt", "on\n"))];
+  const w = await world(lamp, { author });
   w.configure(`on_end = 'cat > "$HOME/$PAWL_RUN_STATUS.json"'\n[lanes.author]\nprice = { input = 1, output = 1 }`);
   const id = await detached(w);
   await asked;
@@ -42,7 +50,7 @@ test("a detached run is steered, followed, reported to on_end, and counted", asy
 });
 
 test("what keeps a detached run from starting is an error of the launch", async () => {
-  const w = await world(clock);
+  const w = await world(lamp);
   const noFile = await w.pawl("run", "--file", "missing.md", "--detach");
   expect([noFile.code, noFile.json.reason]).toEqual([2, expect.stringContaining("missing.md")]);
   w.model.close();
@@ -53,12 +61,13 @@ test("what keeps a detached run from starting is an error of the launch", async 
 test("stop ends a run's commands too, even when its process does not answer", async () => {
   const marks = ["4242.1", "4242.2"].map((seconds) => `sleep ${seconds}${process.pid}`);
   const isSleeping = (mark) => spawnSync("pgrep", ["-xf", mark]).status === 0;
-  const w = await world(clock, { author: marks.map((mark) => shell(`${mark} & wait`)) });
+  const w = await world(lamp, { author: marks.map((mark) => shell(`${mark} & wait`)) });
   for (const [at, status] of ["stopped", "died"].entries()) {
     const id = await detached(w);
     await vi.waitFor(() => expect(isSleeping(marks[at])).toBe(true), PATIENCE);
     if (status === "died") process.kill((await w.pawl("show", id, "--events")).json.events[0].pid, "SIGSTOP");
-    expect((await w.pawl("stop", id)).json).toEqual({ id, status, wasRunning: true });
+    const stopped = status === "died" ? await stopIn(w, id) : (await w.pawl("stop", id)).json;
+    expect(stopped).toEqual({ id, status, wasRunning: true });
     await vi.waitFor(() => expect(isSleeping(marks[at])).toBe(false), PATIENCE);
     expect((await w.pawl("show", id, "--wait")).code).toBe(status === "died" ? 2 : 130);
   }
@@ -67,13 +76,13 @@ test("stop ends a run's commands too, even when its process does not answer", as
 test("send goes on from a failed run's attempt with its flags, and acts on a message that came too late", async () => {
   const [reviewing, sent] = [latch(), latch()];
   const author = [
-    write("src/note.txt", "kept\n"),
+    write("note.txt", "kept\n"),
     giveUp,
-    finishing(fixClock),
-    finishing(write("src/late.txt", "x\n")),
+    finishing(lightLamp),
+    finishing(write("late.txt", "x\n")),
   ];
-  const w = await world(clock, { author, reviewer: [() => sent.then(() => approve, reviewing.open())] });
-  const failed = await w.run(TASK, "--scope", "src", "--no-apply");
+  const w = await world(lamp, { author, reviewer: [() => sent.then(() => approve, reviewing.open())] });
+  const failed = await w.run(TASK, "--scope", "*.txt", "--no-apply");
   const { json: second } = await w.pawl("send", failed.json.id, "Use sixty.", "--detach");
   await reviewing;
   expect((await w.pawl("send", failed.json.id)).json.reason).toContain(`${second.id} is continuing`);
@@ -82,16 +91,16 @@ test("send goes on from a failed run's attempt with its flags, and acts on a mes
   const { json } = await w.pawl("show", second.id, "--wait");
   expect(json).toMatchObject({ status: "verified", applied: false, continues: failed.json.id });
   expect(json.reason).toContain("came too late");
-  expect(w.model.asked("author")[2].text).toMatch(/Use sixty[\s\S]*Change only: src/);
+  expect(w.model.asked("author")[2].text).toMatch(/Use sixty[\s\S]*Change only: \*\.txt/);
 
   const third = await w.pawl("send", second.id);
-  expect([third.code, third.json.files]).toEqual([0, ["src/late.txt", "src/note.txt", "src/time.js"]]);
+  expect([third.code, third.json.files]).toEqual([0, ["lamp.txt", "late.txt", "note.txt"]]);
   expect(w.model.asked("author")[3].text).toContain("Add late.txt.");
 });
 
 test("ps --watch opens and stops a run from its keys", async (context) => {
   needs(context, "script -qec true /dev/null");
-  const w = await world(clock, { author: [hang] });
+  const w = await world(lamp, { author: [hang] });
   const id = await detached(w);
   const command = [process.execPath, CLI, "ps", "--watch"].map(shellQuote).join(" ");
   const terminal = spawn("script", ["-qec", command, "/dev/null"], { env: { ...w.env, TERM: "xterm" } });

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { call } from "../../support/model.ts";
-import { bareClock, nodeTests } from "../../support/projects.ts";
+import { bareClock, nodeTests, WITHOUT_NPM } from "../../support/projects.ts";
 import { world } from "../../support/world.ts";
 
 const byName = ({ json }) => Object.fromEntries(json.checks.map((check) => [check.name, check]));
@@ -30,7 +30,7 @@ test("a malformed config fails one check, and the others still run", async () =>
 });
 
 test("tests that need the network are noticed, and the grant cures them", async () => {
-  const w = await world(bareClock);
+  const w = await world({ "package.json": bareClock["package.json"], ...WITHOUT_NPM });
   const connects = `return new Promise((done, fail) => get("${w.model.url}/models", (reply) => done(reply.resume())).on("error", fail));`;
   w.write({ "test/net.test.js": nodeTests('import { get } from "node:http";', { "reaches the server": connects }) });
   expect(byName(await w.pawl("doctor")).tests.fix).toContain("network = true");

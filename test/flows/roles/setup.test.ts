@@ -16,9 +16,9 @@ test("list shows each value with its source, and no key", async () => {
   for (const topic of ["roles", "rules", "lanes", "config"]) shown[topic] = (await w.invoke(`list ${topic}`)).shown;
   expect(shown.roles).toMatch(/description +Mine +\S+\.config\/pawl\/roles\/author\.md/);
   expect(shown.roles).toMatch(/bad\n.*acess/);
-  expect(shown.rules).toMatch(/ours\n +text +Tabs\. .*\.pawl\/rules\/ours\.md/);
-  expect(shown.lanes).toMatch(/plan\n +model +qwen2\.5-coder +the environment, through lane author/);
-  expect(shown.config).toMatch(/test +make .*pawl\.toml.*budgets\.rounds +12 +default/s);
+  expect(shown.rules).toMatch(/ours .*\.pawl\/rules\/ours\.md\)\n +text +Tabs\./);
+  expect(shown.lanes).toMatch(/plan \(the environment, through lane author\)\n +model +qwen2\.5-coder/);
+  expect(shown.config).toMatch(/^config \(default\).*test +make .*pawl\.toml.*budgets\.rounds +12\n/s);
   expect(shown.lanes + shown.config).not.toContain("hunter2");
 });
 

@@ -1,4 +1,4 @@
-import { expect, onTestFinished, test, vi } from "vitest";
+import { expect, test } from "vitest";
 import { loadConfig } from "../../../src/config/load.ts";
 import { pickRun } from "../../../src/flows/kept.ts";
 import { addNote, list } from "../../../src/flows/memory/manage.ts";
@@ -6,7 +6,7 @@ import { openProject } from "../../../src/flows/project.ts";
 import { record } from "../../../src/flows/record.ts";
 import { runTask } from "../../../src/flows/run/run.ts";
 import { rollBack, tune } from "../../../src/flows/tune/tune.ts";
-import { never } from "../../support/folders.ts";
+import { callerIn } from "../../support/in-process.ts";
 import { call, say, write } from "../../support/model.ts";
 import { world } from "../../support/world.ts";
 
@@ -19,10 +19,7 @@ async function history(copies = 0) {
     text.includes("Hurry") ? giveUp : body.messages.length > 2 ? say("Done.") : write("lamp.txt", "on\n");
   const w = await world({ "lamp.txt": "off\n" }, { author });
   w.configure(CONFIG);
-  onTestFinished(() => vi.unstubAllEnvs());
-  for (const [name, value] of Object.entries({ ...w.env, XDG_STATE_HOME: "", XDG_CONFIG_HOME: "" }))
-    vi.stubEnv(name, value);
-  const caller = { cwd: w.repo, signal: never, emit() {}, confirm: async () => false };
+  const caller = callerIn(w);
   const project = await openProject(caller);
   const job = { plan: "never", target: [], editTests: [], apply: false };
   const { status, reason, trees, tests } = await runTask(project, caller, { ...job, task: "Light the lamp." });

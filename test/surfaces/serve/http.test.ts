@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { request } from "node:http";
 import { text } from "node:stream/consumers";
 import { expect, onTestFinished, test } from "vitest";
-import { clock, fixClock, fixedTime } from "../../support/projects.ts";
+import { lamp, lightLamp } from "../../support/lamp.ts";
 import { needs } from "../../support/toolchains.ts";
 import { world } from "../../support/world.ts";
 
@@ -23,7 +23,7 @@ async function serve(w, ...flags) {
 }
 
 test("it wants its token and a loopback Host, and is read-only by default", async () => {
-  const w = await world(clock);
+  const w = await world(lamp);
   const ask = await serve(w, "--trust", ".");
   const statuses = await Promise.all([
     ask("/commands"),
@@ -39,11 +39,11 @@ test("it wants its token and a loopback Host, and is read-only by default", asyn
 });
 
 test("once allowed it runs a task, streams its events and counts it", async (context) => {
-  const w = await world(clock, { author: [fixClock] });
+  const w = await world(lamp, { author: [lightLamp] });
   const ask = await serve(w, "--trust", ".", "--allow-writes");
   const { id } = JSON.parse((await ask("/commands/run", '{"detach":true}')).body);
   expect((await ask(`/runs/${id}/events`)).body).toMatch(/^event: started\n.*event: ended\ndata: .*"verified"/s);
-  expect(w.read("src/time.js")).toBe(fixedTime);
+  expect(w.read("lamp.txt")).toBe("on\n");
 
   await ask("/metrics");
   const { body } = await ask("/metrics");

@@ -3,7 +3,7 @@ import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { expect, onTestFinished, test } from "vitest";
 import { offers } from "../../../src/surfaces/serve/offers.ts";
 import { folder } from "../../support/folders.ts";
-import { clock, fixClock, fixedTime } from "../../support/projects.ts";
+import { lamp, lightLamp } from "../../support/lamp.ts";
 import { CLI, world } from "../../support/world.ts";
 
 async function connect(w, ...flags) {
@@ -28,7 +28,7 @@ test("every input that is offered is one that its command has", () => {
 });
 
 test("the official client drives a run in a trusted folder, with progress or by its id", async () => {
-  const w = await world(clock, { author: [fixClock, fixClock] });
+  const w = await world(lamp, { author: [lightLamp, lightLamp] });
   w.configure(`trusted_folders = [${JSON.stringify(w.repo)}]`);
   const { client, use } = await connect(w);
   const { tools } = await client.listTools();
@@ -48,11 +48,11 @@ test("the official client drives a run in a trusted folder, with progress or by 
   expect([kept.structuredContent.status, steps.includes("baseline")]).toEqual(["verified", true]);
   const { id } = (await use("run", { detach: true })).structuredContent;
   expect((await use("show", { id, wait: true })).structuredContent.status).toBe("verified");
-  expect(w.read("src/time.js")).toBe(fixedTime);
+  expect(w.read("lamp.txt")).toBe("on\n");
 });
 
 test("without trust a caller can only read, and only here", async () => {
-  const w = await world(clock);
+  const w = await world(lamp);
   const { use } = await connect(w);
   const refusals = [
     use("run", {}),

@@ -1,0 +1,38 @@
+import { widthOf } from "../../commands/columns.ts";
+
+/** Less room than this beside a label is no use, so the text goes under it. */
+const LEAST_ROOM = 20;
+/** A word. A command to copy counts as one, since a line break would spoil it. */
+const WORD = /(?:`[^`]{1,200}`|(?<=^|: )(?:\w+=\S+ )?(?:pawl|git merge|npm install) (?!.*\. ).*|\S)+/g;
+/** What stands before a line's text: a bullet, or the last gap between columns. */
+const LABEL = /^ *(?:[-*|]|\d+\.) |^(?:.{0,200}[^ .?!])? {2,}(?=\S)/;
+
+/** Breaks long lines between words, each going on under its own text. Fenced code is left as it is. */
+export function wrap(text: string, columns: number): string {
+  let isCode = false;
+  const lines = text.split("\n").map((line) => {
+    if (/^\S{0,5}```/.test(line)) isCode = !isCode;
+    return isCode || line.includes("\t") || widthOf(line) <= columns ? line : wrapLine(line, columns);
+  });
+  return lines.join("\n");
+}
+
+function wrapLine(line: string, columns: number): string {
+  const label = LABEL.exec(line)?.[0] ?? "";
+  const words = line.slice(label.length).match(WORD) ?? [];
+  const isBeside = columns - widthOf(label) >= Math.max(LEAST_ROOM, widthOf(words[0] ?? "")) || widthOf(label) <= 4;
+  const indent = " ".repeat(isBeside ? widthOf(label) : 4);
+  const done = isBeside || !label.trim() ? [] : [wrap(label.trimEnd(), columns)];
+  let [current, used] = [isBeside ? label : indent, indent.length];
+  for (const word of words) {
+    const width = widthOf(word);
+    if (used > indent.length && used + 1 + width > columns) {
+      done.push(current);
+      [current, used] = [indent, indent.length];
+    }
+    const space = used > indent.length ? " " : "";
+    current += space + word;
+    used += space.length + width;
+  }
+  return [...done, current].join("\n");
+}

@@ -1,0 +1,15 @@
+import { Readable } from "node:stream";
+import { execute } from "../../src/surfaces/cli/cli.ts";
+import { Progress } from "../../src/surfaces/cli/progress.ts";
+import { Screen } from "../../src/surfaces/cli/screen.ts";
+import { never } from "../support/folders.ts";
+
+/** A command line in this process, in a terminal of `columns` if that is given. It has this process's environment. */
+export async function typed(args, { cwd = "/", stdin = Readable.from([]), signal = never, columns } = {}) {
+  const shown = { stdout: "", stderr: "" };
+  const [out, err] = Object.keys(shown).map(
+    (name) => new Screen({ isTTY: columns > 0, columns, on() {}, write: (text) => (shown[name] += text) }),
+  );
+  const code = await execute(args, { out, err, progress: new Progress(err), signal, place: { cwd, stdin } });
+  return { code, ...shown, json: args.includes("--json") ? JSON.parse(shown.stdout) : undefined };
+}
