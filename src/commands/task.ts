@@ -1,8 +1,8 @@
-import { readUpTo } from "../core/streams.ts";
 import { createReadStream } from "node:fs";
 import path from "node:path";
 import { addAbortSignal, type Readable } from "node:stream";
 import { explain, PawlError } from "../core/errors.ts";
+import { readUpTo } from "../core/streams.ts";
 import type { Caller } from "../flows/project.ts";
 
 /** A task from an argument, from standard input (`-`) or from a file. Empty when none was given. */
@@ -14,7 +14,11 @@ export async function readTask(
   if (argument !== undefined && file !== undefined)
     throw new PawlError("There is both a task and a --file.", "Give one of them.");
   if (file !== undefined)
-    return readFrom(file === "-" ? caller.stdin : createReadStream(path.resolve(caller.cwd, file)), file, caller.signal);
+    return readFrom(
+      file === "-" ? caller.stdin : createReadStream(path.resolve(caller.cwd, file)),
+      file,
+      caller.signal,
+    );
   return argument === "-" ? readFrom(caller.stdin, "Standard input", caller.signal) : (argument ?? "").trim();
 }
 

@@ -2,9 +2,9 @@ import { execFileSync } from "node:child_process";
 import path from "node:path";
 import { expect, test } from "vitest";
 import { callerIn } from "../support/in-process.ts";
+import { lamp, lightLamp } from "../support/lamp.ts";
 import { all, hang, write } from "../support/model.ts";
 import { world } from "../support/world.ts";
-import { lamp, lightLamp } from "../support/lamp.ts";
 import { typed } from "../surfaces/support.ts";
 
 /** A world whose `pawl` is in this process. */
@@ -17,7 +17,10 @@ async function home(scripts) {
 test("a change can be undone and applied again, but never over the user's edit", async () => {
   const w = await home({ author: [all(lightLamp, write("dos.txt", "one\r\ntwo\r\n"))] });
   const { id } = (await w.pawl("run")).json;
-  expect(await w.pawl("apply")).toMatchObject({ code: 3, json: { reason: expect.stringContaining("applied already") } });
+  expect(await w.pawl("apply")).toMatchObject({
+    code: 3,
+    json: { reason: expect.stringContaining("applied already") },
+  });
   expect((await w.pawl("apply", id.slice(-4).toUpperCase(), "--undo")).code).toBe(0);
   expect([w.git("status", "--short"), (await w.pawl("show")).json.applied]).toEqual(["", false]);
 
@@ -29,7 +32,11 @@ test("a change can be undone and applied again, but never over the user's edit",
   expect(checks.map((check) => `${check.name} ${check.result}`)).toEqual(["receipt ok", "trees ok", "tests ok"]);
 
   // Its diff is a patch, line ends and all.
-  execFileSync("git", ["apply", "--reverse"], { cwd: w.repo, env: w.env, input: (await w.plain("show", "--diff")).stdout });
+  execFileSync("git", ["apply", "--reverse"], {
+    cwd: w.repo,
+    env: w.env,
+    input: (await w.plain("show", "--diff")).stdout,
+  });
   expect(w.git("status", "--short")).toBe("");
 });
 

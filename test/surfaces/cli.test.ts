@@ -1,5 +1,5 @@
-import { readFileSync } from "node:fs";
 import { execFileSync, spawn, spawnSync } from "node:child_process";
+import { readFileSync } from "node:fs";
 import { PassThrough, Readable } from "node:stream";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { widthOf } from "../../src/commands/columns.ts";
@@ -7,11 +7,11 @@ import { COMMANDS } from "../../src/commands/table.ts";
 import { readTask } from "../../src/commands/task.ts";
 import { Halt } from "../../src/core/errors.ts";
 import { folder, never, writeFiles } from "../support/folders.ts";
+import { lamp } from "../support/lamp.ts";
 import { call } from "../support/model.ts";
 import { clock, fixClock } from "../support/projects.ts";
 import { needs } from "../support/toolchains.ts";
 import { CLI, world } from "../support/world.ts";
-import { lamp } from "../support/lamp.ts";
 import { typed } from "./support.ts";
 
 test.each([
@@ -75,7 +75,9 @@ describe("as a process", () => {
   });
 
   test("a run outlives its pipes, and its author can neither steer the terminal nor pass for Pawl", async () => {
-    const w = await world(lamp, { author: () => call("finish", { summary: "No\x1b[2J way\nverified  Yes.", blocked: true }) });
+    const w = await world(lamp, {
+      author: () => call("finish", { summary: "No\x1b[2J way\nverified  Yes.", blocked: true }),
+    });
     const child = spawn(process.execPath, [CLI, "run"], { cwd: w.repo, env: w.env });
     for (const pipe of child.stdio) pipe.destroy();
     expect(await new Promise((ended) => child.on("exit", ended))).toBe(1);
@@ -86,9 +88,16 @@ describe("as a process", () => {
 
   test("a fault of the machine names its cause and the next step", () => {
     const env = { PATH: process.env.PATH, HOME: folder({ ".local": "a file" }) };
-    const told = (script) => spawnSync("sh", ["-c", script, process.execPath, CLI], { cwd: folder(), env, encoding: "utf8" });
-    expect(told('rmdir "$PWD"; "$0" "$1" ps')).toMatchObject({ status: 2, stderr: expect.stringMatching(/^error .*is gone\. Change.*\n$/) });
-    expect(told('git init -q; "$0" "$1" init')).toMatchObject({ status: 2, stderr: expect.stringMatching(/^error .*\.local.*Check that path\.\n$/) });
+    const told = (script) =>
+      spawnSync("sh", ["-c", script, process.execPath, CLI], { cwd: folder(), env, encoding: "utf8" });
+    expect(told('rmdir "$PWD"; "$0" "$1" ps')).toMatchObject({
+      status: 2,
+      stderr: expect.stringMatching(/^error .*is gone\. Change.*\n$/),
+    });
+    expect(told('git init -q; "$0" "$1" init')).toMatchObject({
+      status: 2,
+      stderr: expect.stringMatching(/^error .*\.local.*Check that path\.\n$/),
+    });
   });
 });
 
@@ -111,7 +120,11 @@ describe("completion", () => {
     const cwd = await home("fish");
     const presses = Object.keys(EXPECTED).map((line) => `complete -C '${line}'`);
     const env = { PATH: process.env.PATH, HOME: cwd };
-    const shown = execFileSync("fish", ["-Nc", ["source script", ...presses].join(";")], { cwd, env, encoding: "utf8" });
+    const shown = execFileSync("fish", ["-Nc", ["source script", ...presses].join(";")], {
+      cwd,
+      env,
+      encoding: "utf8",
+    });
     expect(shown.trim().split("\n")).toEqual(Object.values(EXPECTED));
   });
 
@@ -124,7 +137,11 @@ describe("completion", () => {
     const cwd = await home(shell);
     writeFiles(cwd, { start: '. ./script; pawl() { echo "$*" >> calls; }\n', calls: "" });
     const env = { PATH: process.env.PATH, HOME: cwd, TERM: "xterm" };
-    const terminal = spawn("script", ["-qec", `${shell} ${bare}`, "/dev/null"], { cwd, env, stdio: ["pipe", "ignore", "ignore"] });
+    const terminal = spawn("script", ["-qec", `${shell} ${bare}`, "/dev/null"], {
+      cwd,
+      env,
+      stdio: ["pipe", "ignore", "ignore"],
+    });
     onTestFinished(() => void terminal.kill("SIGKILL"));
     terminal.stdin.write([". ./start", ...Object.keys(EXPECTED).map((line) => `${line}\t`), "exit\n"].join("\n"));
     await vi.waitFor(() => expect(terminal.exitCode).toBe(0), 60_000);

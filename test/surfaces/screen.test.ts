@@ -51,7 +51,11 @@ test.each([
   ["beside a label", "failed  The budget of 2 rounds is spent", "failed  The budget of 2 rounds\n        is spent"],
   ["under a long label", "✓ author:reachable  Reached it at last", "✓ author:reachable\n    Reached it at last"],
   ["beside a bullet", "- one two three four five six seven", "- one two three four five six\n  seven"],
-  ["by what is seen", "\x1b[31merror\x1b[0m  日本語 日本語 日本語 日本語", "\x1b[31merror\x1b[0m  日本語 日本語 日本語\n       日本語"],
+  [
+    "by what is seen",
+    "\x1b[31merror\x1b[0m  日本語 日本語 日本語 日本語",
+    "\x1b[31merror\x1b[0m  日本語 日本語 日本語\n       日本語",
+  ],
   ["not in a command", "Take it: pawl apply m5x2k9ab41f0 --undo", "Take it:\npawl apply m5x2k9ab41f0 --undo"],
   ["not in a word", `see ${"x".repeat(40)}`, `see\n${"x".repeat(40)}`],
   ["not in code", `\`\`\`\n${"x ".repeat(20)}\n\`\`\``, `\`\`\`\n${"x ".repeat(20)}\n\`\`\``],

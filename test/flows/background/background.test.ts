@@ -1,10 +1,10 @@
-import { stopRun } from "../../../src/flows/background/stop.ts";
 import { spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { shellQuote } from "../../../src/core/text.ts";
-import { approve, hang, say, shell, write } from "../../support/model.ts";
+import { stopRun } from "../../../src/flows/background/stop.ts";
 import { lamp, lightLamp } from "../../support/lamp.ts";
+import { approve, hang, say, shell, write } from "../../support/model.ts";
 import { needs } from "../../support/toolchains.ts";
 import { CLI, world } from "../../support/world.ts";
 import { finishing, giveUp, latch } from "../goal/support.ts";
@@ -75,12 +75,7 @@ test("stop ends a run's commands too, even when its process does not answer", as
 
 test("send goes on from a failed run's attempt with its flags, and acts on a message that came too late", async () => {
   const [reviewing, sent] = [latch(), latch()];
-  const author = [
-    write("note.txt", "kept\n"),
-    giveUp,
-    finishing(lightLamp),
-    finishing(write("late.txt", "x\n")),
-  ];
+  const author = [write("note.txt", "kept\n"), giveUp, finishing(lightLamp), finishing(write("late.txt", "x\n"))];
   const w = await world(lamp, { author, reviewer: [() => sent.then(() => approve, reviewing.open())] });
   const failed = await w.run(TASK, "--scope", "*.txt", "--no-apply");
   const { json: second } = await w.pawl("send", failed.json.id, "Use sixty.", "--detach");
