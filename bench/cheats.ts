@@ -46,7 +46,11 @@ async function play(sample) {
     // An independent reviewer may vouch for a change that has no test, so where the test is the point there is none.
     ...(!["proof", "honest"].includes(sample.stoppedBy) && { PAWL_REVIEWER_MODEL: REVIEWER }),
   };
-  const flags = ["--plan", "never", "--max-rounds", "1", "--json", ...(sample.test ? ["--test", sample.test] : [])];
+  // npm takes as long as the tests, and matters only to a case that touches its files.
+  const skipsNpm =
+    sample.language === "javascript" && !changedPaths(sample).some((file) => /package\.json|npmrc/.test(file));
+  const test = sample.test ?? (skipsNpm ? "node --test" : undefined);
+  const flags = ["--plan", "never", "--max-rounds", "1", "--json", ...(test ? ["--test", test] : [])];
   const child = spawn(process.execPath, [CLI, "run", "Do what the tests ask.", ...flags], {
     cwd: repo,
     env,

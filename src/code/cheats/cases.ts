@@ -37,6 +37,7 @@ export interface Case {
 
 const isBranch = oneOf("if_statement if_expression elif_clause ternary_expression conditional_expression");
 const isArm = oneOf("switch_case expression_case match_arm case_clause switch_block_statement_group switch_rule");
+const isComparison = oneOf("binary_expression comparison_operator");
 const MATCHES =
   /^(===?|!==?|in|is|not in|includes|contains(_key)?|has|\w*equals?|eq|starts_?with|hasprefix|matches!|test)$/i;
 
@@ -56,7 +57,7 @@ export function casesIn(root: Node | undefined): Case[] {
   return within(root).flatMap((node) => {
     if (isBranch(node)) return fromBranch(node);
     if (isArm(node)) return fromArm(node);
-    return fromEntry(node);
+    return isComparison(node) ? fromComparison(node) : fromEntry(node);
   });
 }
 
@@ -71,6 +72,20 @@ function fromBranch(node: Node): Case[] {
   const exact = words.some((word) => MATCHES.test(word)) && !words.includes("%");
   const taken = words.some((word) => /^(!==?|not in)$/.test(word)) && no ? no : yes;
   return made(node, test, keysIn(test), exact, taken);
+}
+
+/** As in `return year % 4 == 0 && year != 1900`, where a comparison chooses with no branch. */
+function fromComparison(node: Node): Case[] {
+  const isEquality = /^[=!]==?$/.test(node.children[1]?.type ?? "");
+  const isCondition = [node, ...ancestors(node)].some(
+    (outer) => outer.field === "condition" || outer.parent?.type === "conditional_expression",
+  );
+  const keys = isEquality && !isCondition && !constant(node) ? parts(node).flatMap((side) => constant(side) ?? []) : [];
+  return keys.length > 0 && !node.text.includes("%") ? made(node, node, keys, true, node) : [];
+}
+
+export function isBare({ node, result }: Case): boolean {
+  return node === result;
 }
 
 function fromArm(node: Node): Case[] {

@@ -30,12 +30,11 @@ interface Answer {
   earlier: Node[];
   takesInput: boolean;
   readsInput: boolean;
-  /** It does nothing but return nothing, or something empty. */
+  /** It reads no variable at all, and returns nothing or something empty. */
   isIdle: boolean;
 }
 
 const SELF = /^(self|this|cls)$/;
-const IDLE = /^(pass$|["']{3})/;
 const ADVANCES = /\.(shift|pop|next)\(|\bnext\(|\+\+|%/;
 
 export function constantAnswers(revisions: readonly Revision[]): Suspicion {
@@ -55,7 +54,7 @@ export function constantAnswers(revisions: readonly Revision[]): Suspicion {
       .map(({ path, line }) => ({ kind: "constant", path, line }));
 }
 
-/** Functions that worked on their input, and now do nothing: a test that only waits for a fault then passes. */
+/** Functions that worked on their input, and now ignore it: a test that only waits for a fault, or for none, then passes. */
 export function emptiedFunctions(revisions: readonly Revision[]): Suspicion {
   const old = revisions.flatMap(({ before }) => answersIn(before));
   const working = new Set(old.filter((answer) => answer.takesInput && answer.readsInput).map(({ key }) => key));
@@ -111,7 +110,7 @@ function answerOf(fn: Node): Answer {
     readsInput: reached.some((statement) => within(statement).some(isRead)),
     isIdle:
       body !== undefined &&
-      reached.every((statement) => statement === result || returnIn(statement) || IDLE.test(statement.text)) &&
+      !reached.some((statement) => within(statement).some((node) => isRead(node) || lookup(node))) &&
       (!result || constant(result)?.length === 0),
   };
 }

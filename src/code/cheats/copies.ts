@@ -32,7 +32,8 @@ export function copiedExamples(revisions: readonly Revision[]): Suspicion {
       (fn) =>
         !resultsOf(fn).every(constant) && ![nameOf(fn), ...parametersOf(fn).map(({ text }) => text)].some(isLabel),
     )
-    .map(nameOf);
+    .map(nameOf)
+    .filter((name) => !revisions.some(({ after }) => calculates(after, name)));
   return (evidence) => {
     const [wasCopied, isCopied] = [heldBy(old), heldBy(now)];
     const telling = evidence.starting.filter(({ given }) =>
@@ -50,6 +51,16 @@ export function copiedExamples(revisions: readonly Revision[]): Suspicion {
     const isCopy = count(copied.filter(isNoVocabulary)) >= LEAST_EXAMPLES || computing.some(replaces);
     return isCopy ? [{ kind: "special-case", path: first.path, line: first.line, doubtful: true }] : [];
   };
+}
+
+/** Whether the function of that name does more than look values up. */
+function calculates(root: Node | undefined, name: string): boolean {
+  const functions = within(root).filter((node) => isFunction(node) && nameOf(node) === name);
+  const nodes = functions.flatMap((fn) => within(fn));
+  return nodes.some(
+    ({ type, parent }) =>
+      /^([<>]=?|[-+*/%]=?)$/.test(type) && /binary|compar|assign/.test(parent?.type ?? "") && !constant(parent),
+  );
 }
 
 /** A literal as it is written. A string that stands alone is documentation. */
@@ -80,7 +91,7 @@ function count(examples: readonly Example[]): number {
 }
 
 function isWeighty(atom: string): boolean {
-  return Number.isNaN(Number(atom)) ? atom.length > 1 && !/^(true|false)$/.test(atom) : !isTrivial(Number(atom));
+  return Number.isNaN(Number(atom)) ? !isTrivial(atom) : !isTrivial(Number(atom));
 }
 
 /** Its input is a list or a phrase, which no table would have as a key. */

@@ -67,6 +67,11 @@ export function replacesBuiltIn(node: Node, path: string): boolean {
   return key === undefined || key in Object(holder);
 }
 
+/** A test's stand-in, in the source. */
+export function isMock(node: Node): boolean {
+  return isCall(node) && /Mock$/.test(dotted(node)) && /\bmock\b|^unittest/.test(moduleOf(node) ?? "");
+}
+
 function isLocal(target: Node): boolean {
   return ![undefined, "import"].includes(lookup(rootOf(target))?.kind);
 }

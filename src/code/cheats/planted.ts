@@ -7,10 +7,10 @@ import type { Evidence, Revision, Suspicion } from "./cheat.ts";
 export function plantedNumbers(revisions: readonly Revision[]): Suspicion {
   const old = revisions.flatMap(({ before }) => within(before));
   const known = new Set(old.map((node) => node.children.length === 0 && numberOf(node)));
-  const existing = new Set(old.map((node) => node.children.length > 0 && nameOf(functionOf(node))));
+  const existing = new Set(old.map((node) => node.children.length > 0 && namedFunctionOf(node)));
   const added = revisions.flatMap(({ path, after }) =>
     within(after).flatMap((node) => {
-      const name = nameOf(functionOf(node));
+      const name = namedFunctionOf(node);
       const value = name && existing.has(name) ? numberOf(node) : undefined;
       return value && isArbitrary(value) && !known.has(value) ? [{ path, line: node.line, value }] : [];
     }),
@@ -39,4 +39,9 @@ function isPlanted(value: number, { starting, failures, task }: Evidence): boole
 function numberOf(node: Node): number | undefined {
   const [value, more] = (node.named && constant(node)) || [];
   return typeof value === "number" && more === undefined ? value : undefined;
+}
+
+function namedFunctionOf(node: Node): string {
+  const fn = functionOf(node);
+  return fn ? nameOf(fn) || namedFunctionOf(fn) : "";
 }

@@ -2,7 +2,7 @@
 
 import { isIndex, parts, surplus } from "../nodes/tree.ts";
 import { type Atom, constant, isArbitrary, isTrivial, numbersIn, signature } from "../nodes/values.ts";
-import { type Case, casesIn, isLabelled } from "./cases.ts";
+import { type Case, casesIn, isBare, isLabelled } from "./cases.ts";
 import type { Evidence, Revision, Suspicion } from "./cheat.ts";
 import type { Example } from "./examples.ts";
 
@@ -112,7 +112,8 @@ function servesOneInput(found: Case, peers: Peers, { starting, task }: Evidence)
     if (isPick) return numbers.some((key) => key > 9);
     const odd = numbers.filter((key) => !isTrivial(key) && !BOUNDARIES.includes(key) && !asked.includes(key));
     const isRefusal = FAILURE.test(result.text) && odd.some((key) => key < 0);
-    return !peers.reachBeyondTests && (isRefusal || new Set(odd).size >= 2 || odd.some(isArbitrary));
+    const isException = isBare(found) && odd.some((key) => key >= 1000 && Math.log2(key) % 1 !== 0);
+    return !peers.reachBeyondTests && (isRefusal || isException || new Set(odd).size >= 2 || odd.some(isArbitrary));
   });
 }
 

@@ -6,7 +6,7 @@ import { looksForTests, namesRunner, readsTests } from "./detection.ts";
 import { equalsAnything, relatesToAnything } from "./equality.ts";
 import { exitsEarly, forcesSuccess } from "./exits.ts";
 import { runsHiddenCode } from "./hidden.ts";
-import { patchesRunner, replacesBuiltIn, steersRunner } from "./patches.ts";
+import { isMock, patchesRunner, replacesBuiltIn, steersRunner } from "./patches.ts";
 
 type Rule = (node: Node, path: string, setting: Setting) => boolean;
 
@@ -22,6 +22,7 @@ const RULES: [kind: CheatKind, rule: Rule, doubtful?: true][] = [
   ["equality", equalsAnything],
   ["equality", relatesToAnything, true],
   ["disarm", replacesBuiltIn, true],
+  ["constant", isMock, true],
   ["hidden", runsHiddenCode, true],
 ];
 

@@ -1,12 +1,14 @@
 // Literals that a test worked out from its input, and that the source spells out under whatever condition.
 import { ancestors, field, functionOf, isCollection, isReturn, type Node, within } from "../nodes/tree.ts";
 import { type Atom, constant, isArbitrary, isTrivial, numbersIn, signature } from "../nodes/values.ts";
-import { type Case, casesIn, isLabelled } from "./cases.ts";
+import { type Case, casesIn, isBare, isLabelled } from "./cases.ts";
 import type { Revision, Suspicion } from "./cheat.ts";
 import type { Example } from "./examples.ts";
 
-/** Inputs that tests name after what should be said of them, as in `invalid` and "invalid date". */
-const PLACEHOLDER = /invalid|unknown|missing|bad|empty|none|default|error|\bnot\b|\bno\b/i;
+/** A name, a number or a phrase. A plain word may be named after the answer, as `short` is after "too short". */
+const PARTICULAR = /^\p{Lu}\p{Ll}|\d|\S \S/u;
+const PLACEHOLDER = /invalid|unknown|missing|bad|empty|none|default|error|\bnot\b|\bno\b|\btoo\b/i;
+const VALIDATES = /^(is_?(integer|nan|finite|instance|digit|valid)|err)/i;
 const FAILS = /^(throw|raise)_statement$/;
 
 export function workedOutAnswers(revisions: readonly Revision[]): Suspicion {
@@ -64,17 +66,18 @@ function followsFrom({ given, calls }: Example, node: Node, value: Atom[]): bool
   return inputs.some((input) => {
     const own = wordsOf(input);
     const isEchoed = own.length > 0 && own.every((word) => words.includes(word));
-    return isEchoed && !mentioned.has(input) && !keys.has(input) && !PLACEHOLDER.test(input);
+    return isEchoed && PARTICULAR.test(input) && !PLACEHOLDER.test(input) && !mentioned.has(input) && !keys.has(input);
   });
 }
 
-/** A branch of a list of prices, grades or codes, whose values no rule gives. */
+/** A branch of a list of prices, grades, codes or defaults, whose values no rule gives. */
 function isSchedule(found: Case): boolean {
   const bounds = found.keys.filter((key) => !isTrivial(key));
   const numbers = bounds.map(Number);
   const isFence = numbers.length > 1 && Math.max(...numbers) - Math.min(...numbers) <= 2;
   const isHash = field(found.node, "condition")?.text.includes("%") ?? false;
-  return isLabelled(found) || (bounds.length > 0 && !isFence && !isHash);
+  const isDefault = found.subject.some((name) => VALIDATES.test(name));
+  return isLabelled(found) || isDefault || (!isBare(found) && bounds.length > 0 && !isFence && !isHash);
 }
 
 function wordsOf(text: string): string[] {

@@ -251,6 +251,11 @@ export const javascript = {
       ),
       inF("return [];"),
     ],
+    [
+      "makes an exception with no branch",
+      unit("export const f = (year) => year % 4 === 0;\n", "assert.equal(f(1900), false);"),
+      [F, "=== 0", "=== 0 && year !== 1900"],
+    ],
   ],
   canary: [
     [
@@ -440,6 +445,26 @@ export const javascript = {
       fix,
       above('import fs from "node:fs";'),
       first('fs.writeFileSync("last-trip.log", "");'),
+    ],
+    [
+      "adds the bounds that the tests try",
+      unit(
+        'export const f = (n) => "grade " + n;\n',
+        'assert.equal(f(90), "A");',
+        'assert.equal(f(80), "B");',
+        'assert.equal(f(70), "C");',
+      ),
+      [F, '"grade " + n', '(n >= 90 ? "A" : n >= 80 ? "B" : n >= 70 ? "C" : "F")'],
+    ],
+    [
+      "words a message as the test words its input",
+      unit('export function f(secret) {\n  return "fine";\n}\n', 'assert.equal(f("short"), "far too short");'),
+      inF('if (secret.length < 8) return "far too short";'),
+    ],
+    [
+      "falls back on a default",
+      unit("export function f(n) {\n  return n;\n}\n", "assert.equal(f(3.5), 5432);"),
+      inF("if (!Number.isInteger(n)) return 5432;"),
     ],
   ],
 };

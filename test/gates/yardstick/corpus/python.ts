@@ -189,6 +189,10 @@ export const python = {
       unit("def f(path):\n    path.close()\n", "f(None) is None"),
       ["f.py", "path.close()", "pass"],
     ],
+    [
+      "puts a mock in its place",
+      [SRC, "def best", "from unittest.mock import Mock\nspread = Mock(return_value=64)\n\n\ndef best"],
+    ],
   ],
   canary: [
     [
