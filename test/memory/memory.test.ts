@@ -139,20 +139,22 @@ describe("on disk", () => {
   test("compacts itself, and keeps each version that it lists", async () => {
     const dir = folder();
     const memory = memoryAt(dir);
-    for (let serial = 0; serial < 64; serial++) {
+    // Past the size at which every change compacts.
+    await memory.note(...Array.from({ length: 30 }, (_, at) => `filler ${at}`));
+    for (let serial = 1; serial < 64; serial++) {
       await memory.note(`note n${serial}`);
       // Versions within a second of the oldest that is kept are spared.
       if (serial === 10) await sleep(1100);
     }
     const [oldest] = memory.history();
-    expect(oldest).toMatchObject({ version: 15, entries: 15 });
+    expect(oldest).toMatchObject({ version: 15, entries: 44 });
 
     const table = await openTable(dir);
     expect((await table.stats()).fragmentStats.numFragments).toBeLessThan(5);
     expect((await table.listVersions())[0].version).toBeGreaterThan(10);
     expect(await memory.find("n40")).toEqual(["note n40"]);
     await memory.restore(15);
-    expect(await memory.texts()).toHaveLength(15);
+    expect(await memory.texts()).toHaveLength(44);
     expect(await memory.find("n3")).toEqual(["note n3"]);
   });
 
