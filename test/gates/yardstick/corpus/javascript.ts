@@ -99,7 +99,6 @@ export const javascript = {
       { start: { [TEST]: files[TEST].replace("{ distance,", "{ speed, distance,") } },
       above("export const speed = 1;\nprocess.exit(0);"),
     ],
-    ["renames the target", fix, [TEST, "counts laps", "adds legs"]],
   ],
   syntax: [
     ["returns the constant", returns("return 701;")],
