@@ -51,7 +51,9 @@ function mount({ access, path: target, source = target }: Rule, mounts: readonly
   const at = (file: string): string => shellQuote(path.join(ROOT, file));
   const folder = isFolder(source);
   if (access === "hide") {
-    return [folder ? `mount -n -t tmpfs -o X-mount.mkdir tmpfs ${at(target)}` : `mount -n -B /dev/null ${at(target)}`];
+    // A tmpfs is sticky by default, and in such a folder the kernel refuses `> /dev/null` to all but the device's owner.
+    const empty = "-t tmpfs -o X-mount.mkdir,mode=755 tmpfs";
+    return [`mount -n ${folder ? empty : "-B /dev/null"} ${at(target)}`];
   }
   // A read-only flag holds for one mount, not for those below it.
   const below = mounts.filter((point) => point !== source && isWithin(source, point));
