@@ -22,9 +22,9 @@ export function describeEvent(event: RunEvent, paint: Paint): string | undefined
     case "message":
       return `  heard: ${brief(event.text)}`;
     case "note":
-      return event.text;
+      return inset(event.text);
     case "warning":
-      return `${paint("warn", "warning")}  ${event.text}`;
+      return `${paint("warn", "warning")}  ${inset(event.text)}`;
     default:
       return undefined;
   }

@@ -59,7 +59,13 @@ export function renderReport(run: Viewed, paint: Paint): string {
     paint("dim", [`run ${run.id}`, ...(run.continues ? [`after ${run.continues}`] : []), ...(spent ?? [])].join(" · ")),
     nextStep(run),
   ];
-  return [renderTasks(run, paint), files.join("\n"), renderChecks(gates, paint), closing.filter(Boolean).join("\n")]
+  return [
+    renderTasks(run, paint),
+    files.join("\n"),
+    renderChecks(gates, paint),
+    run.notes?.map(inset).join("\n"),
+    closing.filter(Boolean).join("\n"),
+  ]
     .filter(Boolean)
     .join("\n\n");
 }

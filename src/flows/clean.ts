@@ -19,8 +19,8 @@ export async function cleanRuns(
   { all, olderThan }: { all: boolean; olderThan: number },
 ): Promise<Cleaned> {
   const repository = await openRepository(caller.cwd);
-  const runs = [...readableRuns()];
-  const ended = runs.filter((run) => run.root === repository.root && run.status !== "running");
+  const runs = [...readableRuns(({ root }) => root === repository.root)];
+  const ended = runs.filter((run) => run.status !== "running");
   const old = ended.filter((run) => all || Date.now() - run.startedAt >= olderThan * DAY_MS);
   const waiting = all ? [] : old.filter(isWaiting);
   const doomed = new Set(old.filter((run) => all || !isWaiting(run)).map((run) => run.id));
@@ -34,7 +34,7 @@ export async function cleanRuns(
   if (removed[0]) {
     const { store } = await reopen(removed[0]);
     // Worktrees share a store, so the trees of every run that is left are spared, whatever its root.
-    await store.prune(runs.filter((run) => spared.has(run.id)).flatMap(treesOf));
+    await store.prune([...readableRuns()].flatMap(treesOf));
   }
   return { removed: removed.map((run) => run.id), waiting: waiting.map((run) => run.id) };
 }

@@ -20,6 +20,8 @@ export type Shown = Omit<Partial<Report>, "status" | "task"> &
     tasks?: TaskState[];
     branch?: string;
     diff?: string;
+    /** What the log says just before the verdicts of the gates that failed, such as a reviewer's objections. */
+    notes?: string[];
   };
 
 export interface Applied {
@@ -34,7 +36,7 @@ export interface Applied {
 export async function pickRun(caller: Caller, name: string | undefined): Promise<RunSummary> {
   if (name) return namedRun(name);
   const { root } = await openRepository(caller.cwd);
-  for (const run of readableRuns()) if (run.root === root && !run.parent && run.start) return run;
+  for (const run of readableRuns((start) => start.root === root && !start.parent)) if (run.start) return run;
   throw new PawlError(`There is no run in ${root} yet.`, "Start one with `pawl run`.");
 }
 
@@ -44,7 +46,7 @@ export async function showRun(run: RunSummary, withDiff: boolean): Promise<Shown
   const { id, status, task, root, applied, reason, continues } = run;
   const receipt = readReceipt(runDir(id));
   const told = receipt ? reportOf(receipt) : { phase: run.phase, ...(run.kind === "goal" && { tasks: run.tasks }) };
-  const shown = { ...told, id, status, task, root, applied, reason, continues };
+  const shown = { ...told, id, status, task, root, applied, reason, continues, notes: notesOn(id, receipt?.gates) };
   if (!withDiff) return shown;
   const { store } = await reopen(run);
   return { ...shown, diff: await store.diff(...changeOf(run)) };
@@ -96,4 +98,16 @@ function changeOf({ id, start, attempt }: RunSummary): [TreeId, TreeId] {
   if (!start || !attempt || start === attempt)
     throw new PawlError(`Run ${id} made no change.`, `\`pawl show ${id}\` tells how it stands.`);
   return [start, attempt];
+}
+
+function notesOn(id: string, gates: Report["gates"] = []): string[] | undefined {
+  const failed = gates.filter(({ result }) => result === "fail");
+  if (failed.length === 0) return undefined;
+  const log = readLog(runDir(id));
+  return failed.flatMap(({ name, detail }) => {
+    const at = log.findLastIndex((entry) => entry.type === "gate" && entry.name === name && entry.detail === detail);
+    const before = log.slice(0, Math.max(0, at));
+    const notes = before.slice(before.findLastIndex((entry) => entry.type !== "note") + 1);
+    return notes.flatMap((entry) => (entry.type === "note" ? entry.text : []));
+  });
 }

@@ -1,8 +1,6 @@
-import { isAlive } from "../os/liveness.ts";
 import { type Agreement, agreementOf, type Vote } from "../panel/agreement.ts";
 import { authorsIn } from "../runs/authors.ts";
-import { runDir, runIds } from "../runs/catalog.ts";
-import { type Entry, readLog } from "../runs/log.ts";
+import { readableLogs, runDir, statusOf } from "../runs/catalog.ts";
 import { readReceipt, receiptFault } from "../runs/receipt.ts";
 
 type Counts = Record<string, number>;
@@ -32,12 +30,12 @@ export function gatherStats({ root, since }: { root?: string; since: number }): 
   const total = emptyTally();
   const [models, roles] = [new Map<string, Tally>(), new Map<string, Tally>()];
   const panels: Vote[][] = [];
-  for (const log of logs()) {
+  for (const log of readableLogs((start) => start.at >= since && (!root || start.root === root))) {
     const [first] = log;
-    if (first?.type !== "started" || first.at < since || (root && first.root !== root)) continue;
+    if (first?.type !== "started") continue;
     const ended = log.find((entry) => entry.type === "ended");
     if (first.kind === "panel" && ended) panels.push(votesOf(first.id));
-    const status = ended?.status ?? (isAlive(first.pid, first.birth) ? "running" : "died");
+    const status = statusOf(log);
     const failed = new Set(
       log.flatMap((entry) => (entry.type === "gate" && entry.result === "fail" ? entry.name : [])),
     );
@@ -72,16 +70,6 @@ export function gatherStats({ root, since }: { root?: string; since: number }): 
 
 function votesOf(id: string): Vote[] {
   return receiptFault(runDir(id)) ? [] : ((readReceipt(runDir(id)) as { votes?: Vote[] }).votes ?? []);
-}
-
-function* logs(): Generator<Entry[]> {
-  for (const id of runIds()) {
-    try {
-      yield readLog(runDir(id));
-    } catch {
-      // One damaged log must not hide the others.
-    }
-  }
 }
 
 function emptyTally(): Tally {

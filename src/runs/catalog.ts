@@ -7,7 +7,7 @@ import type { TreeId } from "../core/trees.ts";
 import type { Status } from "../core/verdicts.ts";
 import { userPath } from "../os/folders.ts";
 import { isAlive } from "../os/liveness.ts";
-import { type Entry, readLog } from "./log.ts";
+import { type Entry, readLog, type Started, startOf } from "./log.ts";
 
 /** A run as its log tells it. */
 export interface RunSummary {
@@ -48,13 +48,9 @@ export function runIds(): string[] {
 
 /** Undefined for a run that died before its first event. */
 export function summarise(id: string): RunSummary | undefined {
-  let log = readLog(runDir(id));
+  const log = logOf(id);
   const [first] = log;
   if (first?.type !== "started") return undefined;
-  const isOpen = !log.some((entry) => entry.type === "ended");
-  const isLive = isOpen && isAlive(first.pid, first.birth);
-  // It may have ended since it was read.
-  if (isOpen && !isLive) log = readLog(runDir(id));
   const { kind, task, root, parent, continues, pid, at: startedAt } = first;
   const ended = log.find((entry) => entry.type === "ended");
   return {
@@ -62,7 +58,7 @@ export function summarise(id: string): RunSummary | undefined {
     endedAt: ended?.at,
     phase: log.findLast((entry) => entry.type === "phase")?.phase,
     tasks: lastStates(log),
-    status: ended?.status ?? (isLive ? "running" : "died"),
+    status: statusOf(log),
     reason: ended?.reason,
     start: lastTree(log, "start"),
     attempt: lastTree(log, "attempt"),
@@ -85,16 +81,41 @@ export function namedRun(name: string): RunSummary {
   return run;
 }
 
-/** Every run whose log can be read, newest first. */
-export function* readableRuns(): Generator<RunSummary> {
+/** Every run whose log can be read, newest first. `wanted` chooses by a log's first line, which is far quicker. */
+export function readableRuns(wanted?: (start: Started) => boolean): Generator<RunSummary> {
+  return fromEachRun(summarise, wanted);
+}
+
+export function readableLogs(wanted?: (start: Started) => boolean): Generator<Entry[]> {
+  return fromEachRun(logOf, wanted);
+}
+
+function* fromEachRun<Value>(
+  read: (id: string) => Value | undefined,
+  wanted?: (start: Started) => boolean,
+): Generator<Value> {
+  const folder = userPath("state", "runs");
   for (const id of runIds()) {
     try {
-      const run = summarise(id);
-      if (run) yield run;
+      const start = wanted && startOf(`${folder}/${id}`);
+      const value = !wanted || (start && wanted(start)) ? read(id) : undefined;
+      if (value) yield value;
     } catch {
       // One damaged log must not hide the others; asking for that run by id names the damage.
     }
   }
+}
+
+function logOf(id: string): Entry[] {
+  const log = readLog(runDir(id));
+  // It may have ended since it was read.
+  return statusOf(log) === "died" ? readLog(runDir(id)) : log;
+}
+
+export function statusOf(log: Entry[]): RunSummary["status"] {
+  const [first] = log;
+  const ended = log.findLast((entry) => entry.type === "ended");
+  return ended?.status ?? (first?.type === "started" && isAlive(first.pid, first.birth) ? "running" : "died");
 }
 
 function lastStates(log: Entry[]): TaskState[] {

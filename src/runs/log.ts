@@ -10,6 +10,8 @@ const LOG_VERSION = 1;
 /** One line of a log. `prev` is the SHA-256 of the line before it. */
 export type Entry = RunEvent & { v: number; at: number; prev: string };
 
+export type Started = Extract<Entry, { type: "started" }>;
+
 export const LOG_NAME = "events.jsonl";
 export const logFile = (dir: string): string => path.join(dir, LOG_NAME);
 
@@ -42,6 +44,20 @@ export class EventLog {
 
 export function readLog(dir: string): Entry[] {
   return wholeLines(dir).map((line, index) => entryOf(line, dir, index + 1));
+}
+
+const firstBytes = Buffer.alloc(4096);
+
+/** The first entry, for which the rest of a log is seldom read. Undefined for a run that died before it. */
+export function startOf(dir: string): Started | undefined {
+  const descriptor = fs.openSync(`${dir}/${LOG_NAME}`, "r");
+  try {
+    const end = firstBytes.subarray(0, fs.readSync(descriptor, firstBytes)).indexOf("\n");
+    const first = end < 0 ? readLog(dir)[0] : entryOf(firstBytes.toString("utf8", 0, end), dir, 1);
+    return first?.type === "started" ? first : undefined;
+  } finally {
+    fs.closeSync(descriptor);
+  }
 }
 
 /** `dir` and `number` say where the line is from, should it be unreadable. */

@@ -3,7 +3,7 @@ import path from "node:path";
 import { expect, test } from "vitest";
 import { callerIn } from "../support/in-process.ts";
 import { lamp, lightLamp } from "../support/lamp.ts";
-import { all, hang, write } from "../support/model.ts";
+import { all, hang, object, write } from "../support/model.ts";
 import { world } from "../support/world.ts";
 import { typed } from "../surfaces/support.ts";
 
@@ -50,6 +50,14 @@ test("an altered receipt or log is noticed, and its change is not applied", asyn
     expect([(await w.pawl("verify")).code, (await w.pawl("apply")).code]).toEqual([1, 2]);
     w.write({ [file]: text });
   }
+});
+
+test("show tells what a reviewer objected to", async () => {
+  const reviewer = () =>
+    object({ path: "lamp.txt", line: 1, quote: "shines at noon", problem: "Nobody needs it then." });
+  const w = await home({ author: [write("lamp.txt", "on\nshines at noon\n")], reviewer });
+  await w.pawl("run", "--max-rounds", "1");
+  expect((await w.plain("show")).stdout).toMatch(/✗ review.*Nobody needs it then.*unverified/s);
 });
 
 test("a run that was killed is shown as dead, and its last attempt can be taken", async () => {

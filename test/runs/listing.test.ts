@@ -1,7 +1,7 @@
 import fs from "node:fs";
 import { beforeEach, expect, test, vi } from "vitest";
 import { birthOf } from "../../src/os/liveness.ts";
-import { runDir } from "../../src/runs/catalog.ts";
+import { readableRuns, runDir } from "../../src/runs/catalog.ts";
 import { follow } from "../../src/runs/follow.ts";
 import { listRuns } from "../../src/runs/listing.ts";
 import { EventLog, logFile } from "../../src/runs/log.ts";
@@ -54,4 +54,15 @@ test("follow gives each event once, and ends with the run or with its process", 
   run("b", DEAD);
   for await (const { type } of follow("b")) types.push(type);
   expect(types).toEqual(["started", "note", "ended", "started"]);
+});
+
+test("runs are chosen by their first line, however long, and a damaged one hides no other", () => {
+  run("a", { task: "é".repeat(9000) }, ended("failed"));
+  run("b", { root: "/elsewhere" });
+  run("c", DEAD);
+  run("d", {});
+  fs.writeFileSync(logFile(runDir("d")), "damaged\n");
+  fs.mkdirSync(runDir("e"));
+  const chosen = [...readableRuns(({ root }) => root === "/r")];
+  expect(chosen.map(({ id, status }) => `${id} ${status}`)).toEqual(["c died", "a failed"]);
 });

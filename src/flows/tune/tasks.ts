@@ -13,9 +13,8 @@ export interface PastTask {
 
 /** The verified runs of a checkout, newest first, each task once. Every other one is held out for promotion. */
 export function pastTasks(root: string): { open: PastTask[]; heldOut: PastTask[] } {
-  const verified = [...readableRuns()].filter(
-    (run) => run.root === root && ["run", "task"].includes(run.kind) && run.status === "verified",
-  );
+  const runs = readableRuns((start) => start.root === root && ["run", "task"].includes(start.kind));
+  const verified = [...runs].filter((run) => run.status === "verified");
   const tasks = new Map<string, PastTask>();
   // Counted from the oldest, so that a new run moves no other to the other half.
   for (const { id, task, start, startedAt } of verified.reverse()) {

@@ -74,7 +74,7 @@ function routes(reach: Reach, token: string, calls: Set<Promise<unknown>>, closi
     });
   }
 
-  app.get("/runs", (context) => context.json({ runs: [...readableRuns()].filter((run) => mayRead(run.root, reach)) }));
+  app.get("/runs", (context) => context.json({ runs: [...readableRuns(({ root }) => mayRead(root, reach))] }));
   app.get("/runs/:id/events", (context) => {
     const { id, root } = namedRun(context.req.param("id"));
     admit(root, reach, false);

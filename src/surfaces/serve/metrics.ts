@@ -1,6 +1,6 @@
 import { Counter, Gauge, Histogram, Registry } from "prom-client";
-import { readableRuns, runDir } from "../../runs/catalog.ts";
-import { readLog } from "../../runs/log.ts";
+import { readableLogs, statusOf } from "../../runs/catalog.ts";
+import type { Entry } from "../../runs/log.ts";
 
 /** All of this user's runs, from their logs. Each is counted once, when it has ended. No label holds an id or a path. */
 export class Metrics {
@@ -27,23 +27,30 @@ export class Metrics {
   });
 
   scrape(): Promise<string> {
-    const runs = [...readableRuns()];
-    this.#running.set(runs.filter((run) => run.status === "running").length);
-    for (const { id, kind, status, startedAt } of runs) {
-      if (status === "running" || this.#counted.has(id)) continue;
-      this.#counted.add(id);
-      this.#runs.inc({ kind, status });
-      for (const entry of readLog(runDir(id))) {
-        if (entry.type === "ended") this.#duration.observe({ kind }, (entry.at - startedAt) / 1000);
-        if (entry.type === "gate") this.#gates.inc({ gate: entry.name, result: entry.result });
-        if (entry.type !== "reply") continue;
-        const labels = { lane: entry.lane, model: entry.model.name.replace(/^.*\//, "") };
-        this.#tokens.inc({ ...labels, direction: "input" }, entry.usage.inputTokens);
-        this.#tokens.inc({ ...labels, direction: "output" }, entry.usage.outputTokens);
-        this.#cost.inc(labels, entry.usage.cost);
-      }
+    let running = 0;
+    for (const log of readableLogs(({ id }) => !this.#counted.has(id))) {
+      const status = statusOf(log);
+      if (status === "running") running += 1;
+      else this.#count(log, status);
     }
+    this.#running.set(running);
     return this.#registry.metrics();
+  }
+
+  #count([start, ...entries]: Entry[], status: string): void {
+    if (start?.type !== "started") return;
+    const { id, kind } = start;
+    this.#counted.add(id);
+    this.#runs.inc({ kind, status });
+    for (const entry of entries) {
+      if (entry.type === "ended") this.#duration.observe({ kind }, (entry.at - start.at) / 1000);
+      if (entry.type === "gate") this.#gates.inc({ gate: entry.name, result: entry.result });
+      if (entry.type !== "reply") continue;
+      const labels = { lane: entry.lane, model: entry.model.name.replace(/^.*\//, "") };
+      this.#tokens.inc({ ...labels, direction: "input" }, entry.usage.inputTokens);
+      this.#tokens.inc({ ...labels, direction: "output" }, entry.usage.outputTokens);
+      this.#cost.inc(labels, entry.usage.cost);
+    }
   }
 
   #counter(name: string, help: string, ...labelNames: string[]): Counter {
