@@ -15,10 +15,10 @@ type Request = { text: string; body: { messages: unknown[]; tools?: { function: 
 function author({ text, body }: Request): unknown {
   const mayWrite = body.tools?.some((tool) => tool.function.name === "write");
   if (text.includes("Wait for word")) return hang();
-  if (text.includes("Have a note") && !mayWrite) return say({ tasks: [{ id: "note", task: "Write note.txt", needs: [] }] });
+  if (text.includes("Have a note") && !mayWrite)
+    return say({ tasks: [{ id: "note", task: "Write note.txt", needs: [] }] });
   if (text.includes("notes.txt")) return call("read", { path: "notes.txt" });
-  if (!mayWrite || body.messages.length > 2)
-    return say("# Yes\n\nIt is so.");
+  if (!mayWrite || body.messages.length > 2) return say("# Yes\n\nIt is so.");
   return write(/Write (\w+\.txt)/.exec(text)?.[1] ?? "lamp.txt", "on\n");
 }
 
