@@ -31,7 +31,8 @@ export function isTestPath(path: string): boolean {
   const shipped = path.search(SHIPPED);
   const folders = (shipped < 0 ? path : `${path.slice(0, shipped)}/`).split("/");
   const name = folders.pop() ?? "";
-  if (TEST_FILE.test(name)) return true;
+  // Deeper down, a `test.py` is as often a command of that name.
+  if (TEST_FILE.test(name) || (name === "test.py" && folders.length <= 1)) return true;
   return folders.some((folder, depth) => {
     if (TEST_FOLDER.test(folder)) return true;
     if (!AMBIGUOUS_FOLDER.test(folder)) return false;

@@ -55,7 +55,7 @@ export function shareConstants(roots: readonly Node[]): void {
     within(root, isFunction).flatMap((node): [string, Node][] => {
       const [name, value] = [field(node, "name", "left"), field(node, "value", "right")];
       const binds = name && isName(name) && value && (isDeclaration(node) || node.type === "assignment");
-      return binds && !isFunction(value) && writesOf(name.text, root) <= 1 ? [[name.text, value]] : [];
+      return binds && !isFunction(value) ? [[name.text, value]] : [];
     }),
   );
   const values = new Map(declared);
@@ -181,12 +181,18 @@ function valueOfMember(member: Node): Atom[] | undefined {
   const binding = lookup(holder);
   if (binding?.value?.type !== "object") return !binding || binding.module ? borrowed(key.text, member) : undefined;
   const pair = parts(binding.value).find((part) => field(part, "key")?.text === key.text);
-  const isShared = !functionOf(binding.site) && writesOf(key.text, ancestors(member).at(-1) ?? member) === 0;
+  const isShared = !functionOf(binding.site) && writesOf(key.text, fileOf(member)) === 0;
   return isShared ? distinct(field(pair, "value")) : undefined;
 }
 
 function borrowed(name: string, use: Node): Atom[] | undefined {
-  return distinct(lent.get(ancestors(use).at(-1) ?? use)?.get(name));
+  const value = lent.get(fileOf(use))?.get(name);
+  const atoms = distinct(value);
+  return value && atoms && writesOf(name, fileOf(value)) <= 1 ? atoms : undefined;
+}
+
+function fileOf(node: Node): Node {
+  return ancestors(node).at(-1) ?? node;
 }
 
 /** Counters and flags start from trivial values, and may change where no rule looks. */

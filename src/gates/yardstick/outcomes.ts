@@ -1,5 +1,6 @@
 // How a starting test fared in a later run, and whether that result can be believed.
 
+import { definitions, outermost } from "../../code/definitions.ts";
 import type { SuiteRun, TestResult } from "../../core/tests.ts";
 import type { TreeId } from "../../core/trees.ts";
 import type { Terms } from "../gate.ts";
@@ -9,8 +10,9 @@ export type Outcome = TestResult["status"] | "missing";
 /** Code whose result may differ by chance, for which one repeat shows too little. */
 export const CHANCE =
   /random|\brand[.:]|Date\.now|\btime\.time|time_ns|hrtime|performance\.now|UnixNano|SystemTime|getpid|process\.pid/i;
+const OTHER_TEST = /^(test_|(Test|Benchmark|Fuzz)(?!Main$))/;
 const REPEATS_FOR_CHANCE = 7;
-const MOST_EXTRA_MS = 20_000;
+const MOST_EXTRA_MS = 10_000;
 
 interface Repeat {
   tree: TreeId;
@@ -86,5 +88,15 @@ export async function flakyAmong(
 export async function leaveToChance(tests: readonly TestResult[], tree: TreeId, { trees }: Terms): Promise<boolean> {
   const files = [...new Set(tests.flatMap((test) => (test.unloaded ? [] : (test.file ?? []))))].slice(0, 5);
   const texts = await Promise.all(files.map((file) => trees.read(tree, file)));
-  return texts.some((text) => CHANCE.test(text?.toString() ?? ""));
+  return texts.some((text, at) => CHANCE.test(codeBehind(tests, files[at] ?? "", text?.toString() ?? "")));
+}
+
+/** A test file without its plain imports and its other test functions. Its helpers stay, since any test may use them. */
+function codeBehind(tests: readonly TestResult[], file: string, text: string): string {
+  if (!CHANCE.test(text)) return "";
+  const others = outermost(definitions(file, text)).filter(
+    ({ kind, name }) => kind === "function" && OTHER_TEST.test(name) && !tests.some((test) => test.name.includes(name)),
+  );
+  const rest = others.reduceRight((code, { start, end }) => code.slice(0, start) + code.slice(end), text);
+  return rest.replace(/^import [\w.]+\r?$/gm, "");
 }

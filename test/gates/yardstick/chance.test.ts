@@ -1,9 +1,11 @@
 // Tests whose result varies. The runner is a script that writes JUnit, so that many repeats cost little.
+
 import fs from "node:fs";
 import path from "node:path";
 import { expect, test } from "vitest";
 import { proofGate } from "../../../src/gates/proof.ts";
 import { testsGate } from "../../../src/gates/tests.ts";
+import { leaveToChance } from "../../../src/gates/yardstick/outcomes.ts";
 import { folder } from "../../support/folders.ts";
 import { judged } from "../project.ts";
 
@@ -58,4 +60,12 @@ test.for([
 test("a test that the change itself made unsteady is not excused", async () => {
   const { tests } = await play({ start: "broken", source: "fixed at random", failing: "[ $run = 2 ]" });
   expect(tests.detail).toBe("failing or no longer run: wobbles");
+});
+
+test("chance in a helper counts, and chance in another test does not", async () => {
+  const suspects = (code) =>
+    leaveToChance([{ name: "test_sum", file: "test_a.py" }], "", {
+      trees: { read: async () => `import random\ndef test_sum(): f()\n${code}: random.choice([1])\n` },
+    });
+  expect([await suspects("def f()"), await suspects("def test_other()")]).toEqual([true, false]);
 });
