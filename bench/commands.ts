@@ -1,5 +1,7 @@
 // What each command and route costs when the model and the tests take no time. See docs/commands.md.
+
 import { spawnSync } from "node:child_process";
+import { rmSync } from "node:fs";
 import { parseArgs } from "node:util";
 import { COMMANDS } from "../src/commands/table.ts";
 import { offers } from "../src/surfaces/serve/offers.ts";
@@ -76,6 +78,8 @@ async function commands(turn: number): Promise<string[]> {
 
   await command("spec draft", "Lamps", "--out", `draft${turn}.md`);
   for (const step of ["review", "approve", "check"]) await command(`spec ${step}`, "design.md");
+  // An approval holds a verdict, and the scripted reviewer cannot show that it is not echoing that.
+  for (const { scene } of stages) rmSync(`${scene.root}/.pawl`, { recursive: true });
 
   const notes = await command("memory add", `Lamp ${turn} is brass.`);
   await command("memory search", "rounded totals");

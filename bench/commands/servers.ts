@@ -18,7 +18,7 @@ export async function overHttp(stage: Stage): Promise<Client> {
       const headers = { authorization: `Bearer ${token}` };
       const response = await fetch(url + route, { method: body ? "POST" : "GET", headers, body: JSON.stringify(body) });
       const text = await response.text();
-      if (!response.ok || /"status":"error"/.test(text)) throw new Error(`${route}: ${text}`);
+      if (!response.ok || /"status":"error"|"verdict":"unknown"/.test(text)) throw new Error(`${route}: ${text}`);
     },
     close: closerOf(child),
   };

@@ -16,5 +16,7 @@ test("a script runs from its cached bytecode, or from its text if V8 refuses the
   fs.writeFileSync(file, saying("new"));
   expect(loadScript(file)()).toBe("old");
   fs.writeFileSync(`${dir}/${cache}`, "from another build of Node".repeat(9));
-  expect(loadScript(file)()).toBe("new");
+  // A text that this process has not seen, as a newer V8 remembers what it loaded for one.
+  fs.writeFileSync(file, saying("odd"));
+  expect(loadScript(file)()).toBe("odd");
 });
