@@ -112,10 +112,17 @@ test.each(["bubblewrap", "unshare"])(
       ["own", probe],
       ["terminal", probe],
       ["own", "echo new > ~/.fake/login; echo x > ~/.fake/hooks"],
+      // Were it sticky, only root could write to /dev/null.
+      ["own", "stat -c %a /dev"],
     ];
     const { talk, logged } = await meet({ turns: [turn] }, { home, entry, settings: { sandbox: { backend } } });
     await talk.send("Go.");
-    expect(logged("result")).toMatchObject(["in mine  1\n200\n", { output: "   1\noffline\n" }, refused(/Read-only/)]);
+    expect(logged("result")).toMatchObject([
+      "in mine  1\n200\n",
+      { output: "   1\noffline\n" },
+      refused(/Read-only/),
+      "755\n",
+    ]);
     expect(read(`${home}/.fake/login`)).toBe("new\n");
   },
 );
