@@ -1,7 +1,7 @@
 import type { RunEvent } from "../core/events.ts";
 import { cut } from "./columns.ts";
 import type { Paint } from "./command.ts";
-import { inset, paintStatus } from "./report.ts";
+import { inset, paintStatus, taskName } from "./report.ts";
 
 const brief = (text: string): string => cut(text.replace(/\s+/g, " "), 100);
 
@@ -18,7 +18,7 @@ export function describeEvent(event: RunEvent, paint: Paint): string | undefined
     case "gate":
       return event.result === "fail" ? `  ${paint("bad", event.name)}: ${inset(event.detail)}` : undefined;
     case "task":
-      return `  task ${event.id}: ${paintStatus(event.status, paint)}${event.step || !event.reason ? "" : `  ${inset(event.reason)}`}`;
+      return `  task ${taskName(event)}: ${paintStatus(event.status, paint)}${event.step || !event.reason ? "" : `  ${inset(event.reason)}`}`;
     case "message":
       return `  heard: ${brief(event.text)}`;
     case "note":

@@ -1,3 +1,4 @@
+import { addAbortSignal } from "node:stream";
 import * as z from "zod";
 import { plural } from "../core/text.ts";
 import type { Shown } from "../flows/memory/manage.ts";
@@ -112,7 +113,10 @@ export const memoryCommands: Command[] = [
     examples: ["pawl memory import memory.json"],
     positional: ["file"],
     input: z.object({ file: z.string().describe("the export, or - for standard input"), yes }),
-    run: async ({ file, yes }, caller) => ({ imported: await (await flow()).importFrom({ ...caller, yes }, file) }),
+    async run({ file, yes }, caller) {
+      const stdin = file === "-" && caller.stdin ? addAbortSignal(caller.signal, caller.stdin) : undefined;
+      return { imported: await (await flow()).importFrom({ ...caller, stdin, yes }, file) };
+    },
     render: ({ imported }) => `Imported ${entries(imported)}.`,
   }),
 ];

@@ -5,7 +5,7 @@ import type { PanelReport } from "../flows/panel/panel.ts";
 import { command, type Paint } from "./command.ts";
 import { budgetFlags, laneFlags, sandboxFlag } from "./flags.ts";
 import { projectFor } from "./project.ts";
-import { exitCodeOf } from "./report.ts";
+import { exitCodeOf, paintStatus } from "./report.ts";
 import { readTask } from "./task.ts";
 
 export const panelCommand = command({
@@ -63,7 +63,7 @@ function render(
     ranking?.map(({ seat, score }, index) => `${index + 1}. ${seat} ${paint("dim", score.toFixed(2))}`).join("\n"),
     concordance !== undefined && `The seats ordered ${Math.round(100 * concordance)}% of pairs alike; chance is 50%.`,
     debate && `The debate ended ${debate.ending.replaceAll("_", " ")} after ${plural(debate.rounds, "round")}.`,
-    paint(status === "answered" ? "good" : "warn", reason),
+    status === "answered" ? paint("good", reason) : `${paintStatus(status, paint)}  ${reason}`,
     transcript && paint("dim", `${plural(lineages ?? 0, "lineage")} · ${transcript}`),
   ];
   const judged =

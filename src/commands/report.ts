@@ -1,9 +1,10 @@
 // How runs and checks look to a person, and how they exit.
 
+import type { TaskState } from "../core/events.ts";
 import { listed, plural } from "../core/text.ts";
 import type { Check } from "../flows/doctor/check.ts";
 import type { Shown } from "../flows/kept.ts";
-import { grouped } from "./columns.ts";
+import { cut, grouped } from "./columns.ts";
 import type { Paint, Tone } from "./command.ts";
 
 type Viewed = Omit<Shown, "task" | "root">;
@@ -81,14 +82,14 @@ export function renderChecks(checks: readonly (Omit<Check, "result"> & { result:
 
 /** What was done, what waits for the user, and what was not done and why. */
 function renderTasks({ tasks = [] }: Viewed, paint: Paint): string {
-  const idsOf = (wanted: string): string[] => tasks.filter(({ status }) => status === wanted).map(({ id }) => id);
+  const idsOf = (wanted: string): string[] => tasks.filter(({ status }) => status === wanted).map(taskName);
   const group = (status: "verified" | "running" | "skipped"): string[] =>
     idsOf(status).length > 0 ? [`${paintStatus(status, paint, status.padEnd(10))}  ${listed(idsOf(status), 20)}`] : [];
   const troubled = tasks
     .filter(({ status }) => !["verified", "running", "skipped"].includes(status))
-    .map(({ id, status, reason, run }) => {
+    .map(({ status, reason, run, ...task }) => {
       const source = run ? paint("dim", ` (run ${run})`) : "";
-      return `${paintStatus(status, paint, status.padEnd(10))}  ${id}: ${inset(reason)}${source}`;
+      return `${paintStatus(status, paint, status.padEnd(10))}  ${taskName(task)}: ${inset(reason)}${source}`;
     });
   return [...group("verified"), ...group("running"), ...troubled, ...group("skipped")].join("\n");
 }
@@ -113,4 +114,9 @@ function nextStep({ id, kind, status, applied, commit, files, branch, tasks }: V
 /** So that no later line of a model's text can pass for one of Pawl's own. */
 export function inset(text = ""): string {
   return text.trim().replaceAll("\n", "\n    | ");
+}
+
+/** A checklist's tasks have only numbers for ids, which tell a reader nothing. */
+export function taskName({ id, title }: Pick<TaskState, "id" | "title">): string {
+  return title && /^\d+$/.test(id) ? `${id} (${cut(title, 40)})` : id;
 }

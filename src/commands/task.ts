@@ -29,7 +29,6 @@ async function readFrom(stream: Readable | undefined, name: string, signal: Abor
     if (!text) throw new Error("it is empty");
     return text;
   } catch (error) {
-    signal.throwIfAborted();
     throw new PawlError(`${name} cannot be read as a task: ${explain(error)}.`, "Give the task as UTF-8 text.");
   }
 }

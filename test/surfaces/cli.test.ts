@@ -7,6 +7,7 @@ import { COMMANDS } from "../../src/commands/table.ts";
 import { readTask } from "../../src/commands/task.ts";
 import { Halt } from "../../src/core/errors.ts";
 import { folder, never, writeFiles } from "../support/folders.ts";
+import { callerIn } from "../support/in-process.ts";
 import { lamp } from "../support/lamp.ts";
 import { call } from "../support/model.ts";
 import { clock, fixClock } from "../support/projects.ts";
@@ -44,9 +45,10 @@ test("a task from a file or from standard input reads the same", async () => {
   expect(tasks).toEqual(Array(2).fill("First line.\nSecond line."));
 });
 
-test("Ctrl-C ends the wait for a task", async () => {
+test.each(["run -", "memory import -"])("Ctrl-C ends the wait of %s", async (line) => {
+  const w = await world({});
   const keys = new AbortController();
-  const waiting = typed(["run", "-"], { stdin: new PassThrough(), signal: keys.signal });
+  const waiting = typed(line.split(" "), { cwd: callerIn(w).cwd, stdin: new PassThrough(), signal: keys.signal });
   keys.abort(new Halt("interrupt", "Interrupted."));
   expect(await waiting).toMatchObject({ code: 130, stderr: "stopped  Interrupted.\n" });
 });

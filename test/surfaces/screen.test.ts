@@ -57,6 +57,11 @@ test.each([
     "\x1b[31merror\x1b[0m  日本語 日本語 日本語\n       日本語",
   ],
   ["not in a command", "Take it: pawl apply m5x2k9ab41f0 --undo", "Take it:\npawl apply m5x2k9ab41f0 --undo"],
+  [
+    "with less indent before a long word",
+    `error  see ${"x".repeat(28)} now`,
+    `error  see\n  ${"x".repeat(28)}\n       now`,
+  ],
   ["not in a word", `see ${"x".repeat(40)}`, `see\n${"x".repeat(40)}`],
   ["not in code", `\`\`\`\n${"x ".repeat(20)}\n\`\`\``, `\`\`\`\n${"x ".repeat(20)}\n\`\`\``],
 ])("lines break %s", (_, text, expected) => expect(wrap(text, 30)).toBe(expected));
@@ -91,4 +96,11 @@ test("a terminal gets one live line, which answers Ctrl-C", () => {
   progress.stopping();
   vi.advanceTimersByTime(100);
   expect(written.at(-1)).toContain("stopping");
+});
+
+test("a task that has only a number is shown with its title", () => {
+  const { screen, written } = terminal({ TERM: "dumb" });
+  const progress = new Progress(screen);
+  for (const id of ["2", "export"]) progress.show({ type: "task", id, title: "Add CSV", status: "verified" });
+  expect(written).toEqual(["  task 2 (Add CSV): verified\n", "  task export: verified\n"]);
 });

@@ -89,7 +89,7 @@ function placeOfProcess(): Pick<Caller, "cwd" | "stdin"> {
 /** Tells of an error, and returns its exit code. */
 function fail(args: string[], error: unknown, { out, err, progress, signal }: Terminal): number {
   const status = signal.aborted ? "stopped" : "error";
-  const reason = reasonOf(error);
+  const reason = reasonOf(signal.aborted ? signal.reason : error);
   progress.end();
   if (wantsJson(args)) out.stream.write(out.asData(`${JSON.stringify({ status, reason }, null, 2)}\n`));
   else err.print(`${err.paint(signal.aborted ? "warn" : "bad", status)}  ${reason}`);

@@ -41,6 +41,8 @@ export class Progress {
 
   stopping(): void {
     this.#isStopping = true;
+    // The terminal has echoed ^C.
+    if (this.screen.isLive) this.screen.redraw("");
   }
 
   /** Leaves a blank line between the steps and the result. */

@@ -21,18 +21,20 @@ function wrapLine(line: string, columns: number): string {
   const label = LABEL.exec(line)?.[0] ?? "";
   const words = line.slice(label.length).match(WORD) ?? [];
   const isBeside = columns - widthOf(label) >= Math.max(LEAST_ROOM, widthOf(words[0] ?? "")) || widthOf(label) <= 4;
-  const indent = " ".repeat(isBeside ? widthOf(label) : 4);
-  const done = isBeside || !label.trim() ? [] : [wrap(label.trimEnd(), columns)];
-  let [current, used] = [isBeside ? label : indent, indent.length];
-  for (const word of words) {
+  const indent = isBeside ? widthOf(label) : 4;
+  const lines = isBeside || !label.trim() ? [] : [wrap(label.trimEnd(), columns)];
+  let used = Number.POSITIVE_INFINITY;
+  for (const [at, word] of words.entries()) {
     const width = widthOf(word);
-    if (used > indent.length && used + 1 + width > columns) {
-      done.push(current);
-      [current, used] = [indent, indent.length];
+    if (used + 1 + width <= columns) {
+      lines.push(`${lines.pop()} ${word}`);
+      used += 1 + width;
+    } else {
+      // A long word is indented less, so that the terminal need not break it.
+      const start = at === 0 && isBeside ? label : " ".repeat(Math.max(0, Math.min(indent, columns - width)));
+      lines.push(start + word);
+      used = widthOf(start) + width;
     }
-    const space = used > indent.length ? " " : "";
-    current += space + word;
-    used += space.length + width;
   }
-  return [...done, current].join("\n");
+  return lines.join("\n");
 }
