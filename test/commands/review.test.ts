@@ -1,10 +1,10 @@
 import { expect, test } from "vitest";
 import { approve, object } from "../support/model.ts";
 import { clock, FIX, fixedTime } from "../support/projects.ts";
-import { world } from "../support/world.ts";
+import { nearWorld } from "../surfaces/support.ts";
 
 test("reviews the working tree, the index or a range", async () => {
-  const w = await world(clock);
+  const w = await nearWorld(clock);
   expect((await w.pawl("review")).json.reason).toMatch(/no change/);
   const commit = (name) => {
     w.write({ [`${name}.js`]: `export const ${name} = 1;\n` });
@@ -30,13 +30,13 @@ test("reviews the working tree, the index or a range", async () => {
 
 test("prints findings as text or SARIF, and exits 2 with no review", async () => {
   const objection = object({ path: "time.js", line: 1, quote: FIX, problem: "It \u001b[2Jis wrong." });
-  const w = await world(clock, { reviewer: [objection, objection, { status: 401 }, approve] });
+  const w = await nearWorld(clock, { reviewer: [objection, objection, { status: 401 }, approve] });
   w.write({ "src/time.js": fixedTime });
-  expect(await w.cli(["review"])).toMatchObject({
+  expect(await w.plain("review")).toMatchObject({
     code: 1,
     stdout: expect.stringContaining("src/time.js:2  high  It is wrong."),
   });
-  const [result] = JSON.parse((await w.cli(["review", "--sarif"])).stdout).runs[0].results;
+  const [result] = JSON.parse((await w.plain("review", "--sarif")).stdout).runs[0].results;
   expect(result.locations[0].physicalLocation).toMatchObject({
     artifactLocation: { uri: "src/time.js" },
     region: { startLine: 2 },

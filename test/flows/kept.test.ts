@@ -1,21 +1,12 @@
 import { execFileSync } from "node:child_process";
 import path from "node:path";
 import { expect, test } from "vitest";
-import { callerIn } from "../support/in-process.ts";
 import { lamp, lightLamp } from "../support/lamp.ts";
 import { all, hang, object, write } from "../support/model.ts";
-import { world } from "../support/world.ts";
-import { typed } from "../surfaces/support.ts";
-
-/** A world whose `pawl` is in this process. */
-async function home(scripts) {
-  const w = await world(lamp, scripts);
-  const { cwd } = callerIn(w);
-  return { ...w, pawl: (...args) => typed([...args, "--json"], { cwd }), plain: (...args) => typed(args, { cwd }) };
-}
+import { nearWorld } from "../surfaces/support.ts";
 
 test("a change can be undone and applied again, but never over the user's edit", async () => {
-  const w = await home({ author: [all(lightLamp, write("dos.txt", "one\r\ntwo\r\n"))] });
+  const w = await nearWorld(lamp, { author: [all(lightLamp, write("dos.txt", "one\r\ntwo\r\n"))] });
   const { id } = (await w.pawl("run")).json;
   expect(await w.pawl("apply")).toMatchObject({
     code: 3,
@@ -41,7 +32,7 @@ test("a change can be undone and applied again, but never over the user's edit",
 });
 
 test("an altered receipt or log is noticed, and its change is not applied", async () => {
-  const w = await home({ author: [write("lamp.txt", "dim\n")] });
+  const w = await nearWorld(lamp, { author: [write("lamp.txt", "dim\n")] });
   const { receipt } = (await w.pawl("run", "--max-rounds", "1")).json;
   expect([(await w.pawl("verify")).code, (await w.pawl("verify", "--rerun")).code]).toEqual([0, 1]);
   for (const file of [receipt, path.join(path.dirname(receipt), "events.jsonl")]) {
@@ -55,13 +46,13 @@ test("an altered receipt or log is noticed, and its change is not applied", asyn
 test("show tells what a reviewer objected to", async () => {
   const reviewer = () =>
     object({ path: "lamp.txt", line: 1, quote: "shines at noon", problem: "Nobody needs it then." });
-  const w = await home({ author: [write("lamp.txt", "on\nshines at noon\n")], reviewer });
+  const w = await nearWorld(lamp, { author: [write("lamp.txt", "on\nshines at noon\n")], reviewer });
   await w.pawl("run", "--max-rounds", "1");
   expect((await w.plain("show")).stdout).toMatch(/✗ review.*Nobody needs it then.*unverified/s);
 });
 
 test("a run that was killed is shown as dead, and its last attempt can be taken", async () => {
-  const w = await home({ author: [lightLamp], reviewer: () => running.child.kill("SIGKILL") && hang() });
+  const w = await nearWorld(lamp, { author: [lightLamp], reviewer: () => running.child.kill("SIGKILL") && hang() });
   const running = w.cli(["run"]);
   await running;
   expect((await w.pawl("show")).json.status).toBe("died");
@@ -70,7 +61,7 @@ test("a run that was killed is shown as dead, and its last attempt can be taken"
 });
 
 test("clean spares young runs and changes that were never applied", async () => {
-  const w = await home({ author: [lightLamp, lightLamp] });
+  const w = await nearWorld(lamp, { author: [lightLamp, lightLamp] });
   const waiting = (await w.pawl("run", "--no-apply")).json.id;
   const applied = (await w.pawl("run")).json.id;
   expect((await w.pawl("clean")).json.removed).toEqual([]);

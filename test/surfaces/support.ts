@@ -3,6 +3,8 @@ import { execute } from "../../src/surfaces/cli/cli.ts";
 import { Progress } from "../../src/surfaces/cli/progress.ts";
 import { Screen } from "../../src/surfaces/cli/screen.ts";
 import { never } from "../support/folders.ts";
+import { callerIn } from "../support/in-process.ts";
+import { world } from "../support/world.ts";
 
 /** A command line in this process, in a terminal of `columns` if that is given. It has this process's environment. */
 export async function typed(args, { cwd = "/", stdin = Readable.from([]), signal = never, columns } = {}) {
@@ -12,4 +14,11 @@ export async function typed(args, { cwd = "/", stdin = Readable.from([]), signal
   );
   const code = await execute(args, { out, err, progress: new Progress(err), signal, place: { cwd, stdin } });
   return { code, ...shown, json: args.includes("--json") ? JSON.parse(shown.stdout) : undefined };
+}
+
+/** A world whose `pawl` and `plain` start no process. */
+export async function nearWorld(files, scripts) {
+  const w = await world(files, scripts);
+  const { cwd } = callerIn(w);
+  return { ...w, pawl: (...args) => typed([...args, "--json"], { cwd }), plain: (...args) => typed(args, { cwd }) };
 }

@@ -6,21 +6,16 @@ import { stopRun } from "../../../src/flows/background/stop.ts";
 import { lamp, lightLamp } from "../../support/lamp.ts";
 import { approve, hang, say, shell, write } from "../../support/model.ts";
 import { needs } from "../../support/toolchains.ts";
-import { CLI, world } from "../../support/world.ts";
+import { CLI } from "../../support/world.ts";
+import { nearWorld } from "../../surfaces/support.ts";
 import { finishing, giveUp, latch } from "../goal/support.ts";
 
 const PATIENCE = { timeout: 60_000, interval: 100 };
 const TASK = "Light the lamp.";
 
-/** With little patience for a process that does not answer. */
-function stopIn(w, id) {
-  vi.stubEnv("XDG_STATE_HOME", `${w.home}/.local/state`);
-  return stopRun(id, 1000).finally(() => vi.unstubAllEnvs());
-}
-
 async function detached(w, task = TASK) {
   const { json } = await w.cli(["run", "-", "--plan", "never", "--detach", "--json"], { input: task });
-  onTestFinished(() => stopIn(w, json.id));
+  onTestFinished(() => stopRun(json.id, 1000));
   return json.id;
 }
 
@@ -28,11 +23,11 @@ test("a detached run is steered, followed, reported to on_end, and counted", asy
   const [asked, sent] = [latch(), latch()];
   const wrong = finishing(write("lamp.txt", "dim\n"));
   const author = [() => sent.then(() => say("Done."), asked.open()), wrong, finishing(write("lamp.txt", "on\n"))];
-  const w = await world(lamp, { author });
+  const w = await nearWorld(lamp, { author });
   w.configure(`on_end = 'cat > "$HOME/$PAWL_RUN_STATUS.json"'\n[lanes.author]\nprice = { input = 1, output = 1 }`);
   const id = await detached(w);
   await asked;
-  expect((await w.cli(["show", id])).stdout).toMatch(/^running +code/);
+  expect((await w.plain("show", id)).stdout).toMatch(/^running +code/);
   expect((await w.pawl("send", id, "Mind the padding.")).json).toEqual({ id, status: "running" });
   sent.open();
 
@@ -50,23 +45,23 @@ test("a detached run is steered, followed, reported to on_end, and counted", asy
 });
 
 test("what keeps a detached run from starting is an error of the launch", async () => {
-  const w = await world(lamp);
+  const w = await nearWorld(lamp);
   const noFile = await w.pawl("run", "--file", "missing.md", "--detach");
   expect([noFile.code, noFile.json.reason]).toEqual([2, expect.stringContaining("missing.md")]);
   w.model.close();
-  const noServer = await w.run(TASK, "--detach");
+  const noServer = await w.pawl("run", TASK, "--detach");
   expect([noServer.code, noServer.json.reason]).toEqual([2, expect.stringContaining("127.0.0.1")]);
 });
 
 test("stop ends a run's commands too, even when its process does not answer", async () => {
   const marks = ["4242.1", "4242.2"].map((seconds) => `sleep ${seconds}${process.pid}`);
   const isSleeping = (mark) => spawnSync("pgrep", ["-xf", mark]).status === 0;
-  const w = await world(lamp, { author: marks.map((mark) => shell(`${mark} & wait`)) });
+  const w = await nearWorld(lamp, { author: marks.map((mark) => shell(`${mark} & wait`)) });
   for (const [at, status] of ["stopped", "died"].entries()) {
     const id = await detached(w);
     await vi.waitFor(() => expect(isSleeping(marks[at])).toBe(true), PATIENCE);
     if (status === "died") process.kill((await w.pawl("show", id, "--events")).json.events[0].pid, "SIGSTOP");
-    const stopped = status === "died" ? await stopIn(w, id) : (await w.pawl("stop", id)).json;
+    const stopped = status === "died" ? await stopRun(id, 300) : (await w.pawl("stop", id)).json;
     expect(stopped).toEqual({ id, status, wasRunning: true });
     await vi.waitFor(() => expect(isSleeping(marks[at])).toBe(false), PATIENCE);
     expect((await w.pawl("show", id, "--wait")).code).toBe(status === "died" ? 2 : 130);
@@ -76,8 +71,8 @@ test("stop ends a run's commands too, even when its process does not answer", as
 test("send goes on from a failed run's attempt with its flags, and acts on a message that came too late", async () => {
   const [reviewing, sent] = [latch(), latch()];
   const author = [write("note.txt", "kept\n"), giveUp, finishing(lightLamp), finishing(write("late.txt", "x\n"))];
-  const w = await world(lamp, { author, reviewer: [() => sent.then(() => approve, reviewing.open())] });
-  const failed = await w.run(TASK, "--scope", "*.txt", "--no-apply");
+  const w = await nearWorld(lamp, { author, reviewer: [() => sent.then(() => approve, reviewing.open())] });
+  const failed = await w.pawl("run", TASK, "--plan", "never", "--scope", "*.txt", "--no-apply");
   const { json: second } = await w.pawl("send", failed.json.id, "Use sixty.", "--detach");
   await reviewing;
   expect((await w.pawl("send", failed.json.id)).json.reason).toContain(`${second.id} is continuing`);
@@ -95,7 +90,7 @@ test("send goes on from a failed run's attempt with its flags, and acts on a mes
 
 test("ps --watch opens and stops a run from its keys", async (context) => {
   needs(context, "script -qec true /dev/null");
-  const w = await world(lamp, { author: [hang] });
+  const w = await nearWorld(lamp, { author: [hang] });
   const id = await detached(w);
   const command = [process.execPath, CLI, "ps", "--watch"].map(shellQuote).join(" ");
   const terminal = spawn("script", ["-qec", command, "/dev/null"], { env: { ...w.env, TERM: "xterm" } });

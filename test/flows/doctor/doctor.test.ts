@@ -1,13 +1,13 @@
 import { expect, test } from "vitest";
 import { call } from "../../support/model.ts";
 import { bareClock, nodeTests, WITHOUT_NPM } from "../../support/projects.ts";
-import { world } from "../../support/world.ts";
+import { nearWorld } from "../../surfaces/support.ts";
 
 const byName = ({ json }) => Object.fromEntries(json.checks.map((check) => [check.name, check]));
 const reads = () => call("read", { path: "notes.txt" });
 
 test("a healthy set-up passes, with its tests counted and a tool call made", async () => {
-  const w = await world(bareClock, { author: reads, reviewer: reads });
+  const w = await nearWorld(bareClock, { author: reads, reviewer: reads });
   const result = await w.pawl("doctor");
   expect(result.code).toBe(0);
   expect(byName(result)).toMatchObject({
@@ -18,7 +18,7 @@ test("a healthy set-up passes, with its tests counted and a tool call made", asy
 });
 
 test("a malformed config fails one check, and the others still run", async () => {
-  const w = await world({ ...bareClock, "pawl.toml": "test = " });
+  const w = await nearWorld({ ...bareClock, "pawl.toml": "test = " });
   const result = await w.pawl("doctor", "--connect-only");
   expect([result.code, w.model.requests.length]).toEqual([1, 0]);
   expect(byName(result)).toMatchObject({
@@ -30,7 +30,7 @@ test("a malformed config fails one check, and the others still run", async () =>
 });
 
 test("tests that need the network are noticed, and the grant cures them", async () => {
-  const w = await world({ "package.json": bareClock["package.json"], ...WITHOUT_NPM });
+  const w = await nearWorld({ "package.json": bareClock["package.json"], ...WITHOUT_NPM });
   const connects = `return new Promise((done, fail) => get("${w.model.url}/models", (reply) => done(reply.resume())).on("error", fail));`;
   w.write({ "test/net.test.js": nodeTests('import { get } from "node:http";', { "reaches the server": connects }) });
   expect(byName(await w.pawl("doctor")).tests.fix).toContain("network = true");
@@ -39,7 +39,7 @@ test("tests that need the network are noticed, and the grant cures them", async 
 });
 
 test("init writes configs that load, and never overwrites one", async () => {
-  const w = await world(bareClock);
+  const w = await nearWorld(bareClock);
   expect((await w.pawl("init")).json.files.map((file) => file.written)).toEqual([true, true]);
   expect(w.read("pawl.toml")).toContain('\ntest = "npm test"');
   expect(byName(await w.pawl("doctor", "--connect-only")).config.result).toBe("ok");
