@@ -22,6 +22,11 @@ async function serve(w, ...flags) {
   };
 }
 
+test("a trusted folder must exist", async () => {
+  const { code, json } = await (await world({})).pawl("serve", "--http", "--port", "0", "--trust", "missing");
+  expect([code, json.reason]).toEqual([2, "There is no folder missing. Check --trust."]);
+});
+
 test("it wants its token and a loopback Host, and is read-only by default", async () => {
   const w = await world(lamp);
   const ask = await serve(w, "--trust", ".");
