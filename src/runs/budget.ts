@@ -16,6 +16,7 @@ export class Budget {
   readonly #began = Date.now();
   readonly #spent = { requests: 0, inputTokens: 0, outputTokens: 0, cost: 0 };
   readonly #end = new AbortController();
+  #hasReply = false;
   #timer: NodeJS.Timeout | undefined;
 
   constructor(
@@ -34,7 +35,7 @@ export class Budget {
     this.limits = limits;
     this.deadline = Math.min(end, this.parent?.deadline ?? Number.POSITIVE_INFINITY);
     clearTimeout(this.#timer);
-    this.#timer = setTimeout(() => this.#end.abort(spent(`${limits.seconds} s`, "--max-seconds")), end - Date.now());
+    this.#timer = setTimeout(() => this.#end.abort(this.#outOfTime()), end - Date.now());
   }
 
   /** Why no more requests may be sent, if none may. */
@@ -63,6 +64,8 @@ export class Budget {
   /** `requests` counts those that were admitted elsewhere, as on another machine. */
   charge(usage: Usage, requests = 0): void {
     this.#spent.requests += requests;
+    // A warm-up, which is charged too, is one token at most.
+    this.#hasReply ||= usage.outputTokens > 1;
     for (const key of ["inputTokens", "outputTokens", "cost"] as const) this.#spent[key] += usage[key];
     this.parent?.charge(usage, requests);
   }
@@ -71,6 +74,12 @@ export class Budget {
   close(): void {
     clearTimeout(this.#timer);
     this.#end.abort(new Halt("interrupt", "The run has ended."));
+  }
+
+  #outOfTime(): Halt {
+    const halt = spent(`${this.limits.seconds} s`, "--max-seconds");
+    const isWaiting = this.#spent.requests > 0 && !this.#hasReply;
+    return isWaiting ? new Halt("budget", `${halt.message} The model had not finished one reply.`) : halt;
   }
 }
 

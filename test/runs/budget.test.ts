@@ -28,3 +28,14 @@ test("the deadline aborts a child's signal too", async () => {
   await once(signal, "abort");
   expect(signal.reason).toMatchObject({ kind: "budget" });
 });
+
+test.each([
+  [0, 0, false],
+  [1, 1, true],
+  [1, 20, false],
+])("a deadline after %i requests and %i tokens out blames the model: %s", async (requests, outputTokens, blames) => {
+  const budget = new Budget({ turns: 9, tokens: 99, cost: 1, seconds: 0.001 }, new AbortController().signal);
+  budget.charge({ inputTokens: 0, outputTokens, cost: 0 }, requests);
+  await new Promise((aborted) => budget.signal.addEventListener("abort", aborted));
+  expect(budget.signal.reason.message.includes("not finished one reply")).toBe(blames);
+});
