@@ -63,7 +63,12 @@ def module_file(name):
 def describe(test):
     kind = type(test)
     if kind.__module__ == "unittest.loader":
-        return {"file": module_file(test._testMethodName) or os.getcwd(), "name": "", "unloaded": True}
+        module = test._testMethodName
+        file = module_file(module)
+        if file and os.path.basename(file) != "__init__.py":
+            return {"file": file, "name": "", "unloaded": True}
+        # Discovery imports every package, and the tests that one holds back may lie anywhere.
+        return {"file": os.getcwd(), "name": "import " + module, "unloaded": True}
     if kind.__name__ == "_ErrorHolder":
         # A fixture of a class or module failed: "setUpClass (module.Class)".
         return {"file": module_file(test.id().partition("(")[2][:-1]), "name": test.id(), "unloaded": True}

@@ -79,6 +79,8 @@ test("unittest reports each test, despite --failfast", async (context) => {
   needs(context, "command -v python3");
   const site = siteWith({
     "calc.py": source["src/calc.py"],
+    "shop/__init__.py": "",
+    "shop/cart/__init__.py": "def (",
     "tests/__init__.py": "",
     "tests/test_a.py": "import missing_module\n",
     "tests/test_b.py": `import unittest, calc
@@ -98,6 +100,7 @@ class Calc(unittest.TestCase):
   });
   const run = await runIn(site, { command: "python3 -m unittest -f" });
   expect(run.statuses).toEqual({
+    "import shop.cart": "unloaded",
     "tests/test_a.py": "unloaded",
     "tests/test_b.py::setUpClass (tests.test_b.Broken)": "unloaded",
     "tests/test_b.py::Calc.test_half": "fail",
@@ -106,6 +109,7 @@ class Calc(unittest.TestCase):
     "tests/test_b.py::Calc.test_known": "skip",
   });
   expect(run.test("tests/test_a.py").trace).toEqual([{ path: "tests/test_a.py", line: 1 }]);
+  expect(run.test("import shop.cart")).toMatchObject({ file: "", trace: [{ path: "shop/cart/__init__.py" }] });
   expect(run.test("tests/test_b.py::Calc.test_each").message).toBe("(n=2)\nAssertionError: 2 != 1");
   expect(run.test("tests/test_b.py::Calc.test_half").trace[0]).toEqual({ path: "calc.py", line: 2 });
   const narrowed = await runIn(site, { command: "python3 -m unittest", only: [run.test("tests/test_a.py")] });
