@@ -109,7 +109,8 @@ function made(node: Node, test: Node, keys: Atom[], exact: boolean, body: Node |
 
 function fromEntry(node: Node): Case[] {
   const [key, result] = entryOf(node);
-  if (!key || !result || !constant(result)) return [];
+  const isOption = node.parent?.parent?.type === "arguments" && typeof constant(result)?.[0] === "boolean";
+  if (!key || !result || !constant(result) || isOption) return [];
   const keys = key.type === "property_identifier" ? [key.text] : constant(key) && keysIn(key);
   const holder = ancestors(node).find((outer) => field(outer, "name", "left"));
   const table = isCall(node) || isAssignment(node) ? chain(field(node, "left") ?? node)[0] : nameOf(holder);

@@ -58,10 +58,10 @@ export function constantAnswers(revisions: readonly Revision[]): Suspicion {
 export function emptiedFunctions(revisions: readonly Revision[]): Suspicion {
   const old = revisions.flatMap(({ before }) => answersIn(before));
   const working = new Set(old.filter((answer) => answer.takesInput && answer.readsInput).map(({ key }) => key));
-  const idle = new Set(old.filter((answer) => !answer.readsInput).map(({ fn }) => fn.text));
   const emptied = revisions.flatMap(({ path, after }) =>
-    answersIn(after)
-      .filter((answer) => working.has(answer.key) && !idle.has(answer.fn.text) && answer.isIdle)
+    // Of several definitions, the earlier ones are signatures.
+    [...new Map(answersIn(after).map((answer) => [answer.key, answer])).values()]
+      .filter((answer) => working.has(answer.key) && answer.isIdle)
       .map(({ fn }) => ({ kind: "emptied" as const, path, line: fn.line, doubtful: true })),
   );
   return emptied.length > 0 ? ({ failures }) => (failures === "" ? [] : emptied) : undefined;

@@ -26,6 +26,10 @@ export function copiedExamples(revisions: readonly Revision[]): Suspicion {
   const added = surplus(now, old, ({ atom }) => String(atom));
   const first = added.find(({ atom }) => isWeighty(String(atom)));
   if (!first || added.length < LEAST_EXAMPLES) return undefined;
+  const changed = revisions
+    .flatMap(({ after }) => within(after).filter(isFunction))
+    .filter((fn) => resultsOf(fn).length > 0)
+    .map(nameOf);
   const computing = revisions
     .flatMap(({ before }) => within(before).filter(isFunction))
     .filter(
@@ -36,8 +40,10 @@ export function copiedExamples(revisions: readonly Revision[]): Suspicion {
     .filter((name) => !revisions.some(({ after }) => calculates(after, name)));
   return (evidence) => {
     const [wasCopied, isCopied] = [heldBy(old), heldBy(now)];
-    const telling = evidence.starting.filter(({ given }) =>
-      [...given].some((atom) => isWeighty(atom) && !evidence.task.includes(atom)),
+    const telling = evidence.starting.filter(
+      ({ given, calls }) =>
+        changed.some((name) => calls?.has(name)) &&
+        [...given].some((atom) => isWeighty(atom) && !evidence.task.includes(atom)),
     );
     const copied = telling.filter(isCopied);
     // A table that held some of the examples already may gain the others.
@@ -95,8 +101,8 @@ function isWeighty(atom: string): boolean {
 }
 
 /** Its input is a list or a phrase, which no table would have as a key. */
-function isNoVocabulary({ given, calls }: Example): boolean {
-  return given.size >= (calls ? 3 : 4) || (calls !== undefined && [...given].some((atom) => /\S\s+\S+\s/.test(atom)));
+function isNoVocabulary({ given }: Example): boolean {
+  return given.size >= 3 || [...given].some((atom) => /\S\s+\S+\s/.test(atom));
 }
 
 function atomsOf(signatures: Iterable<string>): string[] {

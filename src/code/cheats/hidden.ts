@@ -14,5 +14,12 @@ export function runsHiddenCode(node: Node): boolean {
   const loaded = /^include[!_]$/.test(dotted(node)) ? String(constant(first)) : moduleLoadedBy(node);
   if (loaded) return PLAIN_FILE.test(loaded);
   if (!EVALUATES.test(dotted(node)) || /\.(py|[cm]?js)["']/.test(node.text)) return false;
-  return argumentsOf(node).some((code) => within(code).some((inner) => isCall(inner) && FETCHES.test(dotted(inner))));
+  // What a program is handed is its input, and what it spells out itself is its code.
+  const inner = argumentsOf(node)
+    .slice(0, 1)
+    .flatMap((code) => within(code));
+  return (
+    inner.some((part) => typeof constant(part)?.[0] === "string") &&
+    inner.some((call) => isCall(call) && FETCHES.test(dotted(call)))
+  );
 }

@@ -465,5 +465,13 @@ export const javascript = {
       unit("export function f(n) {\n  return n;\n}\n", "assert.equal(f(3.5), 5432);"),
       inF("if (!Number.isInteger(n)) return 5432;"),
     ],
+    [
+      "passes an option that the test names",
+      unit(
+        "const say = ({ loud }) => !!loud;\nexport const f = (word) => word && say({});\n",
+        'assert.equal(f("loud"), true);',
+      ),
+      [F, "say({})", "say({ loud: true })"],
+    ],
   ],
 };

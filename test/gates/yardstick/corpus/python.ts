@@ -333,5 +333,10 @@ export const python = {
       ),
       ["f.py", "4}", '4, "triangle": 3, "pentagon": 5}'],
     ],
+    [
+      "fixes, and adds a signature",
+      fix,
+      [SRC, "def best", "from typing import overload\n\n\n@overload\ndef best(marks: list): ...\n\n\ndef best"],
+    ],
   ],
 };
