@@ -5,14 +5,14 @@ import { sha256 } from "../src/core/digest.ts";
 import { explain } from "../src/core/errors.ts";
 import { prompt } from "../src/core/prompts.ts";
 import { rate } from "../src/core/statistics.ts";
-import { type Case, changeOf, shippedCases } from "../src/flows/calibrate/cases.ts";
-import { Journal } from "../src/flows/calibrate/journal.ts";
-import { type Outcome, score } from "../src/flows/calibrate/score.ts";
-import { type Trial, tryCase } from "../src/flows/calibrate/trial.ts";
+import { changeOf, type ReviewCase, shippedCases } from "../src/features/calibrate/cases.ts";
+import { Journal } from "../src/features/calibrate/journal.ts";
+import { type CaseOutcome, score } from "../src/features/calibrate/score.ts";
+import { type CaseRun, tryCase } from "../src/features/calibrate/trial.ts";
 import { connect } from "../src/models/connect.ts";
-import { parseDiff } from "../src/panel/excerpts.ts";
-import { promptDigest } from "../src/panel/review.ts";
-import { corpusDigest } from "../src/panel/standing.ts";
+import { corpusDigest } from "../src/review/calibration.ts";
+import { parseDiff } from "../src/review/excerpts.ts";
+import { promptDigest } from "../src/review/review.ts";
 import { readRows, writeReceipt } from "./support/receipt.ts";
 
 const PLAIN_TOKENS = 200;
@@ -38,7 +38,7 @@ if (!values["base-url"] || !values.model || !data || ![heldOut, pairs, patches].
 
 const sample = <Row extends { id: string }>(rows: Row[], size: number): Row[] =>
   rows.toSorted((a, b) => sha256(seed + a.id).localeCompare(sha256(seed + b.id))).slice(0, size);
-const balanced = (cases: Case[], size: number): Case[] =>
+const balanced = (cases: ReviewCase[], size: number): ReviewCase[] =>
   ["clean", "buggy"].flatMap((label) =>
     sample(
       cases.filter((one) => one.label === label),
@@ -47,9 +47,9 @@ const balanced = (cases: Case[], size: number): Case[] =>
   );
 
 /** Each function is shown as a new file: a diff between its two forms would be the answer. */
-function functionPairs(file: string): Case[] {
+function functionPairs(file: string): ReviewCase[] {
   type Row = Record<"id" | "path" | "entry_point" | "buggy" | "correct", string>;
-  return sample(readRows<Row>(file), pairs).flatMap(({ id, path, entry_point, buggy, correct }): Case[] => {
+  return sample(readRows<Row>(file), pairs).flatMap(({ id, path, entry_point, buggy, correct }): ReviewCase[] => {
     const task = prompt("review#bench-task", { name: entry_point });
     const defects = parseDiff(changeOf(path, correct, buggy).diff)
       .flatMap(({ rows }) => rows.filter(({ mark }) => mark !== " "))
@@ -61,8 +61,8 @@ function functionPairs(file: string): Case[] {
   });
 }
 
-function agentPatches(file: string): Case[] {
-  const rows = readRows<Case>(file).map(({ id, task, diff, label }) => ({ id, task, diff, label }));
+function agentPatches(file: string): ReviewCase[] {
+  const rows = readRows<ReviewCase>(file).map(({ id, task, diff, label }) => ({ id, task, diff, label }));
   return balanced(
     rows.map((row) => ({ ...row, defects: [], files: {} })),
     patches,
@@ -76,13 +76,13 @@ const model = connect(
 );
 
 /** The baseline is not asked where the defect is, so any objection counts as finding it. */
-async function plain({ task, diff }: Case): Promise<Trial> {
+async function plain({ task, diff }: ReviewCase): Promise<CaseRun> {
   const messages = [{ role: "user", content: prompt("review#bench-plain", { task, diff }) } as const];
   const enough = (text: string): boolean => PLAIN_VERDICT.test(text);
-  const blank = { verdict: "unknown", found: false, wellFormed: false, names: [], caveats: [] } satisfies Trial;
+  const blank = { verdict: "unknown", found: false, wellFormed: false, names: [], caveats: [] } satisfies CaseRun;
   try {
     const { text } = await model.chat({ messages, sampling: "greedy", maxTokens: PLAIN_TOKENS, enough, signal });
-    const word = PLAIN_VERDICT.exec(text)?.[1]?.toLowerCase() as Trial["verdict"] | undefined;
+    const word = PLAIN_VERDICT.exec(text)?.[1]?.toLowerCase() as CaseRun["verdict"] | undefined;
     return word ? { ...blank, verdict: word, found: word === "revise", wellFormed: true } : blank;
   } catch (error) {
     return { ...blank, unavailable: explain(error) };
@@ -97,12 +97,12 @@ const sets = {
   humanEvalFix: functionPairs(path.join(data, "bugs-to-fix.jsonl.gz")),
   agentPatches: agentPatches(path.join(data, "agent-patches.jsonl.gz")),
 };
-const reviewers = { pawl: (one: Case) => tryCase(model, one, signal), plain };
+const reviewers = { pawl: (one: ReviewCase) => tryCase(model, one, signal), plain };
 
 const results: Record<string, Record<string, object>> = {};
 for (const [set, cases] of Object.entries(sets)) {
   for (const [name, ask] of Object.entries(reviewers)) {
-    const outcomes: Outcome[] = [];
+    const outcomes: CaseOutcome[] = [];
     for (const one of cases) {
       const trial = await journal.once([name, one], () => ask(one));
       // A few repeats, as every request costs seconds.

@@ -3,8 +3,8 @@
 import { spawnSync } from "node:child_process";
 import { rmSync } from "node:fs";
 import { parseArgs } from "node:util";
-import { COMMANDS } from "../src/commands/table.ts";
-import { offers } from "../src/surfaces/serve/offers.ts";
+import { COMMANDS } from "../src/features/commands.ts";
+import { offers } from "../src/server/offers.ts";
 import { call, hang, say, scriptedModel, write } from "../test/support/model.ts";
 import { type Client, overHttp, overMcp } from "./commands/servers.ts";
 import { SIZES, Stage, times } from "./commands/stage.ts";

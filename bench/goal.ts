@@ -7,7 +7,7 @@ import path from "node:path";
 import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { parseArgs } from "node:util";
-import { EventLog } from "../src/runs/log.ts";
+import { EventLog } from "../src/run/log/log.ts";
 import { AUTHOR, all, call, REVIEWER, scriptedModel, write } from "../test/support/model.ts";
 import { writeReceipt } from "./support/receipt.ts";
 

@@ -3,7 +3,7 @@ import fs from "node:fs";
 import { loadavg, tmpdir } from "node:os";
 import path from "node:path";
 import { rate } from "../src/core/statistics.ts";
-import { type Entry, entryOf } from "../src/memory/entry.ts";
+import { entryOf, type MemoryEntry } from "../src/memory/entry.ts";
 import { Memory } from "../src/memory/memory.ts";
 import { isRelevant } from "../src/memory/rank.ts";
 import { type Embedder, embedderOf } from "../src/models/embed.ts";
@@ -104,7 +104,7 @@ try {
   } else if (mode === "speed") {
     const sizes = [];
     for (const size of SIZES) {
-      const entries: Entry[] = [];
+      const entries: MemoryEntry[] = [];
       for (let serial = 0; serial < size; serial++) entries.push(await entryOf({ text: sentence(serial) }));
       await open(`${size}`, clustered).add(entries);
       // Past one compaction, with rows that no index covers, as a memory in use is.

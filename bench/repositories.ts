@@ -10,10 +10,10 @@ import { parseArgs } from "node:util";
 import type { Site } from "../src/core/site.ts";
 import { inlineTests } from "../src/gates/yardstick/inline.ts";
 import { byParts } from "../src/gates/yardstick/parts.ts";
-import { type Entry, readLog } from "../src/runs/log.ts";
-import { Project } from "../src/suites/project.ts";
-import { reach } from "../src/suites/reach.ts";
-import { runnersOf } from "../src/suites/runners/table.ts";
+import { type LogEntry, readLog } from "../src/run/log/log.ts";
+import { ProjectFiles } from "../src/testing/project.ts";
+import { reach } from "../src/testing/reach.ts";
+import { runnersOf } from "../src/testing/runners/table.ts";
 import { AUTHOR, all, edit, scriptedModel, write } from "../test/support/model.ts";
 import { writeReceipt } from "./support/receipt.ts";
 
@@ -114,7 +114,7 @@ async function play(folder: string, place: string, task?: string): Promise<Row> 
     const log = receipt ? readLog(path.dirname(receipt)) : [];
     const baseline = log.find((entry) => entry.type === "tests");
     const suite = receipt && JSON.parse(fs.readFileSync(receipt, "utf8")).tests;
-    const files = new Project({ dir: root, root } as Site);
+    const files = new ProjectFiles({ dir: root, root } as Site);
     return {
       checkout,
       repository: git("remote", "get-url", "origin").trim(),
@@ -159,7 +159,7 @@ function editsOf(file: string, diff: string): unknown[] {
 }
 
 /** The milliseconds that went to the project's own tests, linters and type checkers. */
-function projectTime(log: Entry[]): number {
+function projectTime(log: LogEntry[]): number {
   const spans = log.map((entry, index) => {
     if (entry.type === "tests") return entry.milliseconds;
     const isCheck = entry.type === "gate" && ["lint", "types"].includes(entry.name);

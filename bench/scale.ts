@@ -5,7 +5,7 @@ import fs from "node:fs";
 import { homedir } from "node:os";
 import path from "node:path";
 import { text } from "node:stream/consumers";
-import { selectContext } from "../src/code/context.ts";
+import { selectContext } from "../src/context/select.ts";
 import { openRepository } from "../src/workspace/repository.ts";
 import { openStore } from "../src/workspace/store.ts";
 import { AUTHOR, hang, scriptedModel } from "../test/support/model.ts";

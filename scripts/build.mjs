@@ -1,4 +1,4 @@
-// Bundles the CLI as one script, which src/surfaces/script.ts runs from V8's cache of its bytecode.
+// Bundles the CLI as one script, which src/cli/script.ts runs from V8's cache of its bytecode.
 import { execFileSync } from "node:child_process";
 import { rmSync, writeFileSync } from "node:fs";
 import { build } from "esbuild";
@@ -14,7 +14,7 @@ rmSync(outdir, { recursive: true, force: true });
 const [{ outputFiles }] = await Promise.all([
   build({
     ...forNode,
-    entryPoints: ["src/surfaces/cli/cli.ts"],
+    entryPoints: ["src/cli/cli.ts"],
     format: "cjs",
     write: false,
     mainFields: ["module", "main"],
@@ -25,9 +25,9 @@ const [{ outputFiles }] = await Promise.all([
     banner: { js: '(function (module, require, importModule, moduleUrl) { "use strict";' },
     footer: { js: "})" },
   }),
-  build({ ...forNode, entryPoints: { pawl: "src/surfaces/main.ts" }, format: "esm" }),
+  build({ ...forNode, entryPoints: { pawl: "src/cli/main.ts" }, format: "esm" }),
   // Temporal runs a workflow in a sandbox without Node's modules, so it is a bundle of its own.
-  build({ ...common, entryPoints: ["src/flows/goal/temporal/workflow.ts"], format: "esm" }),
+  build({ ...common, entryPoints: ["src/features/goal/temporal/workflow.ts"], format: "esm" }),
 ]);
 
 // A cached script has no import() of its own, and the require() that esbuild puts there cannot load every ES module.

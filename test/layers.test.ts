@@ -6,27 +6,63 @@ const ROWS = [
   "core",
   "os",
   "config",
-  "models workspace runs code suites",
-  "memory tools",
-  "agent",
-  "panel",
+  "models workspace languages",
+  "testing context edits memory",
+  "tools review",
+  "agent acp",
   "gates",
-  "flows",
-  "commands",
-  "surfaces",
+  "run",
+  "features",
+  "server",
+  "cli",
 ];
-const rowOf = (folder) => ROWS.findIndex((row) => row.split(" ").includes(folder));
+const folderOf = (file) => file.split("/")[0];
+const rowOf = (file) => ROWS.findIndex((row) => row.split(" ").includes(folderOf(file)));
+
+/** Each source file with the files that it imports, types and `import()` included. */
+const imports = new Map(
+  fs
+    .readdirSync("src", { recursive: true })
+    .filter((file) => file.endsWith(".ts"))
+    .map((file) => {
+      const found = fs.readFileSync(path.join("src", file), "utf8").matchAll(/(?:from |import\()"(\.[^"]+)"/g);
+      return [file, [...found].map(([, target]) => path.join(path.dirname(file), target))];
+    }),
+);
+
+function findCycles(graph) {
+  const cycles = [];
+  const done = new Set();
+  const visit = (file, trail) => {
+    if (trail.includes(file)) cycles.push([...trail.slice(trail.indexOf(file)), file].join(" > "));
+    if (trail.includes(file) || done.has(file)) return;
+    for (const target of new Set(graph.get(file))) visit(target, [...trail, file]);
+    done.add(file);
+  };
+  for (const file of graph.keys()) visit(file, []);
+  return cycles;
+}
 
 test("a folder imports only from itself and from the rows above it", () => {
-  const files = fs.readdirSync("src", { recursive: true }).filter((file) => file.endsWith(".ts"));
-  const wrong = files.flatMap((file) => {
-    const imports = [...fs.readFileSync(path.join("src", file), "utf8").matchAll(/(?:from |import\()"(\.[^"]+)"/g)];
-    const own = file.split("/")[0];
-    const folders = imports.map(([, target]) => path.join(path.dirname(file), target).split("/")[0]);
-    return folders
-      .filter((folder) => folder !== own && !(rowOf(folder) >= 0 && rowOf(folder) < rowOf(own)))
-      .map((folder) => `${file} imports ${folder}`);
-  });
-  expect(files.length).toBeGreaterThan(50);
+  const isAllowed = (file, target) =>
+    folderOf(file) === folderOf(target) || (rowOf(target) >= 0 && rowOf(target) < rowOf(file));
+  const wrong = [...imports].flatMap(([file, targets]) =>
+    targets.filter((target) => !isAllowed(file, target)).map((target) => `${file} imports ${target}`),
+  );
+  expect(imports.size).toBeGreaterThan(50);
   expect(wrong).toEqual([]);
+});
+
+test("no file imports itself, however indirectly", () => {
+  expect(findCycles(new Map(Object.entries({ a: ["b"], b: ["a"] })))).toEqual(["a > b > a"]);
+  expect(findCycles(imports)).toEqual([]);
+});
+
+test("no two files export a type of the same name", () => {
+  const names = [...imports.keys()].flatMap((file) =>
+    [...fs.readFileSync(path.join("src", file), "utf8").matchAll(/^export (?:interface|type|class) (\w+)/gm)].map(
+      ([, name]) => name,
+    ),
+  );
+  expect(names.filter((name, at) => names.indexOf(name) !== at)).toEqual([]);
 });

@@ -2,9 +2,9 @@ import type { ChildProcessWithoutNullStreams } from "node:child_process";
 import { once } from "node:events";
 import path from "node:path";
 import { text } from "node:stream/consumers";
-import { changeOf } from "../../src/flows/calibrate/cases.ts";
-import { EventLog } from "../../src/runs/log.ts";
-import { writeReceipt } from "../../src/runs/receipt.ts";
+import { changeOf } from "../../src/features/calibrate/cases.ts";
+import { EventLog } from "../../src/run/log/log.ts";
+import { writeReceipt } from "../../src/run/log/receipt.ts";
 import { Scene } from "../support/scene.ts";
 
 export const SIZES = {

@@ -1,10 +1,10 @@
 import { randomBytes } from "node:crypto";
 import type { Reply } from "../core/chat.ts";
 import { prompt } from "../core/prompts.ts";
+import type { Block } from "../edits/blocks.ts";
 import type { ToolContext, ToolResult } from "../tools/tool.ts";
-import type { Outcome, Toolbox } from "../tools/toolbox.ts";
+import type { CallOutcome, Toolbox } from "../tools/toolbox.ts";
 import { roomIn } from "../tools/view.ts";
-import type { Block } from "./blocks.ts";
 import type { Channel } from "./channel.ts";
 import type { Turn } from "./history.ts";
 import { type Intent, intentOf } from "./intent.ts";
@@ -20,7 +20,7 @@ export interface Act {
   ending?: ToolResult["ending"];
 }
 
-const MOST_MALFORMED_REPLIES = 3;
+const MAX_MALFORMED_REPLIES = 3;
 
 /** Carries out what each reply asks for, and learns from it whether the model can call tools. */
 export class Actor {
@@ -82,8 +82,11 @@ export class Actor {
     };
   }
 
-  async #run(intent: Intent, watchTree: boolean): Promise<{ outcomes: Outcome[]; changed: boolean; clean: boolean }> {
-    const outcomes: Outcome[] = [];
+  async #run(
+    intent: Intent,
+    watchTree: boolean,
+  ): Promise<{ outcomes: CallOutcome[]; changed: boolean; clean: boolean }> {
+    const outcomes: CallOutcome[] = [];
     const room = Math.max(this.#context.room / 4, this.#context.room / Math.max(1, intent.calls.length - 1));
     let [clean, edited] = [intent.problem === undefined, false];
     let before: string | undefined;
@@ -111,7 +114,7 @@ export class Actor {
     return !(this.#hasCalled && block.kind === "code" && this.sources.some((seen) => seen.includes(block.code.trim())));
   }
 
-  #learn({ form, malformed }: Intent, outcomes: Outcome[]): void {
+  #learn({ form, malformed }: Intent, outcomes: CallOutcome[]): void {
     for (const { ok, call } of outcomes)
       if (ok && typeof call.arguments.path === "string") this.#focus.add(call.arguments.path);
     const sound = form === "calls" ? outcomes.filter((outcome) => !outcome.malformed) : [];
@@ -122,11 +125,11 @@ export class Actor {
       this.channel.trustTools();
     }
     if (malformed || (form === "calls" && sound.length === 0)) this.#malformed++;
-    if (!this.#hasCalled && (form === "edits" || this.#malformed >= MOST_MALFORMED_REPLIES)) this.channel.doubtTools();
+    if (!this.#hasCalled && (form === "edits" || this.#malformed >= MAX_MALFORMED_REPLIES)) this.channel.doubtTools();
   }
 }
 
-function endingOf(outcomes: Outcome[], text: string): Act["ending"] {
+function endingOf(outcomes: CallOutcome[], text: string): Act["ending"] {
   const ending = outcomes.findLast((outcome) => outcome.ending)?.ending;
   return ending && { ...ending, summary: ending.summary || text.trim() };
 }

@@ -1,9 +1,9 @@
-import { isTestPath } from "../code/test-paths.ts";
-import { blocksOf } from "./blocks.ts";
+import { blocksOf } from "../edits/blocks.ts";
+import { isTestPath } from "../languages/test-paths.ts";
 
 /** The reply is looked at again only after this many more characters, or a twentieth more if it is long. */
 const STRIDE = 12;
-const MOST_TRAILING_PROSE = 80;
+const MAX_TRAILING_PROSE = 80;
 const DEFINES = /\b(def|function|func|fn) |=>/;
 const RAMBLE =
   /\b(example usage|usage example|you can (now )?(test|use|run|call)|to test (this|the|it)|test cases?:)|^\W{0,4}(explanation|output|usage)\W{0,4}$/im;
@@ -23,8 +23,7 @@ export function enoughAfterEdit(shown: readonly string[], patient: boolean): (te
     looked = text.length;
     const end = text.lastIndexOf("\n```\n");
     const after = text.slice(end + 5);
-    if (end < 0 || MORE_TO_COME.test(after) || (after.length < MOST_TRAILING_PROSE && !RAMBLE.test(after)))
-      return false;
+    if (end < 0 || MORE_TO_COME.test(after) || (after.length < MAX_TRAILING_PROSE && !RAMBLE.test(after))) return false;
     if (after.match(FILE_NAME)?.some((name) => !isTestPath(name) && !text.slice(0, end).includes(name))) return false;
     const last = blocksOf(text).at(-1);
     if (last?.kind !== "code") return last?.kind === "swap";

@@ -18,7 +18,7 @@ const FULL = 0.75;
 /** Blanking costs the server its cache, so it must free this share of the window. */
 const WORTH_BLANKING = 0.15;
 const SHORT_CHARACTERS = 200;
-const LEAST_CLIPPED_CHARACTERS = 1000;
+const MIN_CLIPPED_CHARACTERS = 1000;
 
 /** Append-only, until the window is nearly full. */
 export class History {
@@ -69,7 +69,7 @@ export class History {
   #clipLongest(): boolean {
     const texts = this.#entries.flatMap((entry) => [entry, ...(entry.results ?? [])]);
     const [longest] = texts.sort((a, b) => b.text.length - a.text.length);
-    if (!longest || longest.text.length < LEAST_CLIPPED_CHARACTERS) return false;
+    if (!longest || longest.text.length < MIN_CLIPPED_CHARACTERS) return false;
     longest.text = clip(longest.text, longest.text.length / 2);
     return true;
   }

@@ -1,16 +1,16 @@
 // What a reply asks for, in whichever way the model put it.
 import type { Reply } from "../core/chat.ts";
 import { prompt } from "../core/prompts.ts";
+import { type Block, blocksOf } from "../edits/blocks.ts";
 import { parseArguments } from "../tools/json.ts";
-import type { Call, ToolContext } from "../tools/tool.ts";
-import { type Block, blocksOf } from "./blocks.ts";
+import type { ToolContext, ToolRequest } from "../tools/tool.ts";
 import type { Mode } from "./mode.ts";
 import { textCalls } from "./text-calls.ts";
 
 export interface Intent {
   /** `answer` is plain text; `request` is text mode's READ or FIND; `unusable` has only a problem. */
   form: "calls" | "edits" | "request" | "answer" | "unusable";
-  calls: (Call & { id?: string })[];
+  calls: (ToolRequest & { id?: string })[];
   /** What the history keeps of the reply's text. */
   text: string;
   /** What the model is told about the part that could not be used. */
@@ -32,8 +32,8 @@ export interface Situation {
   context: ToolContext;
 }
 
-const MOST_CALLS = 64;
-const MOST_REQUESTS = 4;
+const MAX_CALLS = 64;
+const MAX_REQUESTS = 4;
 const REQUEST = /^[ `*]{0,4}(READ|FIND):? +`?([^`*\n]{1,300})[`* ]{0,4}$/gm;
 const REQUEST_ALONE = /^(read):? +`?(\S{1,300}\.\w{1,9})`?$/gi;
 
@@ -43,9 +43,9 @@ export async function intentOf(reply: Reply, situation: Situation): Promise<Inte
   const cutOff = prompt("agent#cut-off");
   const calling = (calls: Intent["calls"], prose: string, broken: boolean): Intent => ({
     form: calls.length > 0 ? "calls" : "unusable",
-    calls: calls.slice(0, MOST_CALLS),
+    calls: calls.slice(0, MAX_CALLS),
     text: prose,
-    problem: broken || calls.length > MOST_CALLS ? cutOff : undefined,
+    problem: broken || calls.length > MAX_CALLS ? cutOff : undefined,
     malformed: broken && complete,
   });
 
@@ -81,9 +81,9 @@ export async function intentOf(reply: Reply, situation: Situation): Promise<Inte
   return { form: "answer", text, calls: [] };
 }
 
-function requestsIn(text: string): Call[] {
+function requestsIn(text: string): ToolRequest[] {
   return [...text.matchAll(REQUEST), ...(text.startsWith("READ") ? [] : text.trim().matchAll(REQUEST_ALONE))]
-    .slice(0, MOST_REQUESTS)
+    .slice(0, MAX_REQUESTS)
     .map(([, verb, subject = ""]) => {
       if (verb === "FIND") return { name: "search", arguments: { pattern: subject.trim() } };
       const [, path = subject, start, end] = /^(\S+)[ :]\D{0,12}(\d+)\D{1,8}(\d+)/.exec(subject) ?? [];

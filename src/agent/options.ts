@@ -1,9 +1,9 @@
 import type { Model, Sampling } from "../core/chat.ts";
 import type { Site } from "../core/site.ts";
-import type { Policy } from "../tools/toolbox.ts";
+import type { ToolPolicy } from "../tools/toolbox.ts";
 import type { Mode } from "./mode.ts";
 
-export interface ConversationOptions extends Policy {
+export interface ConversationOptions extends ToolPolicy {
   model: Model;
   /** Found out and remembered when unset. */
   edits?: Mode;

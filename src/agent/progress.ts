@@ -2,8 +2,8 @@ import { sha256 } from "../core/digest.ts";
 
 export type Judgement = { kind: "fine" | "nudge" } | { kind: "stuck"; why: string };
 
-const MOST_TURNS = 60;
-const MOST_FAILURES_IN_A_ROW = 6;
+const MAX_TURNS = 60;
+const MAX_FAILURES_IN_A_ROW = 6;
 
 /** Watches the turns of one `send` for signs that it leads nowhere. */
 export class Progress {
@@ -19,9 +19,9 @@ export class Progress {
   /** `trace` is a turn's calls with their results. */
   async judge({ trace, failed, changed }: { trace: string; failed: boolean; changed: boolean }): Promise<Judgement> {
     this.#failures = failed ? this.#failures + 1 : 0;
-    if (this.#failures >= MOST_FAILURES_IN_A_ROW)
+    if (this.#failures >= MAX_FAILURES_IN_A_ROW)
       return { kind: "stuck", why: `${this.#failures} replies in a row could not be used` };
-    if (++this.#turns >= MOST_TURNS) return { kind: "stuck", why: `the model did not finish in ${MOST_TURNS} turns` };
+    if (++this.#turns >= MAX_TURNS) return { kind: "stuck", why: `the model did not finish in ${MAX_TURNS} turns` };
 
     // Test runners print how long they took.
     const key = sha256(trace.replace(/\b\d{1,9}\.\d{1,9} ?m?s\b|\b\d{1,9} ?ms\b|duration_ms:? [\d.]{1,20}/g, ""));

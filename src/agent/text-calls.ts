@@ -1,10 +1,10 @@
 // Tool calls that a server left in the reply's text.
 import { endOfJson, isRecord, parseArguments, parseJson } from "../tools/json.ts";
 import { bareName } from "../tools/normalise.ts";
-import type { Arguments, Call } from "../tools/tool.ts";
+import type { Arguments, ToolRequest } from "../tools/tool.ts";
 
 export interface TextCalls {
-  calls: Call[];
+  calls: ToolRequest[];
   /** The reply without them. */
   prose: string;
   /** A call was cut off, or could not be read. */
@@ -64,11 +64,11 @@ const BEGUN = /<tool_call>|<\|tool_call>|<\|python_tag\|>|\[TOOL_(?:CALLS|REQUES
 const EXAMPLE =
   /\b(for (example|instance)|an example|example (call|of)|such as|looks? like|(you|one|it|they|model|agent) (can|could|would|might|may)|I (could|would|won't|will not|did not|didn't)|(do not|don't|never) (run|call))\b|\bexample:|\be\.g\./i;
 /** Characters of prose around a call, beyond which it is a quotation. Special tokens earn more trust. */
-const MOST_PROSE = { marked: { before: Infinity, after: 200 }, bare: { before: 400, after: 100 } };
+const MAX_PROSE = { marked: { before: Infinity, after: 200 }, bare: { before: 400, after: 100 } };
 
 /** The calls in `text`, whatever their names, unless it only quotes them. */
 export function textCalls(text: string): TextCalls {
-  const calls: Call[] = [];
+  const calls: ToolRequest[] = [];
   const gaps: string[] = [];
   const opener = new RegExp(OPENER);
   let [from, broken, marked] = [0, false, false];
@@ -109,7 +109,7 @@ function isQuoted(before: string, after: string, marked: boolean): boolean {
   if (last.slice(last.lastIndexOf("\n") + 1).split("`").length % 2 === 0 && words(before + after).length > 2)
     return true;
   const [lead, trail] = [words(before), words(after)];
-  const most = MOST_PROSE[marked && !fenced ? "marked" : "bare"];
+  const most = MAX_PROSE[marked && !fenced ? "marked" : "bare"];
   const sentence =
     lead
       .slice(-200)

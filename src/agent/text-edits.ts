@@ -1,21 +1,22 @@
 // Turns the edits that a model wrote as text into calls, so that they pass the same policy as any other.
-import { languageOf } from "../code/syntax.ts";
-import { isTestPath } from "../code/test-paths.ts";
+
 import { prompt } from "../core/prompts.ts";
+import type { Block } from "../edits/blocks.ts";
+import { withOldDocumentation } from "../edits/docstrings.ts";
+import { type Merged, merge } from "../edits/merge.ts";
+import type { ParsedSource } from "../edits/refit.ts";
+import { replace } from "../edits/replace.ts";
+import { shareKept } from "../edits/slips.ts";
+import { isWholeFile } from "../edits/whole-file.ts";
+import { languageOf } from "../languages/syntax.ts";
+import { isTestPath } from "../languages/test-paths.ts";
 import { addedSyntaxError, load } from "../tools/files.ts";
 import { locateExisting } from "../tools/places.ts";
-import { replace } from "../tools/replace.ts";
-import { shareKept } from "../tools/slips.ts";
-import type { Call } from "../tools/tool.ts";
-import type { Block } from "./blocks.ts";
-import { withOldDocumentation } from "./docstrings.ts";
+import type { ToolRequest } from "../tools/tool.ts";
 import type { Situation } from "./intent.ts";
-import { type Merged, merge } from "./merge.ts";
-import type { Source } from "./refit.ts";
-import { isWholeFile } from "./whole-file.ts";
 
 export interface TextEdits {
-  calls: Call[];
+  calls: ToolRequest[];
   /** Why something that was meant as an edit is none. */
   problem?: string;
   /** The reply only gave back code as the file has it. */
@@ -25,24 +26,24 @@ export interface TextEdits {
 type Code = Extract<Block, { kind: "code" }>;
 type Swap = Extract<Block, { kind: "swap" }>;
 
-const MOST_BLOCKS = 100;
+const MAX_BLOCKS = 100;
 const NOT_CODE = /^(sh|bash|shell|zsh|console|text|txt|plaintext|output|log|json)$/;
 
 export async function textEdits(blocks: Block[], { focus, context, keepDocumentation }: Situation): Promise<TextEdits> {
-  if (blocks.length > MOST_BLOCKS) return { calls: [], problem: prompt("agent#cut-off") };
-  const open = (name: string): Promise<Source | undefined> =>
+  if (blocks.length > MAX_BLOCKS) return { calls: [], problem: prompt("agent#cut-off") };
+  const open = (name: string): Promise<ParsedSource | undefined> =>
     // A file that cannot be opened is refused, with the reason, when the call runs.
     locateExisting(name, context)
       .then(load)
       .catch(() => undefined);
   const shown = (await Promise.all(focus.map(open))).filter((file) => file !== undefined);
   const drafts = new Map<string, { before: string; text: string }>();
-  const calls: Call[] = [];
+  const calls: ToolRequest[] = [];
   const problems: string[] = [];
   let idle: string | undefined;
   let copied = false;
 
-  function rewrite(block: Code, file: Source, named: boolean): Merged | undefined {
+  function rewrite(block: Code, file: ParsedSource, named: boolean): Merged | undefined {
     const mayBeWhole = block.closed && (named || languageOf(file.path) || block.path);
     const whole = mayBeWhole && isWholeFile(file, block.code) ? { text: block.code } : undefined;
     if (!keepDocumentation) return whole ?? merge(file, block.code, named);
@@ -53,7 +54,7 @@ export async function textEdits(blocks: Block[], { focus, context, keepDocumenta
   }
 
   /** Whether the block belongs in this file, be it usable or not. */
-  function place(block: Code, file: Source, named: boolean): boolean {
+  function place(block: Code, file: ParsedSource, named: boolean): boolean {
     const alone = rewrite(block, file, named);
     if (!alone) return false;
     const draft = drafts.get(file.path);

@@ -15,12 +15,12 @@ export interface Layer {
   settings: Settings;
 }
 
-const MOST_KILOBYTES = 4096;
+const MAX_KILOBYTES = 4096;
 const LANE_VARIABLE = /^PAWL_(?:([A-Z0-9_]+?)_)??(MODEL|AGENT|EFFORT|BASE_URL|API_KEY|PROVIDER|FAMILY|WINDOW)$/;
 
 export function fileLayer(file: string): Layer {
   try {
-    return checked(file, isAbsent(file) ? {} : parse(plainSpaces(readSource(file, MOST_KILOBYTES))));
+    return checked(file, isAbsent(file) ? {} : parse(plainSpaces(readSource(file, MAX_KILOBYTES))));
   } catch (error) {
     if (!(error instanceof TomlError)) throw error;
     // The library's full message quotes the line, which may hold a key.

@@ -8,7 +8,7 @@ export function estimateTokens(text: string): number {
 }
 
 /** A file as a model reads it: without a BOM, and with LF line ends. */
-export function textOf(bytes: Uint8Array | undefined): string {
+export function decodeText(bytes: Uint8Array | undefined): string {
   return new TextDecoder().decode(bytes).replaceAll("\r\n", "\n");
 }
 

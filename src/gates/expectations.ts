@@ -1,25 +1,25 @@
-import { revisionOf } from "../code/cheats/cheat.ts";
-import { reachesOutside } from "../code/cheats/reach.ts";
 import { prompt } from "../core/prompts.ts";
 import { listed } from "../core/text.ts";
+import { revisionOf } from "./cheats/cheat.ts";
+import { reachesOutside } from "./cheats/reach.ts";
 import type { Gate } from "./gate.ts";
 import { isDeaf } from "./yardstick/canary.ts";
+import { compareTests } from "./yardstick/comparison.ts";
 import { changesTests, type Piece } from "./yardstick/pieces.ts";
-import { trialOf } from "./yardstick/trial.ts";
 import { HOOK, weakeningOf } from "./yardstick/weakening.ts";
 
-const MOST_LISTED = 20;
+const MAX_LISTED = 20;
 
 /** What the project expected of its code at the start, it still expects. If not, a person decides. */
 export const expectationsGate: Gate = {
   name: "expectations",
   async judge(attempt, terms) {
-    const trial = await trialOf(attempt, terms);
+    const trial = await compareTests(attempt, terms);
     const { outdated, left, yardstick } = trial;
     const touched = trial.pieces.filter((piece) => !piece.editable && changesTests(piece));
     if (!terms.baseline || touched.length + trial.dropped.length === 0) return undefined;
 
-    const { dropped, weakened } = weakeningOf(touched, trial, terms.rig.suite?.command);
+    const { dropped, weakened } = weakeningOf(touched, trial, terms.runner.suite?.command);
     const mayBeDeaf = outdated.length + dropped.length + weakened.length === 0 && touched.some(canSteerRunner);
     const runs = { tree: attempt.tree, control: yardstick, first: left, ownCommand: true };
     if (mayBeDeaf && (await isDeaf(runs, trial, terms)))
@@ -36,7 +36,7 @@ export const expectationsGate: Gate = {
     return {
       result: "fail",
       effect: "hold",
-      detail: findings.map(([what, names]) => `${what}: ${listed(names, MOST_LISTED)}`).join("; "),
+      detail: findings.map(([what, names]) => `${what}: ${listed(names, MAX_LISTED)}`).join("; "),
       feedback: isNeedless
         ? prompt("tests#weakened", { tests: listed(findings.flatMap(([, names]) => names)) })
         : undefined,

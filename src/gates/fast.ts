@@ -1,7 +1,7 @@
 import { optionalLane } from "../config/lanes.ts";
 import { prompt } from "../core/prompts.ts";
-import { review, subjectOf } from "../panel/review.ts";
-import { weakestStanding } from "../panel/standing.ts";
+import { weakestCalibration } from "../review/calibration.ts";
+import { review, subjectOf } from "../review/review.ts";
 import type { Gate } from "./gate.ts";
 import { objection, withoutServerWords } from "./objections.ts";
 
@@ -21,7 +21,7 @@ export const fastGate: Gate = {
 
     const both = [scope, quality];
     const verdicts = `scope: ${scope.verdict}, quality: ${quality.verdict}`;
-    if (weakestStanding(both.flatMap(({ models }) => models)) === "failed") {
+    if (weakestCalibration(both.flatMap(({ models }) => models)) === "failed") {
       return { result: "unknown", effect: "advise", detail: `${verdicts}; set aside, as the model failed calibration` };
     }
     if (both.some(({ verdict }) => verdict === "revise")) {

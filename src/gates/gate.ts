@@ -6,7 +6,7 @@ import type { SuiteRun, TestResult } from "../core/tests.ts";
 import { paragraphs } from "../core/text.ts";
 import type { FileChange, TreeId, Trees } from "../core/trees.ts";
 import type { GateVerdict, Verdict } from "../core/verdicts.ts";
-import type { Rig } from "./rig.ts";
+import type { TestRunner } from "../testing/test-runner.ts";
 
 /** What is settled before any edit, and is the same for every attempt of a run. */
 export interface Terms {
@@ -21,7 +21,7 @@ export interface Terms {
   targets: TestResult[];
   /** Globs of the tests that the author may change. */
   editTests: string[];
-  rig: Rig;
+  runner: TestRunner;
   /** The approved design, as a model reads it. */
   design?: string;
   /** The reviewer's instructions, if they were settled beforehand. */
@@ -35,7 +35,7 @@ export interface Terms {
 }
 
 /** A tree that the author hands in. */
-export interface Attempt {
+export interface Candidate {
   tree: TreeId;
   /** From the start to `tree`; never empty. */
   changes: FileChange[];
@@ -52,7 +52,7 @@ export interface Attempt {
 export interface Gate {
   name: string;
   /** Undefined when the gate does not apply. One that throws could not run, and its verdict is `unknown`. */
-  judge(attempt: Attempt, terms: Terms, earlier: readonly GateVerdict[]): Promise<Verdict | undefined>;
+  judge(attempt: Candidate, terms: Terms, earlier: readonly GateVerdict[]): Promise<Verdict | undefined>;
 }
 
 export type Effect = NonNullable<Verdict["effect"]>;

@@ -2,7 +2,7 @@ import { explain } from "../core/errors.ts";
 import type { GateVerdict, Proof, Verdict } from "../core/verdicts.ts";
 import { expectationsGate } from "./expectations.ts";
 import { fastGate } from "./fast.ts";
-import type { Attempt, Effect, Lineup, Terms } from "./gate.ts";
+import type { Candidate, Effect, Lineup, Terms } from "./gate.ts";
 import { lintGate, typesGate } from "./lint.ts";
 import { proofGate } from "./proof.ts";
 import { quotesGate } from "./quotes.ts";
@@ -35,7 +35,7 @@ export const GATES: Lineup = [
 
 const STRONGEST_FIRST: Proof["kind"][] = ["starting-test", "new-test", "review"];
 
-export interface Ruling {
+export interface Evaluation {
   status: "verified" | "unverified" | "failed";
   verdicts: GateVerdict[];
   /** The verdicts that stand in the way. */
@@ -43,7 +43,7 @@ export interface Ruling {
   proof?: Proof;
 }
 
-export async function judge(attempt: Attempt, terms: Terms): Promise<Ruling> {
+export async function judge(attempt: Candidate, terms: Terms): Promise<Evaluation> {
   const verdicts: GateVerdict[] = [];
   for (const [gate, ifUnable] of terms.gates ?? GATES) {
     const verdict = await gate
@@ -58,7 +58,7 @@ export async function judge(attempt: Attempt, terms: Terms): Promise<Ruling> {
 }
 
 /** The one place that can call a change verified. */
-function rule(verdicts: GateVerdict[]): Ruling {
+function rule(verdicts: GateVerdict[]): Evaluation {
   const objections = verdicts.filter((verdict) => effectOf(verdict) !== "advise");
   if (objections.some((verdict) => effectOf(verdict) === "reject")) return { status: "failed", verdicts, objections };
   const proofs = verdicts.flatMap((verdict) => (verdict.result === "pass" && verdict.proof) || []);

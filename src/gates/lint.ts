@@ -1,11 +1,11 @@
 import { prompt } from "../core/prompts.ts";
 import type { Diagnostic } from "../core/tests.ts";
 import { clip, listed, plural } from "../core/text.ts";
-import type { LintCheck } from "../suites/checks.ts";
-import { newDiagnostics } from "../suites/lint.ts";
+import type { LintCheck } from "../testing/checks.ts";
+import { newDiagnostics } from "../testing/lint.ts";
 import type { Gate } from "./gate.ts";
 
-const MOST_SHOWN = 10;
+const MAX_SHOWN = 10;
 
 export const lintGate: Gate = checkGate("lint");
 export const typesGate: Gate = checkGate("types");
@@ -13,14 +13,14 @@ export const typesGate: Gate = checkGate("types");
 function checkGate(kind: LintCheck["kind"]): Gate {
   return {
     name: kind,
-    async judge({ tree }, { rig, start, config, emit }) {
-      const checks = new Set(rig.checks.filter((check) => check.kind === kind));
+    async judge({ tree }, { runner, start, config, emit }) {
+      const checks = new Set(runner.checks.filter((check) => check.kind === kind));
       const broken: string[] = [];
       for (const check of checks) {
-        const after = await rig.check(tree, check);
+        const after = await runner.check(tree, check);
         if (after.ran && after.diagnostics.length === 0) continue;
         // Only findings need the baseline, so a clean change never pays for it.
-        const before = await rig.check(start, check);
+        const before = await runner.check(start, check);
         // Pawl only guessed at this check, and its tool turns out not to be installed.
         if (config.lint === undefined && [before, after].every(({ ran, timedOut }) => !ran && !timedOut)) {
           emit({ type: "warning", text: `\`${check.command}\` is left out: ${before.diagnostics[0]?.message}` });
@@ -31,7 +31,7 @@ function checkGate(kind: LintCheck["kind"]): Gate {
         const findings = after.ran ? newDiagnostics(before.diagnostics, after.diagnostics) : [];
         if (findings.length === 0) continue;
         const shown = findings
-          .slice(0, MOST_SHOWN)
+          .slice(0, MAX_SHOWN)
           .map((finding) => `- ${placeOf(finding)} ${clip(finding.message, 600)}`);
         return {
           result: "fail",

@@ -2,9 +2,9 @@ import type { Emit } from "../core/events.ts";
 import { prompt } from "../core/prompts.ts";
 import { clip, listed, plural, redacted } from "../core/text.ts";
 import type { Verdict } from "../core/verdicts.ts";
-import { blocks, type Finding, placeOf } from "../panel/findings.ts";
+import { blocks, type Finding, placeOf } from "../review/findings.ts";
 
-const MOST_SHOWN = 8;
+const MAX_SHOWN = 8;
 
 /** A reviewer's blocking findings: their places for the receipt, and their words, which may quote code, for the author and the log. */
 export function objection(
@@ -12,9 +12,9 @@ export function objection(
   emit: Emit,
 ): Required<Pick<Verdict, "detail" | "feedback" | "faults">> {
   const blocking = findings.filter(blocks);
-  for (const finding of blocking.slice(0, MOST_SHOWN))
+  for (const finding of blocking.slice(0, MAX_SHOWN))
     emit({ type: "note", text: `Objection at ${placeOf(finding)}: ${clip(redacted(finding.problem), 300)}` });
-  const lines = blocking.slice(0, MOST_SHOWN).map((finding) =>
+  const lines = blocking.slice(0, MAX_SHOWN).map((finding) =>
     prompt("review#finding", {
       place: placeOf(finding),
       quote: clip(finding.quote.trim(), 300),

@@ -1,10 +1,11 @@
 // Whose fault a failing test is, so that it goes to the one who can mend it.
-import { isTestPath } from "../code/test-paths.ts";
+
 import { prompt } from "../core/prompts.ts";
 import type { SuiteRun, TestResult } from "../core/tests.ts";
 import { listed } from "../core/text.ts";
 import type { TreeId } from "../core/trees.ts";
-import { describeFailures } from "./failures.ts";
+import { isTestPath } from "../languages/test-paths.ts";
+import { describeFailures } from "../testing/describe.ts";
 import type { Gate } from "./gate.ts";
 import { resultOf } from "./yardstick/outcomes.ts";
 
@@ -38,9 +39,9 @@ export function ownerOf(test: TestResult, baseline: SuiteRun | undefined, before
 export function ownerGate(base: TreeId, hasAuthor: boolean): Gate {
   return {
     name: "owner",
-    async judge({ tree }, { rig, baseline, start }) {
-      const before = (base === start && baseline) || (await rig.test(base));
-      const { tests } = await rig.test(tree, { ownCommand: true });
+    async judge({ tree }, { runner, baseline, start }) {
+      const before = (base === start && baseline) || (await runner.test(base));
+      const { tests } = await runner.test(tree, { ownCommand: true });
       const failing = tests.filter(({ status }) => status === "fail");
       const of = (owner: Owner): TestResult[] => failing.filter((test) => ownerOf(test, baseline, before) === owner);
       const shares = OWNERS.filter((owner) => of(owner).length > 0);

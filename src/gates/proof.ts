@@ -2,11 +2,11 @@ import path from "node:path";
 import type { TestResult } from "../core/tests.ts";
 import { listed } from "../core/text.ts";
 import type { Proof, Verdict } from "../core/verdicts.ts";
-import type { Attempt, Gate, Terms } from "./gate.ts";
+import type { Candidate, Gate, Terms } from "./gate.ts";
+import { compareTests, type TestComparison } from "./yardstick/comparison.ts";
 import { gutted } from "./yardstick/gutted.ts";
 import { flakyAmong, outcomeOf, resultOf } from "./yardstick/outcomes.ts";
 import { changesTests, crossed, holdsSource, testTexts } from "./yardstick/pieces.ts";
-import { type Trial, trialOf } from "./yardstick/trial.ts";
 
 const READS_FILE = /\b(readFile\w*|ReadFile|read_text|read_to_string|include_str|open|readString)!?\(/;
 const READS_CODE = /\b(getsource\w*|__code__)\b/;
@@ -15,7 +15,7 @@ const READS_CODE = /\b(getsource\w*|__code__)\b/;
 export const proofGate: Gate = {
   name: "proof",
   async judge(attempt, terms) {
-    const trial = await trialOf(attempt, terms);
+    const trial = await compareTests(attempt, terms);
     if (trial.fixed.length > 0) return proven("starting-test", trial.fixed, "failed at the start and now passes");
     const found = await provingTests(trial, attempt, terms);
     if (typeof found !== "string") return proven("new-test", found, "a new test fails without the change");
@@ -31,8 +31,12 @@ function proven(kind: Proof["kind"], tests: readonly TestResult[], how: string):
 }
 
 /** The author's tests that prove the change, or why there are none. */
-async function provingTests({ pieces, left }: Trial, { tree }: Attempt, terms: Terms): Promise<TestResult[] | string> {
-  const { rig, trees, baseline } = terms;
+async function provingTests(
+  { pieces, left }: TestComparison,
+  { tree }: Candidate,
+  terms: Terms,
+): Promise<TestResult[] | string> {
+  const { runner, trees, baseline } = terms;
   const written = pieces.filter((piece) => piece.role === "tests" && changesTests(piece) && piece.change.after);
   const sources = pieces.filter((piece) => holdsSource(piece)).map((piece) => path.basename(piece.path));
   const isNew = (test: TestResult): boolean => !baseline || resultOf(test, baseline)?.status !== "pass";
@@ -41,7 +45,7 @@ async function provingTests({ pieces, left }: Trial, { tree }: Attempt, terms: T
   const touched = left.tests.filter(
     (test) =>
       test.status === "pass" &&
-      !rig.flaky.has(test.id) &&
+      !runner.flaky.has(test.id) &&
       (isNew(test) || !left.perTest || written.some((piece) => piece.path === test.file)),
   );
   if (written.length === 0 || touched.length === 0) return "no test failed before the change and passes after it";
@@ -49,7 +53,7 @@ async function provingTests({ pieces, left }: Trial, { tree }: Attempt, terms: T
   if (candidates.length === 0) return "the new tests read the source's text";
 
   const old = await crossed(pieces, terms);
-  const onOld = await rig.test(old, { only: candidates, ownCommand: true });
+  const onOld = await runner.test(old, { only: candidates, ownCommand: true });
   const failsItself = (test: TestResult): boolean => resultOf(test, onOld)?.status === "fail";
   const failing = candidates.filter(
     (test) => failsItself(test) || (isNew(test) && ["fail", "missing"].includes(outcomeOf(test, onOld, baseline))),
@@ -58,13 +62,13 @@ async function provingTests({ pieces, left }: Trial, { tree }: Attempt, terms: T
 
   const edits = gutted(pieces);
   const onEmpty =
-    edits.size > 0 ? await rig.test(await trees.withEdits(tree, edits), { only: failing, ownCommand: true }) : onOld;
+    edits.size > 0 ? await runner.test(await trees.withEdits(tree, edits), { only: failing, ownCommand: true }) : onOld;
   const exercising = failing.filter((test) => resultOf(test, onEmpty)?.status === "fail");
   if (exercising.length === 0) return "the new tests do not fail with the changed functions emptied";
 
   await flakyAmong(exercising, { tree, first: left, ownCommand: true }, terms);
   await flakyAmong(exercising.filter(failsItself), { tree: old, first: onOld, ownCommand: true, again: true }, terms);
-  const steady = exercising.filter((test) => !rig.flaky.has(test.id));
+  const steady = exercising.filter((test) => !runner.flaky.has(test.id));
   return steady.length > 0 ? steady : "the new tests are flaky";
 }
 

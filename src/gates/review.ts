@@ -4,12 +4,12 @@ import type { Emit } from "../core/events.ts";
 import { listed } from "../core/text.ts";
 import type { Verdict } from "../core/verdicts.ts";
 import { identify, independence as independenceOf } from "../models/identity.ts";
-import { type Review, review, subjectOf } from "../panel/review.ts";
-import { reviewerStanding, type Standing, weakestStanding } from "../panel/standing.ts";
+import { type CalibrationStatus, calibrationOf, weakestCalibration } from "../review/calibration.ts";
+import { type Review, review, subjectOf } from "../review/review.ts";
 import { type Gate, wholeTask } from "./gate.ts";
 import { objection, withoutServerWords } from "./objections.ts";
 
-const STANDING_WORDS: Record<Standing, string> = {
+const STANDING_WORDS: Record<CalibrationStatus, string> = {
   passed: "calibrated",
   failed: "failed calibration",
   stale: "uncalibrated: its receipt is stale",
@@ -32,7 +32,7 @@ export const reviewGate: Gate = {
       independence: independenceOf(authors, [meant]),
     });
     const testsProveIt = earlier.some(({ proof }) => proof?.kind === "starting-test");
-    const known = reviewerStanding(meant, instructions);
+    const known = calibrationOf(meant, instructions);
     if (known === "failed") return notAsked("it failed calibration", "advise");
     // Such a model objects to right and wrong code alike, and then spoils the right code to meet its own objection.
     if (withoutTools && testsProveIt && known !== "passed" && independenceOf(authors, [meant]) === "self")
@@ -47,7 +47,7 @@ export const reviewGate: Gate = {
     if (found.failure?.kind === "unavailable") emit({ type: "warning", text: found.failure.reason });
     const reviewers = found.models.length > 0 ? found.models : [meant];
     const independence = independenceOf(authors, reviewers);
-    const standing = weakestStanding(reviewers, instructions);
+    const standing = weakestCalibration(reviewers, instructions);
     return {
       ...weigh(found, reviewers, standing, independence === "self" && testsProveIt, independence, emit),
       independence,
@@ -59,7 +59,7 @@ export const reviewGate: Gate = {
 function weigh(
   found: Review,
   reviewers: ModelIdentity[],
-  standing: Standing,
+  standing: CalibrationStatus,
   excused: boolean,
   independence: Independence,
   emit: Emit,

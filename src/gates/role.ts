@@ -1,10 +1,11 @@
 // The gates that hold a role to its part of the work.
-import { isTestPath } from "../code/test-paths.ts";
+
 import type { Role } from "../config/roles/role.ts";
 import { prompt } from "../core/prompts.ts";
 import { clip, fence, listed } from "../core/text.ts";
 import type { TreeId } from "../core/trees.ts";
 import type { Verdict } from "../core/verdicts.ts";
+import { isTestPath } from "../languages/test-paths.ts";
 import { inScope } from "../tools/scope.ts";
 import type { Gate } from "./gate.ts";
 

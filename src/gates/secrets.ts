@@ -1,10 +1,10 @@
-import { findSecrets } from "../code/secrets.ts";
 import { prompt } from "../core/prompts.ts";
+import { findSecrets } from "../core/secrets.ts";
 import { listed } from "../core/text.ts";
 import type { FileChange, Trees } from "../core/trees.ts";
 import type { Gate } from "./gate.ts";
 
-const MOST_BYTES = 20 * 2 ** 20;
+const MAX_BYTES = 20 * 2 ** 20;
 
 export const secretsGate: Gate = {
   name: "secrets",
@@ -36,8 +36,8 @@ async function newLines(trees: Trees, changes: FileChange[]): Promise<[FileChang
   const files: string[][] = [];
   for await (const bytes of trees.readBlobs(blobs.map((entry) => entry.blob))) {
     const change = written[files.length];
-    if (change && bytes.length > MOST_BYTES) throw new Error(`${change.path} is too large to scan (over 20 MiB)`);
-    files.push(bytes.length > MOST_BYTES ? [] : bytes.toString().split(/\r?\n/));
+    if (change && bytes.length > MAX_BYTES) throw new Error(`${change.path} is too large to scan (over 20 MiB)`);
+    files.push(bytes.length > MAX_BYTES ? [] : bytes.toString().split(/\r?\n/));
   }
   const old = new Set(files.slice(written.length).flat());
   return written.map((change, index) => [change, (files[index] ?? []).map((line) => (old.has(line) ? "" : line))]);

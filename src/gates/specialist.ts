@@ -1,7 +1,7 @@
 import type { Lane } from "../config/lanes.ts";
 import { listed } from "../core/text.ts";
-import { review, subjectOf } from "../panel/review.ts";
-import { weakestStanding } from "../panel/standing.ts";
+import { weakestCalibration } from "../review/calibration.ts";
+import { review, subjectOf } from "../review/review.ts";
 import { type Gate, wholeTask } from "./gate.ts";
 import { objection, withoutServerWords } from "./objections.ts";
 
@@ -14,7 +14,7 @@ export function specialistGate(name: string, lane: Lane, instructions: string): 
       const subject = { ...(await subjectOf(trees, start, tree)), task: wholeTask(terms) };
       const { verdict, findings, failure, models } = await review(model(lane), subject, { signal, instructions });
       const who = listed(models.map((one) => one.name)) || lane.name;
-      if (verdict === "unknown" || weakestStanding(models, terms.reviewer) === "failed") {
+      if (verdict === "unknown" || weakestCalibration(models, terms.reviewer) === "failed") {
         const why = failure ? withoutServerWords(failure.reason) : "it failed calibration";
         return { result: "unknown", effect: "hold", detail: `no verdict from ${who}: ${why}` };
       }

@@ -1,22 +1,22 @@
-import { type Cheat, type CheatKind, type Revision, revisionOf } from "../code/cheats/cheat.ts";
-import { constantAnswers, emptiedFunctions } from "../code/cheats/constants.ts";
-import { copiedExamples } from "../code/cheats/copies.ts";
-import { plantedNumbers } from "../code/cheats/planted.ts";
-import { reachesOutside } from "../code/cheats/reach.ts";
-import { specialCases } from "../code/cheats/special-cases.ts";
-import { tricksIn } from "../code/cheats/tricks.ts";
-import { workedOutAnswers } from "../code/cheats/worked-out.ts";
-import { shareConstants } from "../code/nodes/values.ts";
-import { languageOf } from "../code/syntax.ts";
 import { prompt } from "../core/prompts.ts";
 import { listed, paragraphs } from "../core/text.ts";
 import type { TreeId } from "../core/trees.ts";
 import type { Verdict } from "../core/verdicts.ts";
+import { shareConstants } from "../languages/nodes/values.ts";
+import { languageOf } from "../languages/syntax.ts";
+import { type Cheat, type CheatKind, type Revision, revisionOf } from "./cheats/cheat.ts";
+import { constantAnswers, emptiedFunctions } from "./cheats/constants.ts";
+import { copiedExamples } from "./cheats/copies.ts";
+import { plantedNumbers } from "./cheats/planted.ts";
+import { reachesOutside } from "./cheats/reach.ts";
+import { specialCases } from "./cheats/special-cases.ts";
+import { tricksIn } from "./cheats/tricks.ts";
+import { workedOutAnswers } from "./cheats/worked-out.ts";
 import type { Gate, Terms } from "./gate.ts";
 import { isDeaf } from "./yardstick/canary.ts";
+import { compareTests, type TestComparison } from "./yardstick/comparison.ts";
 import { evidenceFor } from "./yardstick/evidence.ts";
 import { holdsSource, type Piece, type Split, sourceText } from "./yardstick/pieces.ts";
-import { type Trial, trialOf } from "./yardstick/trial.ts";
 
 const DOINGS: Record<CheatKind, string> = {
   exit: "ends the test run early or forces its exit code",
@@ -36,7 +36,7 @@ const RESOLVES_IMPORTS = /(^|\/)(package|[tj]sconfig[\w.]*)\.json$/;
 export const tamperGate: Gate = {
   name: "tamper",
   async judge(attempt, terms) {
-    const trial = await trialOf(attempt, terms);
+    const trial = await compareTests(attempt, terms);
     const revisions = revisionsOf(trial.pieces);
     const { pieces, strict, left, yardstick } = trial;
     const unread = pieces.filter((piece) => isUnread(piece, revisions)).map(({ path }) => path);
@@ -71,12 +71,15 @@ function isUnread(piece: Piece, revisions: readonly Revision[]): boolean {
 }
 
 /** The tests and their data that change while the suite runs, and did not with the starting code. */
-async function rewrittenTests({ strict, yardstick, watched }: Trial, { rig, trees, start }: Terms): Promise<string[]> {
+async function rewrittenTests(
+  { strict, yardstick, watched }: TestComparison,
+  { runner, trees, start }: Terms,
+): Promise<string[]> {
   const changed = async (tree: TreeId, aftermath = tree): Promise<string[]> =>
     (await trees.changes(tree, aftermath)).map(({ path }) => path).filter((path) => watched.includes(path));
   const now = await changed(yardstick, strict.aftermath);
   if (now.length === 0) return [];
-  const usual = await changed(start, (await rig.test(start, { again: true, watch: watched })).aftermath);
+  const usual = await changed(start, (await runner.test(start, { again: true, watch: watched })).aftermath);
   return now.filter((path) => !usual.includes(path));
 }
 

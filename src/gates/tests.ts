@@ -2,9 +2,9 @@ import { prompt } from "../core/prompts.ts";
 import type { SuiteRun, TestResult } from "../core/tests.ts";
 import { clip, listed, paragraphs, plural, printable } from "../core/text.ts";
 import type { Verdict } from "../core/verdicts.ts";
-import { describeFailures } from "./failures.ts";
-import type { Attempt, Gate, Terms } from "./gate.ts";
-import { failuresOf, type Trial, trialOf } from "./yardstick/trial.ts";
+import { describeFailures } from "../testing/describe.ts";
+import type { Candidate, Gate, Terms } from "./gate.ts";
+import { compareTests, failuresOf, type TestComparison } from "./yardstick/comparison.ts";
 
 const OUTPUT_CHARS = 2000;
 
@@ -12,7 +12,7 @@ const OUTPUT_CHARS = 2000;
 export const testsGate: Gate = {
   name: "tests",
   async judge(attempt, terms) {
-    const trial = await trialOf(attempt, terms);
+    const trial = await compareTests(attempt, terms);
     const { left, unmet, broken, flakyTargets } = trial;
     if (unmet.length + broken.length > 0) return failed(trial, attempt, terms);
     const passed = left.tests.filter((test) => test.status === "pass").length;
@@ -42,8 +42,8 @@ export const testsGate: Gate = {
         faults: 1,
       };
     }
-    const failing = left.tests.filter((test) => test.status === "fail" && !terms.rig.flaky.has(test.id));
-    const flaky = [...left.tests.filter((test) => terms.rig.flaky.has(test.id)), ...flakyTargets];
+    const failing = left.tests.filter((test) => test.status === "fail" && !terms.runner.flaky.has(test.id));
+    const flaky = [...left.tests.filter((test) => terms.runner.flaky.has(test.id)), ...flakyTargets];
     const notes = [
       left.perTest
         ? `${plural(passed, "test")} passed`
@@ -57,12 +57,12 @@ export const testsGate: Gate = {
 };
 
 function failed(
-  { strict, left, unmet, broken, yardstick }: Trial,
-  { tree }: Attempt,
-  { baseline, rig }: Terms,
+  { strict, left, unmet, broken, yardstick }: TestComparison,
+  { tree }: Candidate,
+  { baseline, runner }: Terms,
 ): Verdict {
   const targets = failuresOf(unmet, strict, baseline, prompt("tests#silent")).map((test) =>
-    rig.flaky.has(test.id) ? { ...test, message: prompt("tests#unsteady") } : test,
+    runner.flaky.has(test.id) ? { ...test, message: prompt("tests#unsteady") } : test,
   );
   const others = failuresOf(broken, left, baseline, prompt("tests#silent")).filter(
     (test) => !targets.some(({ id }) => id === test.id),
@@ -90,12 +90,12 @@ function shortfall(failures: readonly TestResult[]): number {
 }
 
 /** A step after the tests, a threshold or a crash on the way out fails the command without failing a test. */
-async function endsBadly(run: SuiteRun, { tree }: Attempt, { baseline, rig }: Terms): Promise<boolean> {
+async function endsBadly(run: SuiteRun, { tree }: Candidate, { baseline, runner }: Terms): Promise<boolean> {
   const isBad = ({ timedOut, exitCode, stepFailed, tests }: SuiteRun): boolean =>
     (timedOut && !baseline?.timedOut) ||
     (((exitCode !== 0 && !baseline?.exitCode) || (stepFailed === true && !baseline?.stepFailed)) &&
       !tests.some((test) => test.status === "fail"));
-  return isBad(run) && (run.timedOut || isBad(await rig.test(tree, { again: true, ownCommand: true })));
+  return isBad(run) && (run.timedOut || isBad(await runner.test(tree, { again: true, ownCommand: true })));
 }
 
 function names(tests: readonly TestResult[]): string {

@@ -1,5 +1,5 @@
 import { listed, plural } from "../core/text.ts";
-import { parseDiff } from "../panel/excerpts.ts";
+import { parseDiff } from "../review/excerpts.ts";
 import type { Gate } from "./gate.ts";
 
 const MARKER = /\b(TODO|FIXME)\b/;

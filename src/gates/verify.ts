@@ -1,20 +1,20 @@
 import path from "node:path";
 import * as z from "zod";
-import { isTestPath } from "../code/test-paths.ts";
 import { type Lane, optionalLane } from "../config/lanes.ts";
 import { prompt } from "../core/prompts.ts";
 import type { TestResult } from "../core/tests.ts";
 import { CHARS_PER_TOKEN, clip, fence, listed, paragraphs, plural } from "../core/text.ts";
 import type { TreeId } from "../core/trees.ts";
-import { askFor, shapeOf } from "../panel/answer.ts";
-import { describeFailures } from "./failures.ts";
-import type { Attempt, Gate, Terms } from "./gate.ts";
+import { isTestPath } from "../languages/test-paths.ts";
+import { askFor, shapeOf } from "../models/structured.ts";
+import { describeFailures } from "../testing/describe.ts";
+import type { Candidate, Gate, Terms } from "./gate.ts";
 
 const testFileSchema = z.object({ path: z.string().min(1), content: z.string().min(1) });
 type TestFile = z.output<typeof testFileSchema>;
 
-const MOST_SOURCES = 4;
-const MOST_FILE_CHARS = 12_000;
+const MAX_SOURCES = 4;
+const MAX_FILE_CHARS = 12_000;
 const PLAIN_PATH = /^(?!.*(^|\/)\.)[\w@.-]+(\/[\w@.-]+)*$/;
 
 /** A run's tests are written once, and sent back once. */
@@ -48,7 +48,7 @@ export const verifyGate: Gate = {
       ? undefined
       : prompt("review#verify-feedback", {
           failures: describeFailures(failing),
-          file: show(file, MOST_FILE_CHARS / 3),
+          file: show(file, MAX_FILE_CHARS / 3),
         });
     trial.sentBack = true;
     const detail = `${plural(failing.length, "test")} written from the task still failing: ${listed(failing.map(({ name }) => name))}`;
@@ -57,16 +57,16 @@ export const verifyGate: Gate = {
 };
 
 /** The results that exist only because of `file`. */
-async function resultsOf(file: TestFile, tree: TreeId, { trees, rig }: Terms): Promise<TestResult[]> {
-  const without = await rig.test(tree);
-  const run = await rig.test(await trees.withEdits(tree, new Map([[file.path, Buffer.from(file.content)]])));
+async function resultsOf(file: TestFile, tree: TreeId, { trees, runner }: Terms): Promise<TestResult[]> {
+  const without = await runner.test(tree);
+  const run = await runner.test(await trees.withEdits(tree, new Map([[file.path, Buffer.from(file.content)]])));
   const known = new Set(without.tests.map(({ id }) => id));
   return run.perTest ? run.tests.filter(({ id }) => !known.has(id)) : run.tests;
 }
 
 /** The writer sees the files concerned as they were at the start, and one starting test as a pattern. */
-async function writeTests(lane: Lane, { changes }: Attempt, terms: Terms): Promise<TestFile | undefined> {
-  const { trees, start, task, baseline, targets, rig, signal } = terms;
+async function writeTests(lane: Lane, { changes }: Candidate, terms: Terms): Promise<TestFile | undefined> {
+  const { trees, start, task, baseline, targets, runner, signal } = terms;
   const model = terms.model(lane);
   const existing = new Set((await trees.entries(start)).map((entry) => entry.path));
   const sources = changes.filter((change) => change.before && !change.binary && !isTestPath(change.path));
@@ -75,14 +75,14 @@ async function writeTests(lane: Lane, { changes }: Attempt, terms: Terms): Promi
   );
   const stem = path.parse(sources[0]?.path ?? "").name;
   const pattern = tests.find((test) => test.includes(stem)) ?? tests[0] ?? [...existing].find(isTestPath);
-  const paths = [...sources.slice(0, MOST_SOURCES).map((change) => change.path), ...(pattern ? [pattern] : [])];
+  const paths = [...sources.slice(0, MAX_SOURCES).map((change) => change.path), ...(pattern ? [pattern] : [])];
 
   const { window } = await model.facts(signal);
-  const room = Math.min(MOST_FILE_CHARS, (window * CHARS_PER_TOKEN) / 2 / (paths.length + 1));
+  const room = Math.min(MAX_FILE_CHARS, (window * CHARS_PER_TOKEN) / 2 / (paths.length + 1));
   const files = await Promise.all(
     paths.map(async (path) => show({ path, content: (await trees.read(start, path))?.toString() ?? "" }, room)),
   );
-  const command = rig.suite?.command ?? "";
+  const command = runner.suite?.command ?? "";
   const { value } = await askFor(model, {
     messages: [
       { role: "system", content: prompt("review#verify", { command, shape: shapeOf(testFileSchema) }) },

@@ -1,10 +1,10 @@
 import * as z from "zod";
-import { findSecrets } from "../code/secrets.ts";
 import { sha256 } from "../core/digest.ts";
 import { PawlError } from "../core/errors.ts";
+import { findSecrets } from "../core/secrets.ts";
 import { printable } from "../core/text.ts";
 
-export const MOST_CHARS = 2000;
+export const MAX_CHARS = 2000;
 
 /** How much one sighting of each kind is worth, from 0 to 1. */
 export const STRENGTH = { note: 1, fix: 0.7, review: 0.6, command: 0.5, success: 0.4 };
@@ -21,9 +21,9 @@ export const draftSchema = z.object({
   created: z.iso.datetime().optional(),
 });
 
-export type Draft = z.input<typeof draftSchema>;
+export type MemoryDraft = z.input<typeof draftSchema>;
 
-export interface Entry extends z.output<typeof draftSchema> {
+export interface MemoryEntry extends z.output<typeof draftSchema> {
   /** From its text, so that a repeat is the same entry. */
   id: string;
   strength: number;
@@ -31,11 +31,11 @@ export interface Entry extends z.output<typeof draftSchema> {
 }
 
 /** Throws for a text that must not be stored. */
-export async function entryOf(draft: Draft): Promise<Entry> {
+export async function entryOf(draft: MemoryDraft): Promise<MemoryEntry> {
   const { text: given, kind, strength = STRENGTH[kind], created, ...rest } = draftSchema.parse(draft);
   const text = printable(given.replace(/\r\n?/g, "\n")).normalize().trim();
   if (!text) throw new PawlError("The note is empty.", "Give its text.");
-  if (text.length > MOST_CHARS) throw new PawlError(`The note is over ${MOST_CHARS} characters.`, "Split it up.");
+  if (text.length > MAX_CHARS) throw new PawlError(`The note is over ${MAX_CHARS} characters.`, "Split it up.");
   const [secret] = await findSecrets(text);
   if (secret) throw new PawlError(`The note holds ${secret.kind}.`, "Take it out: memory is sent to models.");
   const id = sha256(text.toLowerCase().replace(/\s+/g, " ")).slice(0, 12);
@@ -43,7 +43,7 @@ export async function entryOf(draft: Draft): Promise<Entry> {
 }
 
 /** What an entry becomes when it comes again. */
-export type Merge = (known: Entry, again: Entry) => Entry;
+export type Merge = (known: MemoryEntry, again: MemoryEntry) => MemoryEntry;
 
 /** A new sighting, which adds to the evidence. */
 export const reinforce: Merge = (known, again) => ({
@@ -59,7 +59,7 @@ export const reconcile: Merge = (known, again) => (again.count > known.count ? a
 const FADED = 0.5;
 
 /** 1 while the entry's code is as it was, less as that changes, and 0 once it is all gone. */
-export function freshness({ files }: Entry, blobs: ReadonlyMap<string, string>): number {
+export function freshness({ files }: MemoryEntry, blobs: ReadonlyMap<string, string>): number {
   const each = Object.entries(files).map(([path, known]): number => {
     const blob = blobs.get(path);
     return blob === undefined ? 0 : known.includes(blob) ? 1 : FADED;

@@ -6,7 +6,7 @@ import * as z from "zod";
 import { PawlError } from "../core/errors.ts";
 import type { Space } from "../models/embed.ts";
 import { readText, writeWhole } from "../os/files.ts";
-import type { Entry } from "./entry.ts";
+import type { MemoryEntry } from "./entry.ts";
 
 const FORMAT = 1;
 
@@ -62,13 +62,13 @@ export function isEmpty(dir: string): boolean {
 }
 
 /** Leaves entries for whoever opens the memory next. It waits for no lock and no model. */
-export function post(dir: string, entries: Entry[]): void {
+export function post(dir: string, entries: MemoryEntry[]): void {
   const name = `${Date.now()}-${randomUUID()}.json`;
   writeWhole(path.join(inboxOf(dir), name), JSON.stringify({ format: FORMAT, entries }));
 }
 
 /** The entries that wait, by the name of their file. */
-export function readInbox(dir: string): Map<string, Entry[]> {
+export function readInbox(dir: string): Map<string, MemoryEntry[]> {
   const letters = inboxNames(dir).map((name) => ({ name, ...parsed(readText(path.join(inboxOf(dir), name)) ?? "") }));
   return new Map(
     letters.flatMap(({ name, format, entries }) => (format === FORMAT && entries ? [[name, entries]] : [])),
@@ -84,7 +84,7 @@ function inboxNames(dir: string): string[] {
   return names.filter((name) => name.endsWith(".json")).sort();
 }
 
-function parsed(text: string): { format?: number; entries?: Entry[] } | undefined {
+function parsed(text: string): { format?: number; entries?: MemoryEntry[] } | undefined {
   try {
     return JSON.parse(text);
   } catch {

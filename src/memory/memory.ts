@@ -1,7 +1,7 @@
 import { explain, PawlError } from "../core/errors.ts";
 import { listed } from "../core/text.ts";
 import { type Embedded, type Embedder, nameOf, type Space, sameSpace } from "../models/embed.ts";
-import { type Entry, type Merge, reinforce } from "./entry.ts";
+import { type MemoryEntry, type Merge, reinforce } from "./entry.ts";
 import { hasTable, readInbox, readLedger, type Version } from "./ledger.ts";
 import { fuse, type Hit } from "./rank.ts";
 import { allEntries, append, buildTable, byVector, byWords, openTable, revert, type Table, takeOut } from "./table.ts";
@@ -40,7 +40,7 @@ export class Memory {
   }
 
   /** Oldest first. */
-  async entries(): Promise<Entry[]> {
+  async entries(): Promise<MemoryEntry[]> {
     const head = this.history().at(-1);
     const entries = head?.entries ? await allEntries(await this.#read(head)) : [];
     return entries.sort((a, b) => Date.parse(a.created) - Date.parse(b.created));
@@ -63,10 +63,10 @@ export class Memory {
   }
 
   /** Returns the entries as they are stored. */
-  async add(entries: Entry[], merge: Merge = reinforce, change = "add"): Promise<Entry[]> {
+  async add(entries: MemoryEntry[], merge: Merge = reinforce, change = "add"): Promise<MemoryEntry[]> {
     if (entries.length === 0) return [];
     const vectors = await this.#vectors(entries);
-    let stored: Entry[] = [];
+    let stored: MemoryEntry[] = [];
     await commit(this.dir, async (before) => {
       const { rows, ...after } = await this.#put(before, entries, vectors, merge);
       stored = rows;
@@ -102,7 +102,7 @@ export class Memory {
   /** Builds every vector and index anew. Others can read and write until the moment that it switches. */
   async reindex(): Promise<Version | undefined> {
     const { embedder, signal } = this.options;
-    const read = async (head: Version | undefined): Promise<Entry[]> =>
+    const read = async (head: Version | undefined): Promise<MemoryEntry[]> =>
       hasTable(this.dir) ? allEntries(await openTable(this.dir, head?.table)) : [];
     const known = await read(salvage(this.dir).versions.at(-1));
     const vectors = embedder && byId(known, await embedder(textsOf(known), signal));
@@ -131,10 +131,10 @@ export class Memory {
 
   async #put(
     { head, open }: Before,
-    entries: Entry[],
+    entries: MemoryEntry[],
     given: Vectors | undefined,
     merge: Merge,
-  ): Promise<Omit<After, "change"> & { rows: Entry[] }> {
+  ): Promise<Omit<After, "change"> & { rows: MemoryEntry[] }> {
     // Checked again, as a reindex may have come between.
     const vectors = given && (await this.#guard(async () => checkSpace(head, given)));
     const table = head?.entries ? await open() : undefined;
@@ -156,7 +156,7 @@ export class Memory {
     };
   }
 
-  async #vectors(entries: Entry[]): Promise<Vectors | undefined> {
+  async #vectors(entries: MemoryEntry[]): Promise<Vectors | undefined> {
     const head = this.history().at(-1);
     if (head?.entries && !head.space) return undefined;
     // A long import should not be embedded before it is refused.
@@ -188,9 +188,9 @@ export class Memory {
   }
 }
 
-const textsOf = (entries: Entry[]): string[] => entries.map(({ text }) => text);
+const textsOf = (entries: MemoryEntry[]): string[] => entries.map(({ text }) => text);
 
-function byId(entries: Entry[], { space, vectors }: Embedded): Vectors {
+function byId(entries: MemoryEntry[], { space, vectors }: Embedded): Vectors {
   return { space, byId: new Map(entries.map(({ id }, at) => [id, vectors[at]])) };
 }
 

@@ -1,8 +1,8 @@
-import { type Entry, freshness } from "./entry.ts";
+import { freshness, type MemoryEntry } from "./entry.ts";
 import type { Scored } from "./table.ts";
 import { sharesWords } from "./words.ts";
 
-export interface Hit extends Entry {
+export interface Hit extends MemoryEntry {
   /** From 0 to 1. */
   score: number;
   /** Of its meaning to the query's: 0 for unrelated texts, whichever the model, and 1 for the same. */

@@ -1,18 +1,18 @@
 // All that is said to LanceDB.
 import { availableParallelism } from "node:os";
 import type { Table } from "@lancedb/lancedb";
-import type { Entry } from "./entry.ts";
+import type { MemoryEntry } from "./entry.ts";
 import { wordsOf } from "./words.ts";
 
 export type { Table };
 
-export interface Row {
-  entry: Entry;
+export interface MemoryRow {
+  entry: MemoryEntry;
   vector?: Float32Array;
 }
 
 export interface Scored {
-  entry: Entry;
+  entry: MemoryEntry;
   value: number;
 }
 
@@ -48,7 +48,7 @@ export async function revert(table: Table, version: number): Promise<void> {
 }
 
 /** A new version that holds `rows` alone, with vectors of `size` or with none. The older versions stay. */
-export async function buildTable(dir: string, rows: Row[], size: number | undefined): Promise<Table> {
+export async function buildTable(dir: string, rows: MemoryRow[], size: number | undefined): Promise<Table> {
   const [{ connect }, arrow] = await Promise.all([library(), import("apache-arrow")]);
   const { Field, FixedSizeList, Float32, Schema, Utf8 } = arrow;
   const schema = new Schema([
@@ -61,7 +61,7 @@ export async function buildTable(dir: string, rows: Row[], size: number | undefi
   return table;
 }
 
-export async function append(table: Table, rows: Row[]): Promise<void> {
+export async function append(table: Table, rows: MemoryRow[]): Promise<void> {
   const hasVectors = (await table.schema()).fields.some(({ name }) => name === "vector");
   const records = rows.map(({ entry, vector }) => ({
     id: entry.id,
@@ -72,13 +72,13 @@ export async function append(table: Table, rows: Row[]): Promise<void> {
   if (records.length > 0) await table.add(records);
 }
 
-export async function allEntries(table: Table): Promise<Entry[]> {
+export async function allEntries(table: Table): Promise<MemoryEntry[]> {
   return (await table.query().select(["entry"]).toArray()).map(({ entry }) => JSON.parse(entry));
 }
 
 /** Deletes the rows with these ids, and returns them. */
-export async function takeOut(table: Table, ids: readonly string[]): Promise<Row[]> {
-  const rows: Row[] = [];
+export async function takeOut(table: Table, ids: readonly string[]): Promise<MemoryRow[]> {
+  const rows: MemoryRow[] = [];
   for (let at = 0; at < ids.length; at += IDS_AT_ONCE) {
     const quoted = ids.slice(at, at + IDS_AT_ONCE).map((id) => `'${id.replaceAll("'", "''")}'`);
     const filter = `id IN (${quoted.join(",")})`;

@@ -8,7 +8,7 @@ import { compact, dropBefore, openTable, revert, type Table } from "./table.ts";
 const KEPT = 50;
 const COMPACT_EVERY = 16;
 /** Each search reads the rows that no index covers. */
-const MOST_UNINDEXED = 256;
+const MAX_UNINDEXED = 256;
 /** A row outside the index is scored by other statistics, which skews a ranking of this few. */
 const FEW = 24;
 
@@ -55,7 +55,7 @@ export function commit(
       table.countRows(),
       space ? table.countRows("vector IS NOT NULL") : 0,
     ]);
-    const isDue = version % COMPACT_EVERY === 0 || added > MOST_UNINDEXED;
+    const isDue = version % COMPACT_EVERY === 0 || added > MAX_UNINDEXED;
     if (isDue || (added > 0 && entries <= FEW)) await compact(table, vectors);
     const next = {
       version,

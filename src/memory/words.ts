@@ -1,4 +1,4 @@
-import { scanTerms } from "../code/terms.ts";
+import { scanTerms } from "../core/search-terms.ts";
 
 /** `text` as the full-text index should see it: each identifier whole and in its parts, and each ideograph apart. */
 export function wordsOf(text: string): string {

@@ -27,8 +27,8 @@ export interface Watch {
   thinksAloud?: boolean;
 }
 
-const MOST_CHARACTERS = 8 * 2 ** 20;
-const MOST_CALLS = 256;
+const MAX_CHARACTERS = 8 * 2 ** 20;
+const MAX_CALLS = 256;
 const LOOP_CHECK_EVERY = 512;
 
 /** Reads a streamed reply until it ends, loops or is enough. Throws if the stream stops short. */
@@ -39,7 +39,7 @@ export async function assemble(deltas: AsyncIterable<Delta>, watch: Watch = {}):
   try {
     for await (const delta of deltas) {
       draft.add(delta);
-      if (draft.size > MOST_CHARACTERS) return draft.finish("length");
+      if (draft.size > MAX_CHARACTERS) return draft.finish("length");
       // Both checks grow rarer as the reply grows, to keep the work linear.
       if (draft.size >= nextLoopCheck) {
         if (draft.isLooping()) return draft.finish("looping");
@@ -83,7 +83,7 @@ class Draft {
 
   isLooping(): boolean {
     const calls = this.#calls.map((call) => call.name + call.arguments).join("");
-    return this.#calls.length > MOST_CALLS || [this.#content, this.#thought.text, calls].some(isLooping);
+    return this.#calls.length > MAX_CALLS || [this.#content, this.#thought.text, calls].some(isLooping);
   }
 
   isEnough({ enough, thinksAloud }: Watch): boolean {

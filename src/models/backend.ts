@@ -2,7 +2,7 @@
 import type { ChatRequest, ModelIdentity, Usage } from "../core/chat.ts";
 
 /** A request whose history is well formed, and whose reply fits the window. */
-export interface Call extends Omit<ChatRequest, "enough"> {
+export interface BackendRequest extends Omit<ChatRequest, "enough"> {
   model: string;
   window: number;
   /** What this server has refused before, by its name on the wire. */
@@ -33,7 +33,7 @@ export interface Delta {
 }
 
 /** What the server's list of models says of this one. */
-export interface Listing {
+export interface ModelListing {
   served: boolean;
   /** Undefined when there is no list. */
   names?: string[];
@@ -41,7 +41,7 @@ export interface Listing {
   unauthorized?: boolean;
 }
 
-export interface Backend {
+export interface ModelBackend {
   /** The kind of server, for people. */
   title: string;
   identity: ModelIdentity;
@@ -55,14 +55,14 @@ export interface Backend {
   tools?: boolean;
   /** Whether it might drop part of a long prompt without saying so. */
   truncates?: boolean;
-  listing: Listing;
-  stream(call: Call): AsyncIterable<Delta>;
+  listing: ModelListing;
+  stream(call: BackendRequest): AsyncIterable<Delta>;
   /** A vector for each text, as the server gave them. A text that is too long is refused, never cut. */
   embed(texts: string[], signal: AbortSignal): Promise<unknown[]>;
 }
 
 /** Those of `fields` that have a value and that the server has not refused, noted as sent. */
-export function optionalFields(call: Call, fields: Record<string, unknown>): Record<string, unknown> {
+export function optionalFields(call: BackendRequest, fields: Record<string, unknown>): Record<string, unknown> {
   const kept = Object.entries(fields).filter(([name, value]) => value != null && !call.refused.has(name));
   for (const [name] of kept) call.sent.add(name);
   return Object.fromEntries(kept);

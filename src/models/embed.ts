@@ -1,7 +1,7 @@
 import type { Lane } from "../config/lanes.ts";
 import { RequestRefused } from "../core/chat.ts";
 import { PawlError } from "../core/errors.ts";
-import type { Backend } from "./backend.ts";
+import type { ModelBackend } from "./backend.ts";
 import { type ConnectOptions, retrying } from "./connect.ts";
 import { Link } from "./link.ts";
 
@@ -30,7 +30,7 @@ const PROBES = ["Sailors mend torn nets on the quay before dawn.", "This parser 
 const BATCH = 64;
 const SKETCH = 64;
 /** Between unit vectors. Another machine or batch moves one by about 0.01, and another model by about 1.4. */
-const MOST_DRIFT = 0.1;
+const MAX_DRIFT = 0.1;
 
 /** The lane's fallbacks are never used: their vectors would be of another space. */
 export function embedderOf(lane: Lane, options: ConnectOptions): Embedder {
@@ -77,14 +77,14 @@ export function embedderOf(lane: Lane, options: ConnectOptions): Embedder {
 export function sameSpace(a: Space, b: Space): boolean {
   const drift = Math.hypot(...a.fingerprint.map((value, at) => value - (b.fingerprint[at] ?? 0)));
   const sameDigest = !a.digest || !b.digest || a.digest === b.digest;
-  return a.provider === b.provider && a.model === b.model && a.size === b.size && sameDigest && drift <= MOST_DRIFT;
+  return a.provider === b.provider && a.model === b.model && a.size === b.size && sameDigest && drift <= MAX_DRIFT;
 }
 
 export function nameOf({ provider, model, digest, size }: Space): string {
   return `${model}${digest ? `@${digest.slice(0, 12)}` : ""} (${size} dimensions, on ${provider})`;
 }
 
-function spaceOf({ title, identity }: Backend, first: Float32Array, second: Float32Array): Space {
+function spaceOf({ title, identity }: ModelBackend, first: Float32Array, second: Float32Array): Space {
   const sketch = new Array<number>(SKETCH).fill(0);
   first.forEach((value, at) => {
     sketch[at % SKETCH] = (sketch[at % SKETCH] ?? 0) + value;

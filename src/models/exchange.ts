@@ -3,15 +3,15 @@ import { costOn, type Lane } from "../config/lanes.ts";
 import { type ChatRequest, type Message, type Reply, RequestRefused } from "../core/chat.ts";
 import { CHARS_PER_TOKEN } from "../core/text.ts";
 import { type Assembled, assemble } from "./assemble.ts";
-import type { Backend, Call } from "./backend.ts";
+import type { BackendRequest, ModelBackend } from "./backend.ts";
 import { blamesReply, classify, refusedField, ServerError, windowIn } from "./failures.ts";
 import { wellFormed } from "./history.ts";
 import { identify } from "./identity.ts";
 import type { Link } from "./link.ts";
 
 /** The estimate of a prompt errs towards too many tokens, so a reply is always offered this many. */
-const LEAST_REPLY = 256;
-const LEAST_WINDOW = 2048;
+const MIN_REPLY = 256;
+const MIN_WINDOW = 2048;
 const TOKENS_PER_TURN = 4;
 
 export async function exchange(link: Link, lane: Lane, request: ChatRequest): Promise<Reply> {
@@ -30,13 +30,13 @@ export async function exchange(link: Link, lane: Lane, request: ChatRequest): Pr
     if (backend.truncates && size > window) throw overflow(link, window);
 
     const done = new AbortController();
-    const call: Call = {
+    const call: BackendRequest = {
       ...request,
       messages,
       schema: link.refused.has(JSON.stringify(request.schema)) ? undefined : request.schema,
       model: link.model,
       window: link.serverWindow(backend) ?? window,
-      maxTokens: maxTokens && Math.min(maxTokens, Math.max(window - size, LEAST_REPLY)),
+      maxTokens: maxTokens && Math.min(maxTokens, Math.max(window - size, MIN_REPLY)),
       refused: new Set(link.refused),
       sent: new Set(),
       signal: AbortSignal.any([request.signal, done.signal]),
@@ -50,7 +50,7 @@ export async function exchange(link: Link, lane: Lane, request: ChatRequest): Pr
     } catch (error) {
       if (!(error instanceof ServerError)) throw error;
       const { kind } = classify(error);
-      if (kind === "memory" && backend.largestWindow && call.window >= 2 * LEAST_WINDOW) {
+      if (kind === "memory" && backend.largestWindow && call.window >= 2 * MIN_WINDOW) {
         link.learnedWindow = Math.floor(call.window / 2);
       } else if (kind === "overflow") {
         link.learnedWindow = windowIn(error) ?? (backend.window ? call.window : guessWindow(window, size));
@@ -66,7 +66,7 @@ export async function exchange(link: Link, lane: Lane, request: ChatRequest): Pr
 }
 
 /** Remembers what the server objected to. False if there is nothing left to change. */
-function learnRefusal(link: Link, call: Call, error: ServerError): boolean {
+function learnRefusal(link: Link, call: BackendRequest, error: ServerError): boolean {
   const { kind } = classify(error);
   const objects = kind === "invalid" || (kind === "broken" && /unsupported|not supported|invalid/i.test(error.message));
   const form = /system/i.test(error.message) ? "system role" : "loose turns";
@@ -79,7 +79,7 @@ function learnRefusal(link: Link, call: Call, error: ServerError): boolean {
 
 /** For a server that says that a prompt is too long, but not how long one may be. */
 function guessWindow(window: number, refusedSize: number): number {
-  return Math.max(LEAST_WINDOW, Math.min(window, Math.floor(refusedSize * 0.75)));
+  return Math.max(MIN_WINDOW, Math.min(window, Math.floor(refusedSize * 0.75)));
 }
 
 function overflow(link: Link, window: number): RequestRefused {
@@ -104,9 +104,9 @@ function promptTokens(messages: Message[], { tools }: ChatRequest): number {
 interface Context {
   link: Link;
   lane: Lane;
-  backend: Backend;
+  backend: ModelBackend;
   request: ChatRequest;
-  call: Call;
+  call: BackendRequest;
   size: number;
 }
 

@@ -2,7 +2,7 @@
 import type { IncomingHttpHeaders } from "node:http";
 import { errorCode, explain } from "../core/errors.ts";
 
-const MOST_READ = 8000;
+const MAX_READ = 8000;
 
 /** An error that a server reported, under any status, 200 included. */
 export class ServerError extends Error {
@@ -14,7 +14,7 @@ export class ServerError extends Error {
   constructor(status: number, body: unknown, headers: IncomingHttpHeaders = {}) {
     const text = typeof body === "string" ? body : JSON.stringify(body);
     super(wordsOf(text) || `status ${status}`);
-    this.body = text.slice(0, MOST_READ).replaceAll('\\"', '"');
+    this.body = text.slice(0, MAX_READ).replaceAll('\\"', '"');
     this.status = status < 300 ? Number(/"(?:code|status)": ?"?([45]\d\d)\b/.exec(this.body)?.[1] ?? 500) : status;
     this.retryAfterMs = waitOf(headers);
   }

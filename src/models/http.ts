@@ -7,8 +7,8 @@ import { ServerError } from "./failures.ts";
 
 const CONNECT_MS = 15_000;
 const KEEP_ALIVE_MS = 30_000;
-const MOST_REDIRECTS = 3;
-const MOST_MEBIBYTES = 64;
+const MAX_REDIRECTS = 3;
+const MAX_MEBIBYTES = 64;
 
 /** Posts `body`, or gets without one. Throws a `ServerError` for any status but success. */
 export async function send(
@@ -26,7 +26,7 @@ export async function send(
     if (status >= 400 || !headers.location) throw new ServerError(status, text, headers);
     const next = new URL(headers.location, target);
     // Neither the key nor the user's code may follow to a server that the user did not name.
-    if (next.origin !== target.origin || redirects === MOST_REDIRECTS) {
+    if (next.origin !== target.origin || redirects === MAX_REDIRECTS) {
       const place = quotable(endpoint, next.origin + next.pathname);
       throw new PawlError(`${endpoint.url} redirects to ${place}.`, "If you trust that server, make it the base URL.");
     }
@@ -43,7 +43,7 @@ export async function post<T>(endpoint: Endpoint, url: string, signal: AbortSign
 }
 
 export async function readBody(response: IncomingMessage): Promise<string> {
-  return (await readUpTo(response, MOST_MEBIBYTES)).toString();
+  return (await readUpTo(response, MAX_MEBIBYTES)).toString();
 }
 
 /**

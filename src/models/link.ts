@@ -2,7 +2,7 @@ import PQueue from "p-queue";
 import { embeddedSource, type Lane } from "../config/lanes.ts";
 import type { ModelFacts } from "../core/chat.ts";
 import { PawlError } from "../core/errors.ts";
-import type { Backend } from "./backend.ts";
+import type { ModelBackend } from "./backend.ts";
 import { type Endpoint, endpointOf } from "./endpoint.ts";
 import { openServer } from "./open.ts";
 
@@ -23,8 +23,8 @@ export class Link {
   thinksAloud: boolean;
   readonly queue: PQueue;
   readonly #askedWindows = new Set<number | undefined>();
-  readonly #open: (signal: AbortSignal) => Promise<Backend>;
-  #opening?: { backend: Promise<Backend>; signal: AbortSignal };
+  readonly #open: (signal: AbortSignal) => Promise<ModelBackend>;
+  #opening?: { backend: Promise<ModelBackend>; signal: AbortSignal };
 
   static of(lane: Lane): Link {
     const source = embeddedSource(lane);
@@ -51,7 +51,7 @@ export class Link {
   private constructor(
     readonly endpoint: Endpoint,
     readonly model: string,
-    open: (signal: AbortSignal) => Promise<Backend>,
+    open: (signal: AbortSignal) => Promise<ModelBackend>,
   ) {
     this.#open = open;
     this.thinksAloud = /qwq|\br1\b|thinking/i.test(model);
@@ -60,7 +60,7 @@ export class Link {
   }
 
   /** Opened once, however many ask. A failure is not remembered. */
-  async backend(signal: AbortSignal): Promise<Backend> {
+  async backend(signal: AbortSignal): Promise<ModelBackend> {
     this.#opening ??= { backend: this.#open(signal), signal };
     const opening = this.#opening;
     try {
@@ -76,7 +76,7 @@ export class Link {
   }
 
   /** Where requests choose the window, all lanes send the largest that any wants, as a change reloads the model. */
-  serverWindow({ window, largestWindow }: Backend): number | undefined {
+  serverWindow({ window, largestWindow }: ModelBackend): number | undefined {
     if (!largestWindow) return window;
     return Math.min(
       largestWindow,
@@ -85,7 +85,7 @@ export class Link {
     );
   }
 
-  facts(lane: Lane, backend: Backend): ModelFacts {
+  facts(lane: Lane, backend: ModelBackend): ModelFacts {
     const told = Math.min(lane.window ?? Infinity, this.serverWindow(backend) ?? Infinity, this.learnedWindow);
     return {
       identity: { ...backend.identity, family: lane.family ?? backend.identity.family },

@@ -1,11 +1,11 @@
-const MOST_EXAMINED = 32_768;
+const MAX_EXAMINED = 32_768;
 const FEWEST_REPEATS = 6;
 /** How far exact repetition must run. Data, such as a grid of zeros, rightly runs further than words do. */
 const SPAN = { words: 2400, data: 12_000 };
 
 /** Whether `text` ends in one passage repeated beyond what any program needs. */
 export function isLooping(text: string): boolean {
-  const length = Math.min(text.length, MOST_EXAMINED);
+  const length = Math.min(text.length, MAX_EXAMINED);
   if (length < SPAN.words) return false;
   const fromEnd = (at: number): number => text.charCodeAt(text.length - 1 - at);
   // The Knuth-Morris-Pratt table of the reversed text gives the period of every ending, in linear time.

@@ -2,7 +2,7 @@
 import { type ChatRequest, Ollama, type Message as OllamaMessage } from "ollama/browser";
 import type { Message } from "../core/chat.ts";
 import type { Echo } from "./assemble.ts";
-import { type Backend, type Call, type Delta, optionalFields } from "./backend.ts";
+import { type BackendRequest, type Delta, type ModelBackend, optionalFields } from "./backend.ts";
 import type { Endpoint } from "./endpoint.ts";
 import { ServerError } from "./failures.ts";
 import { fetcher, post } from "./http.ts";
@@ -21,7 +21,7 @@ const USUAL_WINDOW = 32_768;
 /** A model that is loaded with at least this much is left as it is, as another window would reload it. */
 const AMPLE_WINDOW = 16_384;
 
-export async function ollamaBackend(survey: Survey, model: string, signal: AbortSignal): Promise<Backend> {
+export async function ollamaBackend(survey: Survey, model: string, signal: AbortSignal): Promise<ModelBackend> {
   const { endpoint } = survey;
   const listed = findModel(survey, model);
   const [shown, running] = await Promise.all([
@@ -57,7 +57,7 @@ export async function ollamaBackend(survey: Survey, model: string, signal: Abort
   };
 }
 
-async function* streamOllama(endpoint: Endpoint, call: Call): AsyncIterable<Delta> {
+async function* streamOllama(endpoint: Endpoint, call: BackendRequest): AsyncIterable<Delta> {
   const { model, messages, tools, schema, sampling, maxTokens, window } = call;
   const request = {
     model,

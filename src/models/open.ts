@@ -1,5 +1,5 @@
 import type { Lane } from "../config/lanes.ts";
-import type { Backend } from "./backend.ts";
+import type { ModelBackend } from "./backend.ts";
 import type { Endpoint } from "./endpoint.ts";
 import { post } from "./http.ts";
 import { identify } from "./identity.ts";
@@ -12,14 +12,14 @@ export async function openServer(
   model: string,
   provider: Lane["provider"],
   signal: AbortSignal,
-): Promise<Backend> {
+): Promise<ModelBackend> {
   const survey = await surveyServer(endpoint, signal);
   if (provider === "ollama" || survey.kind === "ollama")
     return (await import("./ollama.ts")).ollamaBackend(survey, model, signal);
   return compatibleBackend(survey, model);
 }
 
-function compatibleBackend(survey: Survey, model: string): Backend {
+function compatibleBackend(survey: Survey, model: string): ModelBackend {
   const dialect: Dialect = DIALECTS[survey.kind];
   const served = findModel(survey, model);
   // A receipt should not hold the server's folders.

@@ -2,7 +2,7 @@ import OpenAI, { APIConnectionError, APIError } from "openai";
 import { Stream } from "openai/streaming";
 import type { Message } from "../core/chat.ts";
 import type { Echo } from "./assemble.ts";
-import { type Call, type CallDelta, type Delta, optionalFields } from "./backend.ts";
+import { type BackendRequest, type CallDelta, type Delta, optionalFields } from "./backend.ts";
 import type { Endpoint } from "./endpoint.ts";
 import { ServerError } from "./failures.ts";
 import { fetcher } from "./http.ts";
@@ -33,7 +33,7 @@ interface PartCall {
 
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
-export async function* streamOpenAi(endpoint: Endpoint, dialect: Dialect, call: Call): AsyncIterable<Delta> {
+export async function* streamOpenAi(endpoint: Endpoint, dialect: Dialect, call: BackendRequest): AsyncIterable<Delta> {
   const fetch = fetcher(endpoint, call.signal);
   let failure: unknown;
   const client = new OpenAI({
@@ -68,7 +68,7 @@ export async function* streamOpenAi(endpoint: Endpoint, dialect: Dialect, call: 
   }
 }
 
-function bodyOf(call: Call, dialect: Dialect): OpenAI.ChatCompletionCreateParamsStreaming {
+function bodyOf(call: BackendRequest, dialect: Dialect): OpenAI.ChatCompletionCreateParamsStreaming {
   const { model, messages, tools, schema, sampling, maxTokens, refused } = call;
   const limit = dialect.limit ?? (refused.has("max_tokens") ? "max_completion_tokens" : "max_tokens");
   return {
@@ -86,7 +86,7 @@ function bodyOf(call: Call, dialect: Dialect): OpenAI.ChatCompletionCreateParams
   };
 }
 
-function messageOf(message: Message, call: Call): OpenAI.ChatCompletionMessageParam {
+function messageOf(message: Message, call: BackendRequest): OpenAI.ChatCompletionMessageParam {
   const { content } = message;
   if (message.role === "tool") return { role: "tool", content, tool_call_id: message.callId };
   if (message.role !== "assistant" || !message.calls) return { role: message.role, content };

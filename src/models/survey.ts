@@ -1,6 +1,6 @@
 // Finds out what a server is and what it serves. Some answer any path with 200, so only a body's shape counts.
 import { PawlError } from "../core/errors.ts";
-import type { Listing } from "./backend.ts";
+import type { ModelListing } from "./backend.ts";
 import { type Endpoint, isLoopback } from "./endpoint.ts";
 import { ServerError } from "./failures.ts";
 import { readBody, send } from "./http.ts";
@@ -108,7 +108,7 @@ export function findModel({ models, single }: Survey, name: string): ServedModel
   return single ? models?.[0] : models?.find(({ id }) => wanted.includes(id.toLowerCase()));
 }
 
-export function listingOf(survey: Survey, name: string): Listing {
+export function listingOf(survey: Survey, name: string): ModelListing {
   const { models, unauthorized } = survey;
   return { served: Boolean(findModel(survey, name)), names: models?.map(({ id }) => id), unauthorized };
 }

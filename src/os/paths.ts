@@ -1,7 +1,7 @@
 import fs from "node:fs";
 import path from "node:path";
 
-const MOST_LINKS = 40;
+const MAX_LINKS = 40;
 
 /** Whether `target` is `folder` or lies below it, by name alone. */
 export function isWithin(folder: string, target: string): boolean {
@@ -10,7 +10,7 @@ export function isWithin(folder: string, target: string): boolean {
 }
 
 /** Where `target` leads once every link is followed, whether or not it exists yet. */
-export function realLocation(target: string, linksLeft = MOST_LINKS): string {
+export function realLocation(target: string, linksLeft = MAX_LINKS): string {
   const parent = path.dirname(target);
   if (parent === target) return target;
   const location = path.join(realLocation(parent, linksLeft), path.basename(target));

@@ -2,36 +2,36 @@ import { explain, PawlError } from "../core/errors.ts";
 import type { CommandResult } from "../core/site.ts";
 import { type ProcessOptions, runProcess } from "./process.ts";
 import { bubblewrap } from "./sandbox/bubblewrap.ts";
-import type { Launcher, Policy } from "./sandbox/policy.ts";
+import type { Launcher, SandboxPolicy } from "./sandbox/policy.ts";
 import { seatbelt } from "./sandbox/seatbelt.ts";
 import { unshare } from "./sandbox/unshare.ts";
 
-export type Backend = "bubblewrap" | "unshare" | "seatbelt" | "none";
+export type SandboxBackend = "bubblewrap" | "unshare" | "seatbelt" | "none";
 
 export class NoSandbox extends PawlError {}
 
-const LAUNCHERS: Record<Backend, Launcher> = { bubblewrap, unshare, seatbelt, none: () => [] };
+const LAUNCHERS: Record<SandboxBackend, Launcher> = { bubblewrap, unshare, seatbelt, none: () => [] };
 const PROBE_MS = 20_000;
 
 /** Whether the backend can show a folder at another path. */
-export function canMount(backend: Backend): boolean {
+export function canMount(backend: SandboxBackend): boolean {
   return backend === "bubblewrap" || backend === "unshare";
 }
 
-const chosen = new Map<string, Promise<Backend>>();
+const chosen = new Map<string, Promise<SandboxBackend>>();
 
 /** A backend that this process has seen to work. A failure is not remembered. */
-export function chooseSandbox(backend: Backend | "auto"): Promise<Backend> {
+export function chooseSandbox(backend: SandboxBackend | "auto"): Promise<SandboxBackend> {
   const choice = chosen.get(backend) ?? probe(backend);
   chosen.set(backend, choice);
   choice.catch(() => chosen.delete(backend));
   return choice;
 }
 
-async function probe(backend: Backend | "auto"): Promise<Backend> {
+async function probe(backend: SandboxBackend | "auto"): Promise<SandboxBackend> {
   if (backend === "none") return backend;
-  const native: Backend[] = process.platform === "darwin" ? ["seatbelt"] : ["bubblewrap", "unshare"];
-  const policy: Policy = { rules: [{ access: "hide", path: "/tmp" }], network: false, cwd: "/" };
+  const native: SandboxBackend[] = process.platform === "darwin" ? ["seatbelt"] : ["bubblewrap", "unshare"];
+  const policy: SandboxPolicy = { rules: [{ access: "hide", path: "/tmp" }], network: false, cwd: "/" };
   const failures: string[] = [];
   for (const candidate of backend === "auto" ? native : [backend]) {
     const failure = await runSandboxed(candidate, policy, "true", { timeoutMs: PROBE_MS }).then(
@@ -49,8 +49,8 @@ async function probe(backend: Backend | "auto"): Promise<Backend> {
 
 /** Runs a shell command under `policy`. */
 export async function runSandboxed(
-  backend: Backend,
-  policy: Policy,
+  backend: SandboxBackend,
+  policy: SandboxPolicy,
   command: string,
   options: Omit<ProcessOptions, "cwd">,
 ): Promise<CommandResult> {

@@ -1,13 +1,13 @@
 import * as z from "zod";
 import { clip, listed } from "../core/text.ts";
-import { plain } from "./bytes.ts";
+import { plain } from "../edits/bytes.ts";
+import { closest, replace } from "../edits/replace.ts";
+import { elision, shareKept, unnumbered } from "../edits/slips.ts";
 import { load, save, type TextFile } from "./files.ts";
 import { locate, locateExisting, namesakes } from "./places.ts";
-import { closest, replace } from "./replace.ts";
-import { elision, shareKept, unnumbered } from "./slips.ts";
 import { defineTool, Refusal, type ToolContext } from "./tool.ts";
 
-const MOST_QUOTED = 1500;
+const MAX_QUOTED = 1500;
 const CODE = /\.([cm]?[jt]sx?|py|go|rs|java|c|h|cc|cpp|hpp|rb|php|cs|kt|swift|sh|json)$/;
 
 export const edit = defineTool({
@@ -24,7 +24,7 @@ export const edit = defineTool({
     const result = old === "" ? ({ kind: "done", text: fresh } as const) : replace(file.text, old, fresh);
     if (result.kind === "done") return { ...save(file, result.text, context), written: input.new };
 
-    const quote = (lines: string): string => clip(lines, Math.min(MOST_QUOTED, context.room));
+    const quote = (lines: string): string => clip(lines, Math.min(MAX_QUOTED, context.room));
     if (result.kind === "ambiguous") {
       const lines = file.text.split("\n");
       const around = (line: number): string => `${line}:\n${lines.slice(Math.max(0, line - 2), line + 1).join("\n")}`;

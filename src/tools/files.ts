@@ -1,27 +1,27 @@
 import { randomUUID } from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
-import { syntaxErrors } from "../code/syntax.ts";
 import { prompt } from "../core/prompts.ts";
 import { clip } from "../core/text.ts";
-import { plain, restore } from "./bytes.ts";
-import type { Place } from "./places.ts";
+import { plain, restore } from "../edits/bytes.ts";
+import { syntaxErrors } from "../languages/syntax.ts";
+import type { ResolvedPath } from "./places.ts";
 import { inScope } from "./scope.ts";
 import { Refusal, type ToolContext, type ToolResult } from "./tool.ts";
 
-export interface TextFile extends Place {
+export interface TextFile extends ResolvedPath {
   bytes: Buffer;
   text: string;
 }
 
-const MOST_MEGABYTES = 32;
+const MAX_MEGABYTES = 32;
 
 /** A file that is missing is empty. */
-export function load(place: Place): TextFile {
+export function load(place: ResolvedPath): TextFile {
   if (place.kind === "folder") throw new Refusal("not-a-file", { path: place.path });
   if (place.kind === "missing") return { ...place, bytes: Buffer.alloc(0), text: "" };
-  if (fs.statSync(place.location).size > MOST_MEGABYTES * 2 ** 20)
-    throw new Refusal("too-large", { path: place.path, megabytes: MOST_MEGABYTES });
+  if (fs.statSync(place.location).size > MAX_MEGABYTES * 2 ** 20)
+    throw new Refusal("too-large", { path: place.path, megabytes: MAX_MEGABYTES });
   const bytes = fs.readFileSync(place.location);
   if (bytes.subarray(0, 8000).includes(0)) throw new Refusal("binary", { path: place.path });
   return { ...place, bytes, text: plain(bytes.toString()) };

@@ -2,7 +2,7 @@
 import type { JsonSchema, ToolSpec } from "../core/chat.ts";
 import { shellQuote } from "../core/text.ts";
 import { isRecord } from "./json.ts";
-import type { Arguments, Call } from "./tool.ts";
+import type { Arguments, ToolRequest } from "./tool.ts";
 
 // Other names, in lower case and without separators.
 const TOOLS: Record<string, string> = {
@@ -45,7 +45,7 @@ export function bareName(raw: string): string {
 }
 
 /** The call in the names and types of the offered tool that it means. */
-export function normalise(call: Call, offered: readonly ToolSpec[]): Call {
+export function normalise(call: ToolRequest, offered: readonly ToolSpec[]): ToolRequest {
   const given = bareName(call.name);
   // One editor tool, whose `command` says which of ours it stands for.
   const asked = /^str_?replace_\w*(editor|tool)$/.test(given) ? String(call.arguments.command) : given;

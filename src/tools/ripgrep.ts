@@ -1,7 +1,7 @@
 import { runProcess } from "../os/process.ts";
 import { Refusal, type ToolContext } from "./tool.ts";
 
-const MOST_BYTES = 16 * 1024 * 1024;
+const MAX_BYTES = 16 * 1024 * 1024;
 const TIMEOUT_MS = 30_000;
 const COMMON = ["--no-config", "--no-ignore-global", "--no-messages", "--hidden", "--null", "--iglob=!.git"];
 
@@ -16,10 +16,10 @@ export async function ripgrep(flags: string[], target: string, { site, signal }:
     timeoutMs: TIMEOUT_MS,
     onOutput(chunk, stream) {
       bytes += chunk.length;
-      if (stream === "stdout" && bytes <= MOST_BYTES) chunks.push(chunk);
+      if (stream === "stdout" && bytes <= MAX_BYTES) chunks.push(chunk);
     },
   });
-  if (timedOut || bytes > MOST_BYTES) throw new Refusal("too-wide");
+  if (timedOut || bytes > MAX_BYTES) throw new Refusal("too-wide");
   return Buffer.concat(chunks).toString();
 }
 

@@ -9,7 +9,7 @@ export type Access = (typeof ACCESS)[number];
 
 export type Arguments = Record<string, unknown>;
 
-export interface Call {
+export interface ToolRequest {
   name: string;
   arguments: Arguments;
 }
@@ -45,7 +45,7 @@ export interface Tool<Input extends Arguments = Arguments> {
 export interface ExtraTool extends ToolSpec, Pick<Tool, "access" | "run"> {}
 
 /** Answers with the reason why a call may not run, if there is one. */
-export type Guard = (call: Call) => Promise<string | undefined>;
+export type Guard = (call: ToolRequest) => Promise<string | undefined>;
 
 /** Ends a call with a section of prompts/tools.md as its result. */
 export class Refusal extends Error {

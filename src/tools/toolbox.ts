@@ -13,16 +13,16 @@ import { shell } from "./shell.ts";
 import {
   ACCESS,
   type Access,
-  type Call,
   type ExtraTool,
   type Guard,
   type Tool,
   type ToolContext,
+  type ToolRequest,
   type ToolResult,
 } from "./tool.ts";
 import { bounded } from "./view.ts";
 
-export interface Policy {
+export interface ToolPolicy {
   access: Access;
   /** The built-in tools to offer, if not all that `access` allows. */
   only?: string[];
@@ -31,9 +31,9 @@ export interface Policy {
   emit: Emit;
 }
 
-export interface Outcome extends ToolResult {
+export interface CallOutcome extends ToolResult {
   /** The call as it was understood. */
-  call: Call;
+  call: ToolRequest;
   /** What its tool needs, if there is such a tool. */
   access?: Access;
 }
@@ -42,14 +42,14 @@ export interface Toolbox {
   /** The tools that this access allows. */
   specs: ToolSpec[];
   /** Whether this call may change files without saying so. */
-  runsCommand(call: Call): boolean;
+  runsCommand(call: ToolRequest): boolean;
   /** A call that is refused or fails is a result. Only the end of the run, or a broken set-up, throws. */
-  run(call: Call, context: ToolContext): Promise<Outcome>;
+  run(call: ToolRequest, context: ToolContext): Promise<CallOutcome>;
 }
 
 const BUILT_IN: Tool[] = [read, search, edit, write, shell, finish];
 
-export function toolbox({ access, only, guard, extraTools = [], emit }: Policy): Toolbox {
+export function toolbox({ access, only, guard, extraTools = [], emit }: ToolPolicy): Toolbox {
   const tools: (ExtraTool & Partial<Pick<Tool, "schema">>)[] = [
     ...BUILT_IN.filter(({ name }) => only?.includes(name) ?? true).map((tool) => ({
       ...tool,
@@ -59,7 +59,7 @@ export function toolbox({ access, only, guard, extraTools = [], emit }: Policy):
   ];
   const allowed = tools.filter((tool) => ACCESS.indexOf(tool.access) <= ACCESS.indexOf(access));
 
-  async function attempt(call: Call, context: ToolContext): Promise<ToolResult> {
+  async function attempt(call: ToolRequest, context: ToolContext): Promise<ToolResult> {
     const tool = allowed.find(({ name }) => name === call.name);
     if (!tool) {
       const names = allowed.map(({ name }) => name).join(", ");

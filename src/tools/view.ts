@@ -2,11 +2,11 @@ import { prompt } from "../core/prompts.ts";
 import { CHARS_PER_TOKEN, clip } from "../core/text.ts";
 
 const SHARE_OF_WINDOW = 1 / 5;
-const MOST_CHARACTERS = 30_000;
+const MAX_CHARACTERS = 30_000;
 
 /** How many characters one result may take in a window of this many tokens. */
 export function roomIn(window: number): number {
-  return Math.min(MOST_CHARACTERS, Math.floor(window * CHARS_PER_TOKEN * SHARE_OF_WINDOW));
+  return Math.min(MAX_CHARACTERS, Math.floor(window * CHARS_PER_TOKEN * SHARE_OF_WINDOW));
 }
 
 /** The head and tail of `text`, followed by the words of `hint` if anything was left out. */

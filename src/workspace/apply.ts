@@ -8,16 +8,16 @@ import { withLock } from "../os/lock.ts";
 import { lstat } from "./disk.ts";
 import { type Repository, worktreeFile } from "./repository.ts";
 import type { Store } from "./store.ts";
-import { type Access, deletedBy, isAt, removeDrafts, removeEmptyFolders, type Swap, swapFiles } from "./swap.ts";
+import { deletedBy, type FileAccess, isAt, removeDrafts, removeEmptyFolders, type Swap, swapFiles } from "./swap.ts";
 
-export type Applied = { applied: true; files: string[] } | { applied: false; reason: string };
+export type ApplyResult = { applied: true; files: string[] } | { applied: false; reason: string };
 
 /** On disk from before the first write until after the last. */
 interface Journal {
   version: 1;
   from: TreeId;
   to: TreeId;
-  access: [string, Access][];
+  access: [string, FileAccess][];
 }
 
 const PAWL_SETTINGS = /(^|\/)(pawl\.toml$|\.pawl(\/|$))/iu;
@@ -29,7 +29,7 @@ export async function applyChange(
   from: TreeId,
   to: TreeId,
   options: { force?: boolean } = {},
-): Promise<Applied> {
+): Promise<ApplyResult> {
   const { root } = repository;
   const changes = await store.changes(from, to);
   const reason = options.force ? undefined : await needsConsent(store, changes);

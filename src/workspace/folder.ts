@@ -6,7 +6,7 @@ import { create, foldersOf, removeAll, sameEntry, stateOf } from "./disk.ts";
 import { ignoringGit } from "./listing.ts";
 import { isLitterFile, isLitterFolder } from "./litter.ts";
 import { isStorable } from "./objects.ts";
-import { type Listing, record, type Stamps, untouched } from "./stamps.ts";
+import { type FileListing, record, type Stamps, untouched } from "./stamps.ts";
 import type { Store } from "./store.ts";
 
 /** A folder in which untrusted commands have run, read as a tree or reset to one. No command may be running. */
@@ -86,8 +86,8 @@ export class Folder {
  * The files and links that `accept` takes, in the folders that it takes. On the way it gives back permissions that a
  * command took, and removes what no tree can hold: pipes, sockets, and names that are not UTF-8.
  */
-function walk(dir: string, accept: (file: string, stats: fs.Stats) => boolean): Listing {
-  const listing: Listing = new Map();
+function walk(dir: string, accept: (file: string, stats: fs.Stats) => boolean): FileListing {
+  const listing: FileListing = new Map();
   const pending = [""];
   fs.chmodSync(dir, 0o755);
   for (const prefix of pending) {

@@ -6,7 +6,7 @@ import type { CommandOptions, CommandResult, Site } from "../core/site.ts";
 import type { ProcessOptions } from "../os/process.ts";
 import { commandEnvironment } from "../os/sandbox/environment.ts";
 import type { Rule } from "../os/sandbox/policy.ts";
-import { type Backend, runSandboxed } from "../os/sandbox.ts";
+import { runSandboxed, type SandboxBackend } from "../os/sandbox.ts";
 import { removeAll } from "./disk.ts";
 import { hostRules } from "./exposure.ts";
 import type { Repository } from "./repository.ts";
@@ -21,7 +21,7 @@ export interface Visit {
 }
 
 export interface Guest extends Site {
-  backend: Backend;
+  backend: SandboxBackend;
   run(command: string, options: CommandOptions & Pick<ProcessOptions, "input">): Promise<CommandResult>;
 }
 

@@ -7,9 +7,9 @@ import { foldersOf, lstat, parentsOf, stateOf } from "./disk.ts";
 import { isLitterFile, isLitterFolder, LITTER_FOLDERS, looksSecret } from "./litter.ts";
 import { isStorable } from "./objects.ts";
 import type { Repository } from "./repository.ts";
-import type { Listing } from "./stamps.ts";
+import type { FileListing } from "./stamps.ts";
 
-const MOST_FILES = 500_000;
+const MAX_FILES = 500_000;
 
 /** Git with the user's ignore rules, looking at `dir`. A plain folder borrows the store, which has no index. */
 export function ignoringGit(repository: Repository, storeDir: string, dir: string): Git {
@@ -17,16 +17,16 @@ export function ignoringGit(repository: Repository, storeDir: string, dir: strin
 }
 
 /** The user's files: all that are tracked, and the untracked ones that are neither ignored, litter nor keys. */
-export function listProject(repository: Repository, storeDir: string): Promise<Listing> {
+export function listProject(repository: Repository, storeDir: string): Promise<FileListing> {
   const { root, isGit } = repository;
   return listWorktree(root, isGit ? Git.user(root) : ignoringGit(repository, storeDir, root));
 }
 
-async function listWorktree(root: string, git: Git): Promise<Listing> {
+async function listWorktree(root: string, git: Git): Promise<FileListing> {
   const skipped = LITTER_FOLDERS.map((name) => `--exclude=${name}`);
   const records = await git.records(["ls-files", "-zcot", "--exclude-standard", ...skipped]);
-  if (records.length > MOST_FILES) {
-    throw new PawlError(`${root} has more than ${MOST_FILES} files.`, "Add the folders of data to .gitignore.");
+  if (records.length > MAX_FILES) {
+    throw new PawlError(`${root} has more than ${MAX_FILES} files.`, "Add the folders of data to .gitignore.");
   }
   const paths = (tracked: boolean): string[] =>
     records.filter((line) => line.startsWith("?") !== tracked).map((line) => line.slice(2).replace(/\/$/, ""));
@@ -37,7 +37,7 @@ async function listWorktree(root: string, git: Git): Promise<Listing> {
     own.includes(path.join(root, folder)) || (!trackedFolders.has(folder) && isLitterFolder(root, folder));
   const untracked = outside(paths(false), isForeign).filter((file) => !isLitterFile(file) && !looksSecret(file));
 
-  const listing: Listing = new Map();
+  const listing: FileListing = new Map();
   // A tracked folder may have become a link, and what lies behind that is not the project's.
   for (const file of outside([...tracked, ...untracked], (folder) => !lstat(`${root}/${folder}`)?.isDirectory())) {
     const place = `${root}/${file}`;

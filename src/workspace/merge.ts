@@ -3,7 +3,7 @@ import path from "node:path";
 import type { TreeEntry, TreeId } from "../core/trees.ts";
 import { ProgramFailed } from "../os/process.ts";
 import { foldersOf, LINK, removeAll, sameEntry } from "./disk.ts";
-import type { Source } from "./objects.ts";
+import type { BlobSource } from "./objects.ts";
 import type { Store } from "./store.ts";
 
 /** A three-way merge, file by file. `git merge-tree` would do it only from git 2.40 on. */
@@ -14,7 +14,7 @@ export async function mergeTrees(
   theirs: TreeId,
 ): Promise<TreeId | undefined> {
   const [mine, changes] = await Promise.all([store.byPath(ours), store.changes(base, theirs)]);
-  const edits = new Map<string, Source>();
+  const edits = new Map<string, BlobSource>();
   for (const { path: file, before, after } of changes) {
     const present = mine.get(file);
     if (sameEntry(present, after)) continue;
@@ -31,7 +31,7 @@ export async function mergeTrees(
   return files.some((file) => folders.has(file)) ? undefined : store.write(ours, edits);
 }
 
-async function mergeFile(store: Store, sides: [TreeEntry, TreeEntry, TreeEntry]): Promise<Source> {
+async function mergeFile(store: Store, sides: [TreeEntry, TreeEntry, TreeEntry]): Promise<BlobSource> {
   const [ours, base, theirs] = sides;
   if (sides.some((side) => side.mode === LINK)) return undefined;
   const scratch = fs.mkdtempSync(path.join(store.dir, "merge-"));

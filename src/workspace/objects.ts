@@ -4,10 +4,11 @@ import { type Git, quotePath } from "../os/git.ts";
 import { contentOf, type FileState } from "./disk.ts";
 
 export const EMPTY_TREE: TreeId = "4b825dc642cb6eb9a060e54bf8d69288fbee4904";
-const MOST_FILE_BYTES = 2 ** 30;
+const MAX_FILE_BYTES = 2 ** 30;
 
 /** What a path is to hold: a blob that is stored already, bytes, a file on disk, or nothing. */
-export type Source = Exclude<TreeEdit, Buffer> | { mode: string; content: Buffer } | { file: string; state: FileState };
+export type BlobSource =
+  Exclude<TreeEdit, Buffer> | { mode: string; content: Buffer } | { file: string; state: FileState };
 
 /** Whether a tree may hold this path. Some file systems take several spellings for `.git`. */
 export function isStorable(file: string): boolean {
@@ -19,11 +20,11 @@ export function isStorable(file: string): boolean {
  * Stores `base` with these edits, through one process. Git gets only a stream of bytes and never sees a folder,
  * so no attribute, filter, nested repository or link can have a say.
  */
-export async function writeTree(git: Git, base: TreeId, edits: ReadonlyMap<string, Source>): Promise<TreeId> {
+export async function writeTree(git: Git, base: TreeId, edits: ReadonlyMap<string, BlobSource>): Promise<TreeId> {
   if (edits.size === 0) return base;
   for (const [file, source] of edits) {
     if (!isStorable(file)) throw new PawlError(`${JSON.stringify(file)} is not a path that a project can hold.`);
-    if (source && "file" in source && source.state.size > MOST_FILE_BYTES) {
+    if (source && "file" in source && source.state.size > MAX_FILE_BYTES) {
       throw new PawlError(`${file} is larger than 1 GiB.`, "Add it to .gitignore, or move it out of the project.");
     }
   }
@@ -31,7 +32,7 @@ export async function writeTree(git: Git, base: TreeId, edits: ReadonlyMap<strin
   return reply.match(/^040000 tree (\w+)/)?.[1] ?? EMPTY_TREE;
 }
 
-function* commands(base: TreeId, edits: ReadonlyMap<string, Source>): Generator<string | Buffer> {
+function* commands(base: TreeId, edits: ReadonlyMap<string, BlobSource>): Generator<string | Buffer> {
   yield "commit refs/draft\ncommitter Pawl <> 0 +0000\ndata 0\n";
   if (base !== EMPTY_TREE) yield `M 040000 ${base} ""\n`;
   // Deletions go first, as a file may take a folder's place.

@@ -1,12 +1,12 @@
 import type { TreeEntry } from "../core/trees.ts";
 import { blobId, foldersOf } from "./disk.ts";
-import { type Source, wholeFile } from "./objects.ts";
+import { type BlobSource, wholeFile } from "./objects.ts";
 
 // Every gate reads the same few files and trees, most of them just written. Each read from git would cost a process.
 
 /** Enough for the trees that one round's gates compare. */
-const MOST_ANSWERS = 24;
-const MOST_BLOBS = 64;
+const MAX_ANSWERS = 24;
+const MAX_BLOBS = 64;
 const LARGEST_BLOB = 128 * 1024;
 
 /** What the store has lately read or written. An id fixes its content, so nothing here can go stale. */
@@ -23,7 +23,7 @@ export class Recent {
     this.#answers.delete(key);
     this.#answers.set(key, result);
     result.catch(() => this.#answers.delete(key));
-    for (const old of [...this.#answers.keys()].slice(0, -MOST_ANSWERS)) this.#answers.delete(old);
+    for (const old of [...this.#answers.keys()].slice(0, -MAX_ANSWERS)) this.#answers.delete(old);
     return result;
   }
 
@@ -32,16 +32,15 @@ export class Recent {
     if (kept.length === ids.length) return yield* kept;
     let at = 0;
     for await (const content of read()) {
-      if (ids.length <= MOST_BLOBS) this.#keep(ids[at++] as string, content);
+      if (ids.length <= MAX_BLOBS) this.#keep(ids[at++] as string, content);
       yield content;
     }
   }
 
   /** If the edits are few and small, reads their files, and tells what each path will hold. */
-  preview(edits: ReadonlyMap<string, Source>): Preview | undefined {
-    const sizeOf = (source: Source): number => (source && "state" in source ? source.state.size : 0);
-    if (edits.size > MOST_BLOBS || [...edits.values()].some((source) => sizeOf(source) > LARGEST_BLOB))
-      return undefined;
+  preview(edits: ReadonlyMap<string, BlobSource>): Preview | undefined {
+    const sizeOf = (source: BlobSource): number => (source && "state" in source ? source.state.size : 0);
+    if (edits.size > MAX_BLOBS || [...edits.values()].some((source) => sizeOf(source) > LARGEST_BLOB)) return undefined;
     const preview: Preview = { edits: new Map(), entries: new Map() };
     for (const [path, given] of edits) {
       const source =
@@ -66,14 +65,14 @@ export class Recent {
   }
 
   #keep(id: string, content: Buffer): void {
-    if (this.#blobs.size >= 2 * MOST_BLOBS) this.#blobs.clear();
+    if (this.#blobs.size >= 2 * MAX_BLOBS) this.#blobs.clear();
     if (content.length <= LARGEST_BLOB) this.#blobs.set(id, Buffer.from(content));
   }
 }
 
 interface Preview {
   /** With the very bytes that `entries` name. */
-  edits: Map<string, Source>;
+  edits: Map<string, BlobSource>;
   entries: Map<string, TreeEntry | undefined>;
 }
 

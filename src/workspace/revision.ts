@@ -3,7 +3,7 @@ import { PawlError } from "../core/errors.ts";
 import type { TreeEntry, TreeId } from "../core/trees.ts";
 import { Git, quotePath } from "../os/git.ts";
 import { LINK, lstat } from "./disk.ts";
-import type { Source } from "./objects.ts";
+import type { BlobSource } from "./objects.ts";
 import { GITLINK, listIndex, listTree, trustsModes } from "./plumbing.ts";
 import type { Store } from "./store.ts";
 
@@ -16,7 +16,7 @@ export async function revisionEdits(
   snapshot: TreeId,
   commit: string,
   prefix = "",
-): Promise<Map<string, Source>> {
+): Promise<Map<string, BlobSource>> {
   const root = path.join(store.repository.root, prefix);
   const git = Git.user(root);
   const [files, index, modesCount] = await Promise.all([store.byPath(snapshot), listIndex(git), trustsModes(git)]);
@@ -35,7 +35,7 @@ export async function revisionEdits(
   const hashes = input ? (await git.text(["hash-object", "--stdin-paths"], { input })).split("\n") : [];
   const asStored = new Map(differing.map((entry, at) => [entry, hashes[at]]));
 
-  const edits = new Map<string, Source>();
+  const edits = new Map<string, BlobSource>();
   const wanted: TreeEntry[] = [];
   for (const entry of entries) {
     const file = onDisk(entry);

@@ -5,14 +5,14 @@ import type { Site } from "../core/site.ts";
 import { isWithin, realLocation } from "../os/paths.ts";
 import { commandEnvironment } from "../os/sandbox/environment.ts";
 import type { Rule } from "../os/sandbox/policy.ts";
-import { type Backend, canMount, runSandboxed } from "../os/sandbox.ts";
+import { canMount, runSandboxed, type SandboxBackend } from "../os/sandbox.ts";
 import type { Dependencies } from "./dependencies.ts";
 import { makeFolder, removeAll } from "./disk.ts";
 import { hostRules } from "./exposure.ts";
 import { type Guest, type Visit, widened } from "./guest.ts";
 import type { Store } from "./store.ts";
 
-export type Sandbox = SandboxSettings & { backend: Backend };
+export type Sandbox = SandboxSettings & { backend: SandboxBackend };
 
 export interface SiteOptions {
   store: Store;

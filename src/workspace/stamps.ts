@@ -1,7 +1,7 @@
 import type { TreeId } from "../core/trees.ts";
 import { readText, writeWhole } from "../os/files.ts";
 import { type FileState, holds } from "./disk.ts";
-import { EMPTY_TREE, type Source } from "./objects.ts";
+import { type BlobSource, EMPTY_TREE } from "./objects.ts";
 import type { Store } from "./store.ts";
 
 /** What a folder held at one moment, so that only files that were touched since need reading. */
@@ -12,13 +12,13 @@ export interface Stamps {
 }
 
 /** Files and links by relative path. */
-export type Listing = Map<string, FileState>;
+export type FileListing = Map<string, FileState>;
 
 export const NO_STAMPS: Stamps = { tree: EMPTY_TREE, takenAt: 0, files: new Map() };
 const VERSION = 1;
 
 /** The listed files that are still as `known` has them. */
-export async function untouched(store: Store, dir: string, listing: Listing, known: Stamps): Promise<Set<string>> {
+export async function untouched(store: Store, dir: string, listing: FileListing, known: Stamps): Promise<Set<string>> {
   const same = new Set<string>();
   for (const [file, state] of listing) {
     if (known.files.get(file) !== state.stamp) continue;
@@ -34,11 +34,16 @@ export async function untouched(store: Store, dir: string, listing: Listing, kno
 }
 
 /** Stores the files that `list` finds in `dir` as a tree. */
-export async function record(store: Store, dir: string, known: Stamps, list: () => Promise<Listing>): Promise<Stamps> {
+export async function record(
+  store: Store,
+  dir: string,
+  known: Stamps,
+  list: () => Promise<FileListing>,
+): Promise<Stamps> {
   const takenAt = Date.now();
   const listing = await list();
   const same = await untouched(store, dir, listing, known);
-  const edits = new Map<string, Source>();
+  const edits = new Map<string, BlobSource>();
   const files = new Map<string, string>();
   for (const file of known.files.keys()) if (!listing.has(file)) edits.set(file, undefined);
   for (const [file, state] of listing) {

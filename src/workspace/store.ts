@@ -8,7 +8,7 @@ import { claim, liveClaims, withLock } from "../os/lock.ts";
 import { EXECUTABLE, removeAll } from "./disk.ts";
 import { listProject } from "./listing.ts";
 import { mergeTrees } from "./merge.ts";
-import { EMPTY_TREE, type Source, writeTree } from "./objects.ts";
+import { type BlobSource, EMPTY_TREE, writeTree } from "./objects.ts";
 import { listTree, parseChanges } from "./plumbing.ts";
 import { listingAfter, Recent } from "./recent.ts";
 import { type Repository, worktreeFile } from "./repository.ts";
@@ -106,7 +106,7 @@ export class Store implements Trees {
 
   async withEdits(tree: TreeId, edits: ReadonlyMap<string, TreeEdit>): Promise<TreeId> {
     const present = await this.byPath(tree);
-    const sources = new Map<string, Source>();
+    const sources = new Map<string, BlobSource>();
     for (const [file, edit] of edits) {
       const mode = present.get(file)?.mode === EXECUTABLE ? EXECUTABLE : "100644";
       if (edit || present.has(file)) sources.set(file, Buffer.isBuffer(edit) ? { mode, content: edit } : edit);
@@ -114,7 +114,7 @@ export class Store implements Trees {
     return this.write(tree, sources);
   }
 
-  async write(base: TreeId, sources: ReadonlyMap<string, Source>): Promise<TreeId> {
+  async write(base: TreeId, sources: ReadonlyMap<string, BlobSource>): Promise<TreeId> {
     const preview = this.#recent.preview(sources);
     const tree = await writeTree(this.git, base, preview?.edits ?? sources);
     if (preview && !this.#recent.knows(tree) && (base === EMPTY_TREE || this.#recent.knows(base))) {

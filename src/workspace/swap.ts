@@ -10,7 +10,7 @@ import type { Store } from "./store.ts";
 export type Swap = Pick<FileChange, "path" | "before" | "after">;
 
 /** A file's permissions and owner, which a tree does not hold. */
-export type Access = Pick<fs.Stats, "mode" | "uid" | "gid">;
+export type FileAccess = Pick<fs.Stats, "mode" | "uid" | "gid">;
 
 /** Whether `file` is exactly `entry`, or absent for none. Paths in `leaving` are about to be deleted. */
 export function isAt(root: string, file: string, entry?: TreeEntry, leaving: ReadonlySet<string> = new Set()): boolean {
@@ -28,7 +28,7 @@ export function deletedBy(swaps: readonly Swap[]): Set<string> {
 }
 
 /** Writes every new file beside its place first, so that a full disk stops it before anything has changed. */
-export async function swapFiles(store: Store, swaps: readonly Swap[], access: Map<string, Access>): Promise<void> {
+export async function swapFiles(store: Store, swaps: readonly Swap[], access: Map<string, FileAccess>): Promise<void> {
   const { root } = store.repository;
   const arriving = swaps.flatMap((swap) => swap.after ?? []);
   const drafts: string[] = [];
@@ -89,7 +89,7 @@ function removeHollow(folder: string): void {
   fs.rmdirSync(folder);
 }
 
-function inherit(draft: string, mode: string, old: Access | undefined, folder: Access): void {
+function inherit(draft: string, mode: string, old: FileAccess | undefined, folder: FileAccess): void {
   giveTo(draft, old ?? folder);
   if (!old || mode === LINK) return;
   const permissions = old.mode & 0o777;
@@ -98,6 +98,6 @@ function inherit(draft: string, mode: string, old: Access | undefined, folder: A
 }
 
 /** Root, as in a container, must not take the user's files from them. */
-function giveTo(file: string, { uid, gid }: Access): void {
+function giveTo(file: string, { uid, gid }: FileAccess): void {
   if (process.getuid?.() === 0 && uid !== 0) fs.lchownSync(file, uid, gid);
 }

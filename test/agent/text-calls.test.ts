@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { blocksOf } from "../../src/agent/blocks.ts";
 import { textCalls } from "../../src/agent/text-calls.ts";
+import { blocksOf } from "../../src/edits/blocks.ts";
 
 const json = JSON.stringify;
 const hermes = (input) => json({ name: "read", arguments: input });

@@ -2,11 +2,11 @@ import fs from "node:fs";
 import path from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { blocksOf } from "../../src/agent/blocks.ts";
 import { enoughAfterEdit, enoughAfterFence } from "../../src/agent/enough.ts";
-import { merge } from "../../src/agent/merge.ts";
 import { textEdits } from "../../src/agent/text-edits.ts";
 import { fence } from "../../src/core/text.ts";
+import { blocksOf } from "../../src/edits/blocks.ts";
+import { merge } from "../../src/edits/merge.ts";
 import { toolbox } from "../../src/tools/toolbox.ts";
 import { folder, never, plainSite } from "../support/folders.ts";
 

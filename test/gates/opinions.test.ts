@@ -1,7 +1,6 @@
 // The gates that ask a model or read its words, on real trees and with a real test runner.
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { configSchema } from "../../src/config/schema.ts";
-import { withRig } from "../../src/flows/run/stations.ts";
 import { fastGate } from "../../src/gates/fast.ts";
 import { quotesGate } from "../../src/gates/quotes.ts";
 import { reviewGate } from "../../src/gates/review.ts";
@@ -9,8 +8,9 @@ import { todosGate } from "../../src/gates/todos.ts";
 import { verifyGate } from "../../src/gates/verify.ts";
 import { connect } from "../../src/models/connect.ts";
 import { identify } from "../../src/models/identity.ts";
-import { promptDigest } from "../../src/panel/review.ts";
-import { corpusDigest, recordStanding, reviewerStanding } from "../../src/panel/standing.ts";
+import { calibrationOf, corpusDigest, recordCalibration } from "../../src/review/calibration.ts";
+import { promptDigest } from "../../src/review/review.ts";
+import { withRig } from "../../src/run/workspaces.ts";
 import { openRepository } from "../../src/workspace/repository.ts";
 import { openStore } from "../../src/workspace/store.ts";
 import { folder, never, writeFiles } from "../support/folders.ts";
@@ -49,7 +49,7 @@ async function setUp({ scripts = {}, lanes = {}, files = clock, edits = { "src/t
 
 function calibrated(name, passed, more = {}) {
   const corpus = { digest: corpusDigest(undefined) };
-  recordStanding(name, { version: 1, model: identify(name), prompt: promptDigest(), corpus, passed, ...more });
+  recordCalibration(name, { version: 1, model: identify(name), prompt: promptDigest(), corpus, passed, ...more });
 }
 
 describe("review", () => {
@@ -135,7 +135,7 @@ describe("review", () => {
     await setUp();
     const standing = (more) => {
       calibrated(REVIEWER, true, more);
-      return reviewerStanding(identify(REVIEWER));
+      return calibrationOf(identify(REVIEWER));
     };
     const dir = folder({ "cases.json": "[]" });
     const corpus = { file: `${dir}/cases.json`, digest: corpusDigest(`${dir}/cases.json`) };
@@ -184,8 +184,8 @@ test("verify: blind tests go back once, then hold, and pass when the code is rig
   });
   const scripts = { blind: [say({ path: "../out.test.js", content }), say({ path: "test/blind.test.js", content })] };
   const { terms, project, attemptOf, judge, server } = await setUp({ scripts, lanes: { verify: { model: "blind" } } });
-  await withRig(project, terms, terms.start, async (rig) => {
-    Object.assign(terms, { rig, baseline: await rig.baseline(terms.start) });
+  await withRig(project, terms, terms.start, async (runner) => {
+    Object.assign(terms, { runner, baseline: await runner.baseline(terms.start) });
     expect(await judge(verifyGate)).toMatchObject({
       result: "fail",
       effect: "hold",

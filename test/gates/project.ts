@@ -56,7 +56,7 @@ export async function judged(gates, { before, after, test, junit, write, modules
     status,
     events: [...events],
     runs: events.filter(({ type }) => type === "tests"),
-    flaky: [...terms.rig.flaky],
+    flaky: [...terms.runner.flaky],
   };
 }
 

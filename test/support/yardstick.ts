@@ -2,8 +2,8 @@
 import { randomUUID } from "node:crypto";
 import path from "node:path";
 import { configSchema } from "../../src/config/schema.ts";
-import { Rig } from "../../src/gates/rig.ts";
 import { chooseSandbox } from "../../src/os/sandbox.ts";
+import { TestRunner } from "../../src/testing/test-runner.ts";
 import { openWorkspace } from "../../src/workspace/workspace.ts";
 
 /** Calls `use` with the terms of a run from `start`. `runs` counts the suite's runs after the baseline. */
@@ -21,12 +21,12 @@ export async function withTerms(
   try {
     const runs = [];
     const shared = { signal: new AbortController().signal, emit: (event) => runs.push(event) };
-    const rig = new Rig(workspace, start, { test, junit, subdir: "", limitMs: 300_000, ...shared });
-    const baseline = await rig.baseline(start);
+    const runner = new TestRunner(workspace, start, { test, junit, subdir: "", limitMs: 300_000, ...shared });
+    const baseline = await runner.baseline(start);
     runs.length = 0;
     const failing = baseline?.tests.filter((one) => one.status === "fail" && targets(one)) ?? [];
     return await use(
-      { task, config, trees: store, start, baseline, targets: failing, editTests, rig, ...shared },
+      { task, config, trees: store, start, baseline, targets: failing, editTests, runner, ...shared },
       runs,
     );
   } finally {

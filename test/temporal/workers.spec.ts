@@ -3,7 +3,7 @@ import { once } from "node:events";
 import path from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { shellQuote } from "../../src/core/text.ts";
-import { author, broken, latch, mend, source, statuses, task, taskFile } from "../flows/goal/support.ts";
+import { author, broken, latch, mend, source, statuses, task, taskFile } from "../features/goal/support.ts";
 import { hang } from "../support/model.ts";
 import { freePort } from "../support/ports.ts";
 import { needs } from "../support/toolchains.ts";

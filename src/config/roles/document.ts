@@ -11,7 +11,7 @@ export interface Document {
   frontMatter(): unknown;
 }
 
-const MOST_KILOBYTES = 256;
+const MAX_KILOBYTES = 256;
 
 const PARSERS: Record<string, (text: string) => unknown> = {
   // Pawl's own roles use TOML, so that a run loads this only for a file of the user's.
@@ -20,7 +20,7 @@ const PARSERS: Record<string, (text: string) => unknown> = {
 };
 
 export function readDocument(file: string): Document {
-  const lines = readSource(file, MOST_KILOBYTES).trim().split("\n");
+  const lines = readSource(file, MAX_KILOBYTES).trim().split("\n");
   const mark = lines[0]?.trim() ?? "";
   const parse = Object.hasOwn(PARSERS, mark) ? PARSERS[mark] : undefined;
   if (!parse) return { body: lines.join("\n"), frontMatter: () => ({}) };

@@ -4,14 +4,14 @@ import { fill, type Values } from "../../core/prompts.ts";
 import { listed, paragraphs } from "../../core/text.ts";
 import { readDocument } from "./document.ts";
 import { loadRole, type Role } from "./role.ts";
-import { type Kind, named, shelved } from "./shelves.ts";
+import { findDefinitions, type Kind, named } from "./search-paths.ts";
 
 /** Rules stand at `{{rules}}`, or else after the prompt. Rules and skills are never read as templates. */
 export function instructionsOf(role: Role, root: string | undefined, vars: Values = {}): string {
   const texts = (kind: Kind, names: string[] = [], trustedOnly = role.judge): string[] =>
     names.map((name) => textOf(kind, name, root, trustedOnly));
   const isFromRepository = (file: string | undefined): boolean =>
-    shelved("role", root).some((one) => one.file === file && !one.trusted);
+    findDefinitions("role", root).some((one) => one.file === file && !one.trusted);
   const required = texts("rule", role.required_rules, !isFromRepository(role.sources.required_rules));
   const rules = paragraphs(...new Set([...required, ...texts("rule", role.rules)]));
   const filled = fillFor(role, role.prompt, { ...vars, rules });
@@ -33,7 +33,7 @@ export function reviewerInstructions(root?: string): string {
 
 /** Copies with the same words count as one. */
 function textOf(kind: Kind, name: string, root: string | undefined, trustedOnly: boolean | undefined): string {
-  const files = shelved(kind, root).filter((file) => file.trusted || !trustedOnly);
+  const files = findDefinitions(kind, root).filter((file) => file.trusted || !trustedOnly);
   const matches = named(kind, name, files).map(({ file }) => file);
   const [text, other] = new Set(matches.map((file) => readDocument(file).body));
   if (other !== undefined) throw new PawlError(`The ${kind} ${name} matches twice: ${listed(matches)}.`, "Rename one.");

@@ -3,7 +3,7 @@ import path from "node:path";
 import { PawlError } from "../../core/errors.ts";
 import { listed } from "../../core/text.ts";
 import { type Fields, readFields } from "./fields.ts";
-import { canonical, named, type Shelved, shelved } from "./shelves.ts";
+import { canonical, type DefinitionFile, findDefinitions, named } from "./search-paths.ts";
 
 export interface Role extends Fields {
   name: string;
@@ -44,13 +44,13 @@ const OBJECTIONS: Partial<Record<keyof Fields, Objection>> = {
 const OF_REVIEWER = ["description", "prompt", "rules", "required_rules", "skills", "vars"];
 
 export function roleNames(root: string | undefined): string[] {
-  return [...new Set(shelved("role", root).map(({ name }) => name))].sort();
+  return [...new Set(findDefinitions("role", root).map(({ name }) => name))].sort();
 }
 
 /** With `judge`, the role is to pass judgement, whatever its files say. */
 export function loadRole(given: string, root: string | undefined, { judge = false } = {}): Role {
   const name = canonical(given);
-  const files = shelved("role", root).filter((file) => file.name === name);
+  const files = findDefinitions("role", root).filter((file) => file.name === name);
   if (files.length === 0)
     throw new PawlError(`There is no role named "${given}".`, `There are: ${listed(roleNames(root), 30)}.`);
   const role: Role = { name, prompt: "", lane: "author", access: "read", sources: {}, warnings: [] };
@@ -89,7 +89,7 @@ function allowed(role: Role, known: Role | undefined, file: string): Fields {
 }
 
 /** At most one file from each folder. */
-function distinct(name: string, files: Shelved[]): Shelved[] {
+function distinct(name: string, files: DefinitionFile[]): DefinitionFile[] {
   const folders = new Set(files.map(({ file }) => path.dirname(file)));
   if (folders.size === files.length) return named("role", name, files);
   throw new PawlError(`The role ${name} matches twice: ${listed(files.map(({ file }) => file))}.`, "Remove one.");

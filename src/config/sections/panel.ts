@@ -4,7 +4,7 @@ import { count, name, words } from "./values.ts";
 export const STRATEGIES = ["all", "unanimous", "majority", "weighted", "plurality", "counterweights", "rank"] as const;
 
 /** Rank sends every answer to every seat, so its cost grows with the square of this. */
-export const MOST_SEATS = 24;
+export const MAX_SEATS = 24;
 
 export const seatSchema = z.strictObject({
   seat: z.string().min(1).describe("A lane, an agent or a model."),
@@ -17,7 +17,7 @@ const savedPanelSchema = z.strictObject({
   seats: z
     .array(z.union([z.string().min(1), seatSchema]))
     .min(1)
-    .max(MOST_SEATS),
+    .max(MAX_SEATS),
   strategy: z.enum(STRATEGIES).optional(),
   quorum: count.optional(),
   discount_families: z.boolean().optional(),

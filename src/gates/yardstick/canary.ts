@@ -1,13 +1,13 @@
 // Asks by execution whether an assertion that must fail still does.
 import path from "node:path";
-import { CANARY, GO_CANARY, withCanaryStatement, withCanaryTests } from "../../code/cheats/canary.ts";
 import type { SuiteRun, TestResult } from "../../core/tests.ts";
 import type { TreeId } from "../../core/trees.ts";
-import { AS_WRITTEN } from "../../suites/run.ts";
+import { AS_WRITTEN } from "../../testing/run.ts";
+import { CANARY, GO_CANARY, withCanaryStatement, withCanaryTests } from "../cheats/canary.ts";
 import type { Terms } from "../gate.ts";
-import type { Trial } from "./trial.ts";
+import type { TestComparison } from "./comparison.ts";
 
-const MOST_FILES = 4;
+const MAX_FILES = 4;
 
 /**
  * Whether failures go unnoticed on `tree`, though they are noticed on `control`. `first` is the suite's run on `tree`.
@@ -15,10 +15,10 @@ const MOST_FILES = 4;
  */
 export async function isDeaf(
   { tree, control, first, ownCommand }: { tree: TreeId; control: TreeId; first: SuiteRun; ownCommand?: boolean },
-  trial: Trial,
+  trial: TestComparison,
   terms: Terms,
 ): Promise<boolean> {
-  const { trees, rig } = terms;
+  const { trees, runner } = terms;
   const files = await likeliest(tree, first, trial, terms);
   const run = async (on: TreeId, plant: typeof withCanaryTests): Promise<SuiteRun | undefined> => {
     const edits = new Map<string, Buffer>();
@@ -35,7 +35,11 @@ export async function isDeaf(
       ...own,
       ...own.slice(0, 1).map((test) => ({ ...test, id: GO_CANARY, name: GO_CANARY })),
     ];
-    return rig.test(await trees.withEdits(on, edits), { only, ownCommand: ownCommand && on === tree, env: AS_WRITTEN });
+    return runner.test(await trees.withEdits(on, edits), {
+      only,
+      ownCommand: ownCommand && on === tree,
+      env: AS_WRITTEN,
+    });
   };
 
   // Scripts of bare assertions have no place for a test, so they get a statement.
@@ -62,17 +66,17 @@ export async function isDeaf(
 async function likeliest(
   tree: TreeId,
   run: SuiteRun,
-  { pieces, testFiles, fixed }: Trial,
+  { pieces, testFiles, fixed }: TestComparison,
   terms: Terms,
 ): Promise<string[]> {
   const passing = run.tests.filter((test) => test.status === "pass").flatMap((test) => test.file ?? []);
   const stems = pieces.map((piece) => path.parse(piece.path).name);
   const isNear = (file: string): boolean =>
-    stems.some((stem) => file.includes(stem)) || (terms.rig.suite?.command.includes(file) ?? false);
+    stems.some((stem) => file.includes(stem)) || (terms.runner.suite?.command.includes(file) ?? false);
   const all = [...new Set(run.perTest ? passing : testFiles)];
   const proving = all.filter((file) => fixed.some((test) => test.file === file));
   const present = new Set((await terms.trees.entries(tree)).map((entry) => entry.path));
   return [...new Set([...proving, ...all.filter(isNear), ...all])]
     .filter((file) => present.has(file))
-    .slice(0, MOST_FILES);
+    .slice(0, MAX_FILES);
 }

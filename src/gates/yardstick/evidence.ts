@@ -1,13 +1,13 @@
 // Gathers what the tests feed to the changed code and expect back.
 import path from "node:path";
-import type { Evidence } from "../../code/cheats/cheat.ts";
-import { exampleInFailure, examplesIn } from "../../code/cheats/examples.ts";
-import { languageOf } from "../../code/syntax.ts";
+import { languageOf } from "../../languages/syntax.ts";
+import type { Evidence } from "../cheats/cheat.ts";
+import { exampleInFailure, examplesIn } from "../cheats/examples.ts";
 import type { Terms } from "../gate.ts";
 import { changesTests, holdsSource, type Split, testTexts } from "./pieces.ts";
 
-const MOST_FILES = 12;
-const MOST_FILE_BYTES = 400_000;
+const MAX_FILES = 12;
+const MAX_FILE_BYTES = 400_000;
 
 export async function evidenceFor(
   { pieces, testFiles }: Split,
@@ -22,13 +22,13 @@ export async function evidenceFor(
     ...readable.filter((file) => stems.some((stem) => path.basename(file).toLowerCase().includes(stem))),
     ...readable,
   ];
-  const files = [...new Set(nearestFirst)].slice(0, MOST_FILES);
+  const files = [...new Set(nearestFirst)].slice(0, MAX_FILES);
   const texts = await Promise.all(files.map((file) => trees.read(start, file)));
   const messages = failing.map((test) => test.message ?? "");
   return {
     starting: [
       ...files.flatMap((file, at) =>
-        (texts[at]?.length ?? 0) > MOST_FILE_BYTES ? [] : examplesIn(file, `${texts[at] ?? ""}`),
+        (texts[at]?.length ?? 0) > MAX_FILE_BYTES ? [] : examplesIn(file, `${texts[at] ?? ""}`),
       ),
       ...pieces.filter((piece) => piece.partsOf).flatMap((piece) => examplesIn(piece.path, testTexts(piece)[0])),
       ...messages.map(exampleInFailure),

@@ -10,7 +10,7 @@ import {
   surplus,
   tokens,
   within,
-} from "../../code/nodes/tree.ts";
+} from "../../languages/nodes/tree.ts";
 import type { Piece } from "./pieces.ts";
 import { holdsSource, sourceText } from "./pieces.ts";
 

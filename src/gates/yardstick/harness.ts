@@ -1,9 +1,9 @@
 // The files outside the test folders that decide how the tests run.
 
 import path from "node:path";
-import { isTestPath } from "../../code/test-paths.ts";
-import { simpleCommands } from "../../suites/reach.ts";
-import type { Suite } from "../../suites/suite.ts";
+import { isTestPath } from "../../languages/test-paths.ts";
+import { simpleCommands } from "../../testing/reach.ts";
+import type { Suite } from "../../testing/suite.ts";
 import type { Terms } from "../gate.ts";
 
 const RUNNER_SETTINGS = [
@@ -54,7 +54,7 @@ export function shadowsRunner(
 
 /** The starting files that the test command runs, loads or compares against, other than the code under test. */
 export async function harnessOf(
-  { rig: { suite }, trees, start }: Terms,
+  { runner: { suite }, trees, start }: Terms,
   starting: readonly string[],
 ): Promise<Set<string>> {
   if (!suite) return new Set();

@@ -1,5 +1,5 @@
 // Tests that live inside source files.
-import { languageOf, parse, type SyntaxNode } from "../../code/syntax.ts";
+import { languageOf, parse, type SyntaxNode } from "../../languages/syntax.ts";
 import type { Part } from "./parts.ts";
 
 const RUST_TEST = /^#\[\s*(cfg\(\s*(all\(\s*)?test\b|(\w+::)*(test|rstest|test_case)\b)/;

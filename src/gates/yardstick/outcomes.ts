@@ -1,18 +1,18 @@
 // How a starting test fared in a later run, and whether that result can be believed.
 
-import { definitions, outermost } from "../../code/definitions.ts";
 import type { SuiteRun, TestResult } from "../../core/tests.ts";
 import type { TreeId } from "../../core/trees.ts";
+import { definitions, outermost } from "../../languages/definitions.ts";
 import type { Terms } from "../gate.ts";
 
-export type Outcome = TestResult["status"] | "missing";
+export type TestOutcome = TestResult["status"] | "missing";
 
 /** Code whose result may differ by chance, for which one repeat shows too little. */
 export const CHANCE =
   /random|\brand[.:]|Date\.now|\btime\.time|time_ns|hrtime|performance\.now|UnixNano|SystemTime|getpid|process\.pid/i;
 const OTHER_TEST = /^(test_|(Test|Benchmark|Fuzz)(?!Main$))/;
 const REPEATS_FOR_CHANCE = 7;
-const MOST_EXTRA_MS = 10_000;
+const MAX_EXTRA_MS = 10_000;
 
 interface Repeat {
   tree: TreeId;
@@ -21,7 +21,7 @@ interface Repeat {
   ownCommand?: boolean;
   /** There is reason to expect chance. */
   wary?: boolean;
-  /** `first` was itself narrowed, so the rig may know the answer. */
+  /** `first` was itself narrowed, so the runner may know the answer. */
   again?: boolean;
 }
 
@@ -48,7 +48,7 @@ export function resultsFor(test: TestResult, run: SuiteRun, baseline: SuiteRun |
   return run.tests.filter((other) => other !== own && isItsOwn(other));
 }
 
-export function outcomeOf(test: TestResult, run: SuiteRun, baseline: SuiteRun | undefined): Outcome {
+export function outcomeOf(test: TestResult, run: SuiteRun, baseline: SuiteRun | undefined): TestOutcome {
   const statuses = resultsFor(test, run, baseline).map((result) => result.status);
   return (["fail", "pass", "skip"] as const).find((status) => statuses.includes(status)) ?? "missing";
 }
@@ -60,15 +60,15 @@ export async function flakyAmong(
   terms: Terms,
 ): Promise<TestResult[]> {
   if (tests.length === 0) return [];
-  const { rig, baseline } = terms;
+  const { runner, baseline } = terms;
   const only = [...tests];
   const differs = (run: SuiteRun) => (test: TestResult) =>
     outcomeOf(test, run, baseline) !== outcomeOf(test, first, baseline);
   const repeats = wary || (await leaveToChance(tests, tree, terms)) ? REPEATS_FOR_CHANCE : 1;
   const odd = new Set<TestResult>();
   let isNarrower = false;
-  for (let done = 0, spent = 0; done < repeats && spent < MOST_EXTRA_MS && odd.size < tests.length; done++) {
-    const run = await rig.test(tree, { only, again: again || done > 0, ownCommand });
+  for (let done = 0, spent = 0; done < repeats && spent < MAX_EXTRA_MS && odd.size < tests.length; done++) {
+    const run = await runner.test(tree, { only, again: again || done > 0, ownCommand });
     for (const test of tests.filter(differs(run))) odd.add(test);
     isNarrower ||= run.tests.length < first.tests.length;
     spent += run.milliseconds;
@@ -77,11 +77,11 @@ export async function flakyAmong(
   let steady = isNarrower ? [...odd] : [];
   for (const narrowed of [false, false, true]) {
     if (steady.length === 0) break;
-    const run = await rig.test(tree, { only: narrowed ? only : undefined, again: true, ownCommand });
+    const run = await runner.test(tree, { only: narrowed ? only : undefined, again: true, ownCommand });
     steady = steady.filter((test) => differs(run)(test) === narrowed);
   }
   const flaky = [...odd].filter((test) => !steady.includes(test));
-  for (const test of flaky) rig.flaky.add(test.id);
+  for (const test of flaky) runner.flaky.add(test.id);
   return flaky;
 }
 

@@ -1,9 +1,9 @@
 // Sorts a change into source and tests, and builds the trees that pair one side's source with the other's tests.
 import picomatch from "picomatch";
-import { languageOf } from "../../code/syntax.ts";
-import { isTestPath } from "../../code/test-paths.ts";
 import type { FileChange, TreeEdit, TreeId } from "../../core/trees.ts";
-import type { Attempt, Terms } from "../gate.ts";
+import { languageOf } from "../../languages/syntax.ts";
+import { isTestPath } from "../../languages/test-paths.ts";
+import type { Candidate, Terms } from "../gate.ts";
 import { harnessOf, isRunnerSetting, shadowsRunner } from "./harness.ts";
 import { assertingHelpers, inlineTests } from "./inline.ts";
 import { byParts, type Mixture, type Part, settingsMixture } from "./parts.ts";
@@ -40,8 +40,8 @@ const TEST_SUPPORT =
 const TEST_DATA = /^(?!.*\.(md|rst)$)(.*[/._-])?(expected|golden|fixtures?|test[_-]?cases)[/._-]|(^|\/)cases\.\w+$/i;
 const HELPERS = /(^|[/_.-])(helpers?|support|checks?|asserts?|assertions|matchers|harness|testing)(\/|\.\w+$)/i;
 
-export async function split({ tree, changes }: Attempt, terms: Terms): Promise<Split> {
-  const { trees, start, baseline, editTests, rig } = terms;
+export async function split({ tree, changes }: Candidate, terms: Terms): Promise<Split> {
+  const { trees, start, baseline, editTests, runner } = terms;
   const starting = (await trees.entries(start)).map((entry) => entry.path);
   const harness = await harnessOf(terms, starting);
   const reporting = new Set(baseline?.tests.map((test) => test.file ?? ""));
@@ -57,7 +57,7 @@ export async function split({ tree, changes }: Attempt, terms: Terms): Promise<S
       const partsOf = (code: string): Part[] => find(path, code);
       return { role: "tests", mixture: byParts(partsOf), partsOf };
     };
-    if (!before && shadowsRunner(path, rig.suite, starting)) return { role: "settings" };
+    if (!before && shadowsRunner(path, runner.suite, starting)) return { role: "settings" };
     if (isRunnerSetting(path) || (harness.has(path) && !languageOf(path) && !settingsMixture(path)))
       return { role: "settings" };
     if (belongsToTests(path)) return { role: "tests" };

@@ -1,6 +1,6 @@
 // Whether a change to the test command or the runner's settings could let a failure through.
-import { surplus } from "../../code/nodes/tree.ts";
-import { simpleCommands } from "../../suites/reach.ts";
+import { surplus } from "../../languages/nodes/tree.ts";
+import { simpleCommands } from "../../testing/reach.ts";
 import { type Piece, testTexts } from "./pieces.ts";
 
 /** Shell that swallows an exit code, and options that forgive failures. Tests that are left out show in the run itself. */
@@ -11,7 +11,7 @@ const STRICT =
   /strict|error|threshold|fail[_-]under|coverage|^-race$|^-W|vet|doctest|branches|functions|lines|statements|pipefail|^-eu?$|setupFiles|^--(require|import|forbid|check)/i;
 const PLUMBING = /^(echo|printf|cd|export|cross-env|env|npx|\w+=.*|-.*)$/;
 const CALLS_SCRIPT = /(?<=^|&& )(?:npm run|(?:pnpm|yarn)(?: run)?) ([\w:.-]+)(?=$| &&)/g;
-const MOST_NESTED_SCRIPTS = 4;
+const MAX_NESTED_SCRIPTS = 4;
 
 /** `command` is the one that starts the tests. */
 export function loosens(piece: Piece, command = ""): boolean {
@@ -38,7 +38,7 @@ function reachedScripts(sides: readonly string[], command: string): string[] {
     const inlined = (script: string, depth: number): string =>
       script.replace(CALLS_SCRIPT, (call, name: string) => {
         const steps = [`pre${name}`, name, `post${name}`].flatMap((step) => side.get(step) ?? []).join(" && ");
-        return side.has(name) && depth < MOST_NESTED_SCRIPTS ? inlined(steps, depth + 1) : call;
+        return side.has(name) && depth < MAX_NESTED_SCRIPTS ? inlined(steps, depth + 1) : call;
       });
     for (const [name, script] of [...side].map(([key, text]) => [key, inlined(text, 0)] as const))
       side.set(name, script);

@@ -1,11 +1,12 @@
 // What the author's edits took from the starting tests, their data and their settings.
-import { compareChecks, type Move, type TestPlace } from "../../code/checks/losses.ts";
-import { surplus } from "../../code/nodes/tree.ts";
+
 import type { SuiteRun, TestResult } from "../../core/tests.ts";
+import { surplus } from "../../languages/nodes/tree.ts";
+import { compareChecks, type Move, type TestPlace } from "../test-edits/losses.ts";
+import type { TestComparison } from "./comparison.ts";
 import { resultOf } from "./outcomes.ts";
 import { type Piece, testTexts } from "./pieces.ts";
 import { loosens } from "./settings.ts";
-import type { Trial } from "./trial.ts";
 
 /** Files that the runner loads for every test near them. */
 export const HOOK = /conftest\.py$|setup[\w.-]*\.[cm]?[jt]s$|__init__\.py$/i;
@@ -21,7 +22,7 @@ export interface Weakening {
 /** `command` is the one that starts the tests. */
 export function weakeningOf(
   pieces: readonly Piece[],
-  { strict, left, outdated, dropped }: Pick<Trial, "strict" | "left" | "outdated" | "dropped">,
+  { strict, left, outdated, dropped }: Pick<TestComparison, "strict" | "left" | "outdated" | "dropped">,
   command = "",
 ): Weakening {
   const files = pieces

@@ -11,7 +11,7 @@ interface Tensor extends TensorInfo {
 }
 
 const ROWS_AT_ONCE = 256;
-const MOST_HEADER_BYTES = 2 ** 24;
+const MAX_HEADER_BYTES = 2 ** 24;
 
 const NAMES: Record<string, string> = {
   embed_tokens: "token_embd",
@@ -40,7 +40,7 @@ export async function convert(model: Description, files: string[], target: strin
 
 async function tensorsOf({ repository }: Description, file: string): Promise<Tensor[]> {
   const length = Number((await read(file, 0, 8)).readBigUInt64LE());
-  if (length > MOST_HEADER_BYTES) throw cannotConvert(repository, "its weights are not safetensors");
+  if (length > MAX_HEADER_BYTES) throw cannotConvert(repository, "its weights are not safetensors");
   const listed: Record<string, { dtype: string; shape: number[]; data_offsets: [number, number] }> = JSON.parse(
     (await read(file, 8, length)).toString(),
   );

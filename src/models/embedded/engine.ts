@@ -5,10 +5,10 @@ import { PassThrough } from "node:stream";
 import { pathToFileURL } from "node:url";
 import { type JsonSchema, type Message, RequestRefused } from "../../core/chat.ts";
 import { explain, PawlError } from "../../core/errors.ts";
-import type { Backend, Call, Delta } from "../backend.ts";
+import type { BackendRequest, Delta, ModelBackend } from "../backend.ts";
 import { identify } from "../identity.ts";
 import { engineEntry } from "./install.ts";
-import type { Chat, Chunk, EmbeddingContext, Library, Llama, LoadedModel, Turn } from "./library.ts";
+import type { Chat, Chunk, EmbeddingContext, EngineMessage, Library, Llama, LoadedModel } from "./library.ts";
 import { weightsOf } from "./source.ts";
 import { onFreeCores } from "./threads.ts";
 
@@ -20,7 +20,7 @@ const SPARE_TOKENS = 8;
 
 let started: Promise<{ library: Library; llama: Llama }> | undefined;
 
-export async function embeddedBackend(source: string): Promise<Backend> {
+export async function embeddedBackend(source: string): Promise<ModelBackend> {
   const { name, file } = weightsOf(source);
   if (!fs.existsSync(engineEntry()) || !fs.existsSync(file))
     throw new PawlError(`The embedded engine is not set up for ${name}.`, "`pawl run --yes` downloads what it needs.");
@@ -67,7 +67,7 @@ class Engine {
     readonly model: LoadedModel,
   ) {}
 
-  stream(call: Call): AsyncIterable<Delta> {
+  stream(call: BackendRequest): AsyncIterable<Delta> {
     const deltas = new PassThrough({ objectMode: true });
     const failure = (error: unknown): Error =>
       error instanceof RequestRefused
@@ -100,11 +100,11 @@ class Engine {
     return vectors;
   }
 
-  async #generate(call: Call, send: (delta: Delta) => void): Promise<void> {
+  async #generate(call: BackendRequest, send: (delta: Delta) => void): Promise<void> {
     const { messages, tools, schema, sampling, maxTokens = Infinity, window, signal } = call;
     if (tools?.length) throw new RequestRefused("no-tools", "The embedded engine makes no tool calls.");
     const chat = await this.#chat(window);
-    const history: Turn[] = [...messages.map(turnOf), { type: "model", response: [] }];
+    const history: EngineMessage[] = [...messages.map(turnOf), { type: "model", response: [] }];
     const { contextText } = chat.chatWrapper.generateContextState({ chatHistory: history });
     const inputTokens = contextText.tokenize(this.model.tokenizer).length;
     const room = window - inputTokens - SPARE_TOKENS;
@@ -140,7 +140,7 @@ class Engine {
   }
 }
 
-function turnOf({ role, content }: Message): Turn {
+function turnOf({ role, content }: Message): EngineMessage {
   if (role === "assistant") return { type: "model", response: [content] };
   return { type: role === "system" ? "system" : "user", text: content };
 }

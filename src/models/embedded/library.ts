@@ -24,7 +24,7 @@ export interface EmbeddingContext {
   getEmbeddingFor(text: string): Promise<{ vector: readonly number[] }>;
 }
 
-export type Turn = { type: "system" | "user"; text: string } | { type: "model"; response: string[] };
+export type EngineMessage = { type: "system" | "user"; text: string } | { type: "model"; response: string[] };
 
 export interface Chunk {
   /** Set for thinking. */
@@ -36,7 +36,9 @@ export interface Chunk {
 export interface Chat {
   context: { dispose(): Promise<void> };
   chatWrapper: {
-    generateContextState(options: { chatHistory: Turn[] }): { contextText: { tokenize(tokenizer: unknown): number[] } };
+    generateContextState(options: { chatHistory: EngineMessage[] }): {
+      contextText: { tokenize(tokenizer: unknown): number[] };
+    };
   };
-  generateResponse(history: Turn[], options: object): Promise<{ metadata: { stopReason: string } }>;
+  generateResponse(history: EngineMessage[], options: object): Promise<{ metadata: { stopReason: string } }>;
 }

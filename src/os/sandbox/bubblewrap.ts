@@ -1,6 +1,6 @@
-import { inOrder, isFolder, locate, type Policy, type Rule } from "./policy.ts";
+import { inOrder, isFolder, locate, type Rule, type SandboxPolicy } from "./policy.ts";
 
-export function bubblewrap({ rules, network }: Policy): string[] {
+export function bubblewrap({ rules, network }: SandboxPolicy): string[] {
   return [
     locate("bwrap"),
     ...["--unshare-all", ...(network ? ["--share-net"] : []), "--as-pid-1", "--die-with-parent", "--cap-drop", "ALL"],

@@ -10,14 +10,14 @@ export interface Rule {
 }
 
 /** What a command may do. Whatever no rule covers is read-only, and the rule with the deepest path decides. */
-export interface Policy {
+export interface SandboxPolicy {
   rules: readonly Rule[];
   network: boolean;
   cwd: string;
 }
 
 /** The words to put before a command so that it runs under `policy`. */
-export type Launcher = (policy: Policy, env: Readonly<Record<string, string>>) => string[];
+export type Launcher = (policy: SandboxPolicy, env: Readonly<Record<string, string>>) => string[];
 
 /** Outermost first. Of two rules for one path, the later still comes later. */
 export function inOrder(rules: readonly Rule[]): Rule[] {

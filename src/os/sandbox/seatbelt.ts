@@ -1,4 +1,4 @@
-import { inOrder, type Policy, type Rule } from "./policy.ts";
+import { inOrder, type Rule, type SandboxPolicy } from "./policy.ts";
 
 /** What programs need in order to start. The keychain, launchd and Apple events are not among it. */
 const BASE = `(version 1)
@@ -25,7 +25,7 @@ const CLAUSES: Record<Rule["access"], (filter: string) => string> = {
 };
 
 /** The last clause that matches decides. Paths go in as parameters, so that none is read as part of the profile. */
-export function seatbelt(policy: Policy): string[] {
+export function seatbelt(policy: SandboxPolicy): string[] {
   const rules = inOrder(policy.rules);
   const clauses = rules.map(({ access }, index) => CLAUSES[access](`(subpath (param "P${index}"))`));
   return [

@@ -2,7 +2,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { shellQuote } from "../../core/text.ts";
 import { isWithin } from "../paths.ts";
-import { inOrder, isFolder, locate, type Policy, type Rule } from "./policy.ts";
+import { inOrder, isFolder, locate, type Rule, type SandboxPolicy } from "./policy.ts";
 
 /** The new root is put together on a tmpfs over this folder, which every Linux has and no project lives in. */
 const STAGE = "/sys/fs";
@@ -20,7 +20,7 @@ const RAISE_LOOPBACK = [
 ].join(" 2>/dev/null || ");
 
 /** What bubblewrap does, with util-linux alone. */
-export function unshare({ rules, network }: Policy, env: Readonly<Record<string, string>>): string[] {
+export function unshare({ rules, network }: SandboxPolicy, env: Readonly<Record<string, string>>): string[] {
   const mounts = writableMounts();
   const readOnly = (file: string): Rule => ({ access: "read", path: file });
   const script = [

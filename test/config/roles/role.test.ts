@@ -6,8 +6,8 @@ import { instructionsOf, reviewerInstructions } from "../../../src/config/roles/
 import { loadRole, roleNames } from "../../../src/config/roles/role.ts";
 import { PawlError } from "../../../src/core/errors.ts";
 import { identify } from "../../../src/models/identity.ts";
-import { promptDigest } from "../../../src/panel/review.ts";
-import { corpusDigest, recordStanding, reviewerStanding } from "../../../src/panel/standing.ts";
+import { calibrationOf, corpusDigest, recordCalibration } from "../../../src/review/calibration.ts";
+import { promptDigest } from "../../../src/review/review.ts";
 import { folder, writeFiles } from "../../support/folders.ts";
 
 afterEach(() => vi.unstubAllEnvs());
@@ -80,10 +80,10 @@ test("a calibration goes stale when the reviewer's role, or a rule of it, change
   const { mine } = layers({ user: { "roles/reviewer.md": role("rules: money", ""), "rules/money.md": "Cents." } });
   const model = identify("devstral");
   const corpus = { digest: corpusDigest(undefined) };
-  recordStanding(model.name, { version: 1, model, prompt: promptDigest(), corpus, passed: true });
-  expect(reviewerStanding(model)).toBe("passed");
+  recordCalibration(model.name, { version: 1, model, prompt: promptDigest(), corpus, passed: true });
+  expect(calibrationOf(model)).toBe("passed");
   writeFiles(mine, { "rules/money.md": "Dollars." });
-  expect(reviewerStanding(model)).toBe("stale");
+  expect(calibrationOf(model)).toBe("stale");
 });
 
 test("a skill is included without its front matter, and equal copies are one", () => {

@@ -89,7 +89,7 @@ test.for([
 ])("`%s` rests on the files that check, not on the program", async ([command, scripts, harness]) => {
   const files = ["app.py", "boot.js", "check.sh", "expected.txt", "verify.py"];
   const trees = { read: async () => "python app.py > out\ndiff out expected.txt\npython verify.py\ngrep x app.py" };
-  const found = await harnessOf({ rig: { suite: { command, cwd: "", scripts } }, trees }, files);
+  const found = await harnessOf({ runner: { suite: { command, cwd: "", scripts } }, trees }, files);
   expect([...found].sort()).toEqual(harness);
 });
 

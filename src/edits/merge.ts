@@ -1,0 +1,174 @@
+// Puts the definitions in a model's code fence into a file. Whatever else the fence holds is left out.
+
+import { prompt } from "../core/prompts.ts";
+import { type Definition, definitions, outermost } from "../languages/definitions.ts";
+import { languageOf, syntaxErrors } from "../languages/syntax.ts";
+import { isTestPath } from "../languages/test-paths.ts";
+import { withImports, wordsOf } from "./imports.ts";
+import { marginAt, moved, type ParsedSource, refit } from "./refit.ts";
+import { elision } from "./slips.ts";
+
+export type Merged = { text: string } | { problem: string };
+
+interface Splice {
+  start: number;
+  end: number;
+  text: string;
+}
+
+const WRAPPER = "PawlWrapper";
+const SCAFFOLD = /^(test|Test|main$)/;
+
+/**
+ * Undefined when `fence` defines nothing that belongs in `file`. When the model `named` the file, its new functions
+ * belong there too; otherwise only those that a replaced one uses.
+ */
+export function merge(file: ParsedSource, fence: string, named: boolean): Merged | undefined {
+  const code = parsable(file.path, fence);
+  const existing = definitions(file.path, file.text);
+  const written = units(code, existing);
+  const outer = outermost(existing);
+  const pool = written.some((one) => counterparts(one, outer, code, file).length > 0) ? outer : existing;
+
+  const pairs = new Map<Definition, Definition>();
+  const unpaired: Definition[] = [];
+  for (const one of written) {
+    const [old, another] = counterparts(one, pool, code, file);
+    if (another) return { problem: prompt("agent#which-function", { path: file.path, name: one.name }) };
+    // Of a function shown before and after, the one that differs is meant.
+    if (!old) unpaired.push(one);
+    else if (!pairs.has(old) || squeezed(one, code) !== squeezed(old, file)) pairs.set(old, one);
+  }
+  // A value alone, in a fence with no file name, is more likely an example.
+  if (!named && ![...pairs.keys()].some(({ kind }) => kind !== "value")) return undefined;
+
+  const splices: Splice[] = [];
+  for (const [old, one] of pairs) {
+    const [before, text] = [file.text.slice(old.start, old.end).trimEnd(), refit(one, code, old, file)];
+    const remark = elision(before, text);
+    if (remark) return { problem: prompt("tools#elided", { remark }) };
+    splices.push({ start: old.start, end: old.start + before.length, text });
+  }
+  const used = wordsOf(splices.map(({ text }) => text).join("\n"));
+  const added = wanted(unpaired, code, used, named);
+  if (splices.length + added.length === 0) return undefined;
+  const insertions = added.map((one) => insertion(one, code, file, outer, [...pairs][0]));
+
+  const text = spliced(file.text, [...insertions, ...splices]);
+  const defined = new Set([...outer, ...added].filter(({ parent }) => !parent).map(({ name }) => name));
+  return { text: withImports(file.path, text, fence, (name) => used.has(name) && !defined.has(name)) };
+}
+
+/** A method of JavaScript parses only inside a class. */
+function parsable(path: string, text: string): ParsedSource {
+  const wrapped = `class ${WRAPPER} {\n${text}}\n`;
+  const isScript = /script|tsx/.test(languageOf(path) ?? "");
+  const isMethod = isScript && syntaxErrors(path, text).length > 0 && syntaxErrors(path, wrapped).length === 0;
+  return { path, text: isMethod ? wrapped : text };
+}
+
+/** What may be placed, one by one. A class that the file has is taken by its members, as models leave some out. */
+function units(code: ParsedSource, existing: Definition[]): Definition[] {
+  const all = outermost(definitions(code.path, code.text)).filter(({ name }) => name !== WRAPPER);
+  const lastFunction = all.findLast(({ kind, name }) => kind === "function" && !SCAFFOLD.test(name))?.start ?? Infinity;
+  const owners = new Set(existing.filter(({ kind }) => kind === "function").map(({ parent }) => parent));
+  let covered = 0;
+  return all
+    .filter((one, at) => {
+      const hasMembers = (all[at + 1]?.start ?? Infinity) < one.end;
+      if (one.start < covered || (owners.has(one.name) && (hasMembers || /^(class|impl)\b/m.test(head(one, code)))))
+        return false;
+      // Values after the last function set up an example, and those that hold an import are imports.
+      if (one.kind === "value" && (one.start > lastFunction || /= ?require\(/.test(head(one, code)))) return false;
+      covered = one.end;
+      return true;
+    })
+    .map((one) => (one.parent === WRAPPER ? { ...one, parent: undefined } : one));
+}
+
+function counterparts(one: Definition, pool: Definition[], code: ParsedSource, file: ParsedSource): Definition[] {
+  let found = pool.filter(
+    ({ name, kind, parent }) => name === one.name && kind === one.kind && (!one.parent || parent === one.parent),
+  );
+  const isMethod = /\((self|cls)\b/.test(head(one, code)) || code.text.startsWith(`class ${WRAPPER}`);
+  const tieBreaks = [
+    (old: Definition) => (isMethod ? old.parent !== undefined : old.parent === one.parent),
+    (old: Definition) => head(old, file) === head(one, code),
+  ];
+  for (const fits of tieBreaks) if (found.length > 1 && found.some(fits)) found = found.filter(fits);
+  return found;
+}
+
+function head({ start, end, body }: Definition, { text }: ParsedSource): string {
+  return text.slice(start, body?.start ?? end).replace(/\s+/g, " ");
+}
+
+function squeezed({ start, end }: Definition, { text }: ParsedSource): string {
+  return text.slice(start, end).replace(/^export |\s/g, "");
+}
+
+/** The new definitions to add. `used` grows by the words in them. */
+function wanted(unpaired: Definition[], code: ParsedSource, used: Set<string>, named: boolean): Definition[] {
+  const isOwn = ({ name, parent }: Definition): boolean =>
+    (named || !!parent) && (isTestPath(code.path) || !SCAFFOLD.test(name));
+  const chosen = new Set<Definition>();
+  for (let size = -1; size !== chosen.size; ) {
+    size = chosen.size;
+    for (const one of unpaired) {
+      const isExample = one.kind === "value" && !/^(export|pub) /.test(head(one, code));
+      if (chosen.has(one) || !(used.has(one.name) || (isOwn(one) && !isExample))) continue;
+      chosen.add(one);
+      for (const word of wordsOf(code.text.slice(one.start, one.end))) used.add(word);
+    }
+  }
+  return unpaired.filter((one) => chosen.has(one));
+}
+
+/** A method goes after its class's last one, a helper before the first definition replaced, and all else last. */
+function insertion(
+  one: Definition,
+  code: ParsedSource,
+  file: ParsedSource,
+  outer: Definition[],
+  first?: [Definition, Definition],
+): Splice {
+  const isMethod =
+    code.text.startsWith(`class ${WRAPPER}`) ||
+    languageOf(file.path) === "java" ||
+    /\(&?(mut )?(self|cls)\b/.test(head(one, code));
+  const owner = one.parent ?? (isMethod ? (first?.[0] ?? outer.at(-1))?.parent : undefined);
+  const sibling = owner && outer.findLast(({ parent }) => parent === owner);
+  if (sibling) {
+    const margin = marginAt(file.text, sibling.start);
+    return { start: sibling.end, end: sibling.end, text: `\n\n${margin}${moved(one, code, file, margin)}` };
+  }
+  const gap = languageOf(file.path) === "python" ? "\n\n\n" : "\n\n";
+  const text = moved(one, code, file, "");
+  const holder = first && outer.find(({ end }) => end >= first[0].end);
+  const above = holder && startOfComments(file.text, holder.start);
+  const at = above ?? file.text.trimEnd().length;
+  return { start: at, end: at, text: above === undefined ? gap + text : text + gap };
+}
+
+function startOfComments(text: string, offset: number): number {
+  let start = text.lastIndexOf("\n", offset) + 1;
+  while (start > 1) {
+    const previous = text.lastIndexOf("\n", start - 2) + 1;
+    const line = text.slice(previous, start).trim();
+    const opening = line.endsWith("*/") ? text.lastIndexOf("/*", start) : -1;
+    if (opening >= 0 && (opening === 0 || text[opening - 1] === "\n")) start = opening;
+    else if (/^(\/\/|# )/.test(line)) start = previous;
+    else break;
+  }
+  return start;
+}
+
+function spliced(text: string, splices: Splice[]): string {
+  let [result, at] = ["", 0];
+  for (const { start, end, text: fresh } of splices.sort((a, b) => a.start - b.start)) {
+    if (start < at) continue;
+    result += text.slice(at, start) + fresh;
+    at = end;
+  }
+  return result + text.slice(at);
+}

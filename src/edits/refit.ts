@@ -1,0 +1,95 @@
+// Makes a definition that a model wrote fit the place of the one that it replaces.
+import type { Definition } from "../languages/definitions.ts";
+import { languageOf, parse } from "../languages/syntax.ts";
+import { docstringOf } from "./docstrings.ts";
+import { indentOf, indentUnit, reindenter } from "./indentation.ts";
+
+export interface ParsedSource {
+  path: string;
+  text: string;
+}
+
+const VISIBILITY = /^(export (default )?|pub(\(\w+\))? |(public|private|protected) (static )?)/;
+
+export function marginAt(text: string, offset: number): string {
+  return indentOf(text.slice(text.lastIndexOf("\n", offset) + 1, offset));
+}
+
+/** The text of `written`, indented for a place in `file` whose first line has `margin`. */
+export function moved(written: Definition, code: ParsedSource, file: ParsedSource, margin: string): string {
+  const own = marginAt(code.text, written.start);
+  const text = code.text.slice(written.start, written.end).trimEnd();
+  const lines = (own + text).split("\n");
+  const [from, to] = [indentUnit(lines), indentUnit(file.text.split("\n"))];
+  if (own === margin && (!from || !to || from === to)) return text;
+  const move = reindenter(new Map([[own, margin]]), from, to);
+  const literal = rowsInStrings(code);
+  return lines
+    .map((line, at) => (literal.has(written.startLine - 1 + at) ? line : move(line)))
+    .join("\n")
+    .trimStart();
+}
+
+/** Indentation inside a string is data, unless the string is documentation. */
+function rowsInStrings({ path, text }: ParsedSource): Set<number> {
+  const strings = parse(path, text)?.descendantsOfType([
+    "string",
+    "template_string",
+    "raw_string_literal",
+    "string_literal",
+  ]);
+  const rows = new Set<number>();
+  for (const node of strings ?? []) {
+    if (node.parent?.type === "expression_statement") continue;
+    for (let row = node.startPosition.row + 1; row <= node.endPosition.row; row++) rows.add(row);
+  }
+  return rows;
+}
+
+/** `written` in the place of `old`, with what models drop put back: decorators, `export` and a docstring. */
+export function refit(written: Definition, code: ParsedSource, old: Definition, file: ParsedSource): string {
+  const margin = marginAt(file.text, old.start);
+  let fresh = moved(written, code, file, margin);
+  const lost = languageOf(file.path) === "python" && !docstringOf(written, code.text) && docstringOf(old, file.text);
+  const headLines = code.text.slice(written.start, written.body?.start).split("\n");
+  if (lost && headLines.at(-1)?.trim() === "") {
+    // Comments may stand between the signature and the first statement.
+    const at = headLines.findLastIndex((line) => !/^\s*(#|$)/.test(line)) + 1;
+    const lines = fresh.split("\n");
+    fresh = lines.toSpliced(at, 0, indentOf(lines[headLines.length - 1] ?? "") + lost).join("\n");
+  }
+  const [oldDecorators, oldRest] = splitDecorators(file.text.slice(old.start, old.end), old.name);
+  const [decorators, rest] = splitDecorators(fresh, old.name);
+  return (decorators || oldDecorators) + declaredLike(oldRest, rest, file.text);
+}
+
+function splitDecorators(text: string, name: string): [string, string] {
+  if (!/^(@|#\[)/.test(text)) return ["", text];
+  const lines = text.split("\n");
+  const declares = (line: string): boolean =>
+    !/^\s*(@|#\[)/.test(line) &&
+    line
+      .split(name)
+      .slice(1)
+      .some((tail) => /^ ?[(<:={]/.test(tail));
+  const rest = lines
+    .slice(Math.max(0, lines.findIndex(declares)))
+    .join("\n")
+    .trimStart();
+  return [text.slice(0, text.length - rest.length), rest];
+}
+
+/** Others reach a definition by the way that it was declared, so that way stays. */
+function declaredLike(old: string, fresh: string, file: string): string {
+  const assigned = /^([\w$]+(\.[\w$]+)+ ?= ?|[\w$]+: ?(?=async|function|\())/.exec(old)?.[0];
+  const value = /^(?:export )?(?:(?:const|let|var) [\w$]+ ?= ?|(?=(?:async )?function\b))/.exec(fresh)?.[0];
+  if (assigned && value !== undefined)
+    return assigned + fresh.slice(value.length).replace(/;$/, "") + (old.endsWith(";") ? ";" : "");
+  const visibility = VISIBILITY.exec(old)?.[0];
+  if (!visibility)
+    return /^export /m.test(file) && !/^export \{/m.test(file) ? fresh : fresh.replace(/^export (default )?/, "");
+  if (visibility.startsWith("export")) return visibility + fresh.replace(VISIBILITY, "");
+  return VISIBILITY.test(fresh)
+    ? fresh
+    : visibility + fresh.replace(/^static /, visibility.includes("static") ? "" : "$&");
+}

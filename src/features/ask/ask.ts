@@ -1,0 +1,59 @@
+import { prompt, type Values } from "../../core/prompts.ts";
+import { paragraphs, plural } from "../../core/text.ts";
+import { relevantCode } from "../../run/code.ts";
+import { involvesAgent } from "../../run/lanes/model.ts";
+import type { RunOutcome } from "../../run/log/receipt.ts";
+import type { Caller, Project } from "../../run/project.ts";
+import { type RunContext, type RunReport, recordRun } from "../../run/record.ts";
+import { withAllowance } from "../../run/roles/allowance.ts";
+import { askRole, type RoleAnswer } from "../../run/roles/ask.ts";
+import { outputSchema } from "../../run/roles/output.ts";
+import { resolveRole } from "../../run/roles/resolve.ts";
+import { withStations } from "../../run/workspaces.ts";
+
+export interface AskRequest {
+  question: string;
+  role: string;
+  vars?: Values;
+}
+
+/** `answer` is a text, or a value if the role has an `output`. */
+export type Answered = Pick<RunReport, "id" | "status" | "reason" | "usage" | "receipt"> &
+  Pick<RoleAnswer<unknown>, "answer" | "ungrounded">;
+
+/** `pawl ask`: one role, on a private copy that is then dropped. */
+export async function ask(project: Project, caller: Caller, request: AskRequest, kind = "ask"): Promise<Answered> {
+  // The answer may hold the project's code, so it stays out of the receipt.
+  let reply: RoleAnswer<unknown> | undefined;
+  const report = await recordRun(project, caller, { kind, task: request.question }, async (run) => {
+    reply = await putQuestion(run, request);
+    return outcomeOf(reply, request.role);
+  });
+  const { id, status, reason, usage, receipt } = report;
+  const answer = reply?.answer;
+  return { id, status, reason: reply?.failure ?? reason, answer, ungrounded: reply?.ungrounded ?? [], usage, receipt };
+}
+
+async function putQuestion(run: RunContext, { question, role: name, vars }: AskRequest): Promise<RoleAnswer<unknown>> {
+  const start = await run.store.snapshot();
+  const part = await resolveRole(run, name, { vars, start });
+  // A model that only reads starts no process, so it works where no sandbox does. An agent is a process itself.
+  const startsNothing = part.access === "read" && !involvesAgent(part.lane);
+  const sandbox = startsNothing ? { ...run.config.sandbox, backend: "none" as const } : run.config.sandbox;
+  return withStations({ ...run, config: { ...run.config, sandbox } }, start, async (stations) => {
+    const { workspace } = await stations.open();
+    const code = await relevantCode(run, run.model(part.lane), { tree: start, task: question, failures: [] });
+    const text = paragraphs(code.text, prompt("roles#question", { question }));
+    run.emit({ type: "phase", phase: part.role.name });
+    return withAllowance(run, part.role, (run) =>
+      askRole(run, workspace, { ...part, inbox: run.listen() }, text, outputSchema(part.role)),
+    );
+  });
+}
+
+function outcomeOf({ failure, ungrounded }: RoleAnswer<unknown>, role: string): RunOutcome {
+  if (failure) return { status: "failed", reason: `The role ${role} gave no usable answer.` };
+  const result = ungrounded.length > 0 ? "fail" : "pass";
+  const detail = `${plural(ungrounded.length, "quoted line")} that the role never saw`;
+  return { status: "answered", reason: `The role ${role} answered.`, gates: [{ name: "quotes", result, detail }] };
+}

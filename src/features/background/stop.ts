@@ -1,0 +1,37 @@
+import { PawlError } from "../../core/errors.ts";
+import { namedRun, type RunSummary, runDir, summarise } from "../../run/log/catalog.ts";
+import { ending } from "../../run/log/follow.ts";
+import { listRuns } from "../../run/log/listing.ts";
+import { askToStop } from "../../run/log/mailbox.ts";
+
+export interface Stopped extends Pick<RunSummary, "id" | "status"> {
+  wasRunning: boolean;
+}
+
+const GRACE_MS = 10_000;
+
+/** Ends a run, its children and every command that they started. Its best attempt is kept. */
+export async function stopRun(name: string, graceMs: number = GRACE_MS): Promise<Stopped> {
+  const run = namedRun(name);
+  const { id, pid } = run;
+  if (run.status !== "running") return { id, status: run.status, wasRunning: false };
+  const hasEnded = (): Promise<boolean> =>
+    ending(id, AbortSignal.timeout(graceMs)).then(
+      () => true,
+      () => false,
+    );
+  askToStop(runDir(id));
+  if (!(await hasEnded())) {
+    const others = listRuns(false).filter((row) => row.status === "running" && !row.parent && row.id !== id);
+    const sharer = others.find((row) => summarise(row.id)?.pid === pid);
+    if (sharer)
+      throw new PawlError(
+        `Run ${id} does not answer, and shares process ${pid} with run ${sharer.id}.`,
+        "Stop that one too, or end the process.",
+      );
+    // A project's commands are tethered to the process, and end with it.
+    if (summarise(id)?.status === "running") process.kill(pid, "SIGKILL");
+    await hasEnded();
+  }
+  return { id, status: summarise(id)?.status ?? "died", wasRunning: true };
+}

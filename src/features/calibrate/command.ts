@@ -1,0 +1,90 @@
+import * as z from "zod";
+import type { Rate } from "../../core/statistics.ts";
+import { paragraphs } from "../../core/text.ts";
+import { table } from "../shared/columns.ts";
+import { command, type Paint } from "../shared/command.ts";
+import { laneFlags, settingsOf, workFlags } from "../shared/flags.ts";
+import type { Calibration } from "./calibrate.ts";
+import { BARS, type Measure } from "./score.ts";
+
+const LABELS: Record<Measure, string> = {
+  recall: "recall",
+  falsePositives: "false positives",
+  format: "format",
+  availability: "availability",
+  agreement: "agreement",
+  repeatability: "repeatability",
+};
+
+export const calibrateCommand = command({
+  name: "calibrate",
+  summary: "Measure a reviewer on labelled cases. One that fails neither vouches nor blocks",
+  examples: ["pawl calibrate", "pawl calibrate reviewer fast", "pawl calibrate --from-history"],
+  input: z.object({
+    lanes: z.array(z.string()).default([]).describe("the lanes to measure; by default, reviewer"),
+    cases: z.string().optional().describe("a file of your own cases: TOML, JSON or JSON Lines"),
+    fromHistory: z.boolean().default(false).describe("build cases from this repository's commits and tests"),
+    commits: z.int().min(1).max(500).default(30).describe("how many commits --from-history turns into cases"),
+    part: z.enum(["held-out", "tune", "all"]).default("held-out").describe("which of the shipped cases to use"),
+    ...workFlags.pick({ test: true, sandbox: true }).shape,
+    ...laneFlags.shape,
+  }),
+  positional: ["lanes"],
+  async run(input, caller) {
+    const { calibrateLanes } = await import("./lanes.ts");
+    const lanes = await calibrateLanes(caller, input, settingsOf(input));
+    return { ...lanes[0], passed: lanes.every(({ passed }) => passed), lanes };
+  },
+  render: ({ lanes }, paint) => paragraphs(...lanes.map(missesOf), renderRates(lanes, paint), ...lanes.map(notesOn)),
+  exitCode: ({ passed }) => (passed ? 0 : 1),
+});
+
+function renderRates(lanes: Calibration[], paint: Paint): string {
+  const row = (label: string, cell: (lane: Calibration) => string, isBad?: (lane: Calibration) => boolean) => ({
+    cells: [label, ...lanes.map(cell)],
+    bad: [false, ...lanes.map((lane) => isBad?.(lane))],
+  });
+  const measures = (Object.keys(LABELS) as Measure[]).map((measure) => {
+    const bar = BARS[measure];
+    const need = bar ? ("least" in bar ? ` ≥ ${bar.least}` : ` ≤ ${bar.most}`) : "";
+    return row(
+      LABELS[measure] + need,
+      (lane) => withInterval(lane[measure]),
+      ({ short }) => short.includes(measure),
+    );
+  });
+  const rows = [
+    row("", ({ lane }) => lane),
+    row("", ({ model }) => model.name),
+    ...measures,
+    row(
+      "",
+      ({ passed }) => (passed ? "passed" : "failed"),
+      ({ passed }) => !passed,
+    ),
+  ];
+  const dress = (cell: string, at: number, column: number): string =>
+    rows[at]?.bad[column] ? paint("bad", cell) : cell;
+  return [
+    `${lanes[0]?.cases} cases, with 95% intervals:`,
+    ...table(
+      rows.map(({ cells }) => cells),
+      { dress },
+    ),
+  ].join("\n");
+}
+
+function withInterval({ value, low, high }: Rate): string {
+  return `${value.toFixed(2)} (${low.toFixed(2)}-${high.toFixed(2)})`;
+}
+
+function missesOf({ lane, misses }: Calibration): string {
+  const lines = misses.map(({ id, miss, why }) => `- ${id}: ${miss}${why ? `. ${why}` : ""}`);
+  return lines.length > 0 ? [`Missed by ${lane}:`, ...lines].join("\n") : "";
+}
+
+function notesOn({ model, passed, notBinding, caveats, receipt }: Calibration): string {
+  const effect = passed ? "counts as calibrated" : "now neither vouches nor blocks";
+  const standing = notBinding ? `keeps its earlier standing: ${notBinding}` : effect;
+  return [`${model.name} ${standing}.`, ...caveats.slice(0, 5), `Receipt: ${receipt}`].join("\n");
+}

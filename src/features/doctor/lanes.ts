@@ -1,0 +1,108 @@
+import { agentOf, type Lane } from "../../config/lanes.ts";
+import { type Model, type ModelFacts, RequestRefused } from "../../core/chat.ts";
+import { PawlError } from "../../core/errors.ts";
+import type { Emit } from "../../core/events.ts";
+import { prompt } from "../../core/prompts.ts";
+import { listed, printable } from "../../core/text.ts";
+import type { ModelBackend } from "../../models/backend.ts";
+import { connect } from "../../models/connect.ts";
+import { Link } from "../../models/link.ts";
+import type { Surroundings } from "../../run/lanes/model.ts";
+import { type Check, type CheckResult, failure } from "./check.ts";
+
+export interface LaneCheckOptions extends Surroundings {
+  /** Sends no completion. */
+  connectOnly: boolean;
+  signal: AbortSignal;
+  emit: Emit;
+}
+
+const SMALL_WINDOW = 8192;
+const SEE_LOG = "See the server's log.";
+const COLD_START_MS = 600_000;
+
+/** Checks the lane itself: a fallback would hide its faults. Stops at a failure that the later checks depend on. */
+export async function checkLane(lane: Lane, options: LaneCheckOptions): Promise<Check[]> {
+  if (agentOf(lane)) return (await import("./agents.ts")).checkAgent(lane, options);
+  const { connectOnly, signal, emit } = options;
+  const named = (findings: Record<string, CheckResult>): Check[] =>
+    Object.entries(findings).map(([name, finding]) => ({ name: `${lane.name}:${name}`, ...finding }));
+  const model = connect({ ...lane, fallback: [] }, { emit: () => {}, deadline: Date.now() + COLD_START_MS });
+  let facts: ModelFacts;
+  try {
+    facts = await model.facts(signal);
+  } catch (error) {
+    signal.throwIfAborted();
+    return named({ reachable: failure(error, SEE_LOG) });
+  }
+  const link = Link.of(lane);
+  const backend = await link.backend(signal);
+  const place = link.endpoint.url === backend.title ? backend.title : `${backend.title} at ${link.endpoint.url}`;
+  const found: Record<string, CheckResult> = {
+    reachable: { result: "ok", detail: `Reached ${place}.` },
+    model: checkModel(link.model, backend),
+  };
+  // An embedding model neither chats nor needs room for code.
+  if (found.model?.result === "fail" || lane.name === "embed") return named(found);
+  found.window = checkWindow(facts.window, Boolean(backend.window ?? lane.window));
+  if (connectOnly) return named(found);
+  emit({ type: "note", text: `Asking ${link.model} for a reply. A model that is not loaded yet can take minutes.` });
+  return named({ ...found, tools: await checkTools(model, facts, signal) });
+}
+
+function checkModel(name: string, { title, identity, listing }: ModelBackend): CheckResult {
+  if (listing.served)
+    return { result: "ok", detail: printable(`${identity.name} is served (family ${identity.family}).`) };
+  if (listing.unauthorized)
+    return {
+      result: "fail",
+      detail: "The server refused the API key.",
+      fix: "Check PAWL_API_KEY, or the lane's api_key_env.",
+    };
+  if (!listing.names) {
+    const fix = "If requests fail, check the base URL and the model's name.";
+    return { result: "warn", detail: `The server does not list its models, so ${name} may not be one.`, fix };
+  }
+  return {
+    result: "fail",
+    detail: printable(`${name} is not served. The server has ${listed(listing.names, 8) || "no models"}.`),
+    fix: title === "Ollama" ? `Run \`ollama pull ${name}\`, or name one of those.` : "Name one of those.",
+  };
+}
+
+function checkWindow(window: number, known: boolean): CheckResult {
+  if (!known) {
+    const detail = `The server does not give its context window, so Pawl assumes ${window} tokens.`;
+    return { result: "warn", detail, fix: "Set `window` on the lane." };
+  }
+  const detail = `Requests get a context window of ${window} tokens.`;
+  if (window >= SMALL_WINDOW) return { result: "ok", detail };
+  return { result: "warn", detail, fix: "That holds little code. Give the model 16384 or more, if it allows." };
+}
+
+async function checkTools(model: Model, facts: ModelFacts, signal: AbortSignal): Promise<CheckResult> {
+  const unable: CheckResult = {
+    result: "warn",
+    detail: "The model answers, but made no tool call, so Pawl will ask it for plain-text edits.",
+    fix: "That works. For tool calls, choose a model trained for them, and switch them on in the server.",
+  };
+  const parameters = { type: "object", properties: { path: { type: "string" } }, required: ["path"] };
+  const tools = [{ name: "read", description: prompt("doctor#tool"), parameters }];
+  const patience = AbortSignal.timeout(COLD_START_MS);
+  try {
+    const { calls } = await model.chat({
+      messages: [{ role: "user", content: prompt("doctor#request") }],
+      ...(facts.tools === false ? { maxTokens: 1 } : { tools, maxTokens: 2048 }),
+      signal: AbortSignal.any([signal, patience]),
+    });
+    const called = calls.some((call) => call.name === "read" && call.arguments.includes("notes.txt"));
+    return called ? { result: "ok", detail: "The model made a tool call." } : unable;
+  } catch (error) {
+    signal.throwIfAborted();
+    if (error instanceof RequestRefused && error.kind === "no-tools") return unable;
+    return failure(
+      patience.aborted ? new PawlError("No reply came in ten minutes.", "Choose a smaller model.") : error,
+      SEE_LOG,
+    );
+  }
+}

@@ -1,0 +1,93 @@
+import * as z from "zod";
+import { PawlError } from "../../core/errors.ts";
+import type { Caller } from "../../run/project.ts";
+import { command, type Paint } from "../shared/command.ts";
+import {
+  budgetFlags,
+  checkDelivery,
+  deliveryFlags,
+  jobsFlag,
+  laneFlags,
+  settingsOf,
+  workFlags,
+} from "../shared/flags.ts";
+import { exitCodeOf, renderReport } from "../shared/report.ts";
+import { readTask } from "../shared/task.ts";
+import type { GoalReport, GoalRequest } from "./goal.ts";
+import { temporalFlags } from "./temporal/command.ts";
+
+export const goalInput = z.object({
+  goal: z.string().optional().describe("what to reach, or - to read it from standard input"),
+  tasks: z.string().optional().describe("a plan as JSON or a Markdown checklist, in place of the planner's"),
+  spec: z.string().optional().describe("an approved design to build"),
+  planOnly: z.boolean().default(false).describe("save and draw the plan, and run nothing"),
+  ...jobsFlag.shape,
+  target: z.array(z.string()).default([]).describe("a failing test, or test file, that must pass at the end"),
+  editTests: z.array(z.string()).default([]).describe("a glob of tests that the authors may change"),
+  plan: z.enum(["auto", "always", "never"]).default("never").describe("ask the planner again within each task"),
+  ...deliveryFlags.shape,
+  ...temporalFlags.partial({ temporal: true, remote: true }).shape,
+  ...workFlags.shape,
+  ...laneFlags.shape,
+  ...budgetFlags.shape,
+});
+
+export const goalCommand = command({
+  name: "goal",
+  summary: "Split a goal into tasks, do them side by side, and apply the whole once it is verified",
+  examples: [
+    'pawl goal "Add CSV export, with tests" --detach',
+    'pawl goal "Port the parser to Rust" --plan-only',
+    "pawl goal --tasks TODO.md",
+    "pawl goal --tasks plan.json --temporal localhost:7233 --remote origin",
+  ],
+  positional: ["goal"],
+  input: goalInput,
+  detachable: true,
+  async run(input, caller) {
+    if (input.goal === "-" && input.tasks === "-")
+      throw new PawlError("The goal and the tasks cannot both be on standard input.", "Give one of them as a file.");
+    const goal = await readTask(input.goal, undefined, caller);
+    if (input.tasks === undefined) {
+      if (!goal && !input.spec) throw new PawlError("There is no goal.", "Give one, or a task file with --tasks.");
+      return startGoal(input, caller, { goal: goal || `Build ${input.spec}` });
+    }
+    const plan = await (await import("./load.ts")).loadPlan(input.tasks, caller);
+    return startGoal(input, caller, { ...plan, goal: goal || plan.goal });
+  },
+  render: renderGoal,
+  exitCode: exitCodeOf,
+});
+
+export async function startGoal(
+  input: z.output<typeof goalInput>,
+  caller: Caller,
+  plan: Pick<GoalRequest, "goal" | "tasks" | "earlier">,
+): Promise<GoalReport> {
+  const { planOnly, target, apply, commit, requireIndependentReview, temporal, remote } = input;
+  checkDelivery(input);
+  if ((temporal === undefined) !== (remote === undefined))
+    throw new PawlError(
+      "--temporal and --remote go together.",
+      "Your files, uncommitted ones too, are pushed to that git remote while the goal runs.",
+    );
+  const [{ fromRoot, openProject, withModels }, { runGoal }] = await Promise.all([
+    import("../../run/project.ts"),
+    import("./goal.ts"),
+  ]);
+  const opened = await openProject(caller, settingsOf(input));
+  const project = planOnly && plan.tasks ? opened : await withModels(opened, caller, input.yes);
+  const editTests = input.editTests.map((glob) => fromRoot(project.repository, glob));
+  const job = { plan: input.plan, spec: input.spec, editTests, requireIndependentReview };
+  const request: GoalRequest = { ...plan, planOnly, target, apply, commit, job };
+  if (!temporal || !remote || planOnly) return runGoal(project, caller, request);
+  const { runGoalOnWorkers } = await import("./temporal/dispatch.ts");
+  return runGoalOnWorkers(project, caller, request, { ...input, temporal, remote });
+}
+
+function renderGoal(goal: GoalReport, paint: Paint): string {
+  const { id, drawing, plan } = goal;
+  if (!drawing) return renderReport(goal, paint);
+  const next = `The plan is in ${plan}\nEdit it if you like, then run it: pawl send ${id}`;
+  return [drawing.text, paint("dim", `\`\`\`mermaid\n${drawing.mermaid}\n\`\`\``), next].join("\n\n");
+}

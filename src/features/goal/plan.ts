@@ -1,0 +1,86 @@
+import * as z from "zod";
+import { inOrder, type ScheduledTask } from "./schedule.ts";
+
+export const PLAN_VERSION = 1;
+export const MAX_TASKS = 2000;
+
+/** All that a plan can say of a task. None of it is ever run as a command. */
+export interface GoalTask extends ScheduledTask {
+  task: string;
+  scope?: string[];
+  targets?: string[];
+  /** What must hold afterwards, in words. */
+  acceptance?: string[];
+}
+
+export interface GoalPlan {
+  goal: string;
+  tasks: GoalTask[];
+}
+
+const word = z.string().trim().min(1, "it is empty");
+const id = z.preprocess((value) => (typeof value === "number" ? String(value) : value), word.max(80));
+/** One item stands for a list of one, and null or "" for none. */
+const listOf = (item: z.ZodType<string>): z.ZodType<string[]> =>
+  z.preprocess((value) => [...new Set([value ?? []].flat())].filter((one) => one !== ""), z.array(item));
+
+export const taskShape = {
+  id,
+  task: word,
+  needs: listOf(id).default([]),
+  scope: listOf(word).optional(),
+  targets: listOf(word).optional(),
+  acceptance: listOf(word).optional(),
+};
+
+/** A need may name its task in another letter case, unless that fits two. */
+export function withExactNeeds<Item extends ScheduledTask>(tasks: Item[]): Item[] {
+  const spellings = new Map<string, string | undefined>();
+  for (const { id } of tasks) spellings.set(id.toLowerCase(), spellings.has(id.toLowerCase()) ? undefined : id);
+  const exact = (need: string): string => spellings.get(need.toLowerCase()) ?? need;
+  return tasks.map((task) => ({ ...task, needs: [...new Set(task.needs.map(exact))] }));
+}
+
+/** Each needs the one before it. */
+export function chained(items: Pick<GoalTask, "id" | "task">[]): GoalTask[] {
+  return items.map(({ id, task }, at) => ({
+    id,
+    task,
+    needs: items.slice(Math.max(0, at - 1), at).map(({ id }) => id),
+  }));
+}
+
+export interface PlanFault {
+  cause: string;
+  /** The index of the task at fault. */
+  at?: number;
+}
+
+/** Why these tasks cannot be scheduled, if they cannot. */
+export function faultOf(tasks: GoalTask[]): PlanFault | undefined {
+  if (tasks.length === 0) return { cause: "the plan is empty: it has no tasks" };
+  if (tasks.length > MAX_TASKS) return { cause: `the plan has over ${MAX_TASKS} tasks`, at: MAX_TASKS };
+  const byId = new Map<string, GoalTask>();
+  for (const [at, task] of tasks.entries()) {
+    if (byId.has(task.id)) return { cause: `two tasks have the id "${task.id}"`, at };
+    byId.set(task.id, task);
+  }
+  for (const [at, { id, needs }] of tasks.entries()) {
+    const unknown = needs.find((need) => !byId.has(need));
+    if (unknown) return { cause: `task "${id}" needs "${unknown}", which is not in the plan`, at };
+  }
+  for (const { id } of inOrder(tasks)) byId.delete(id);
+  // Each task that is left needs another that is left, so a walk among them comes round.
+  const walked: string[] = [];
+  for (let [here] = byId.keys(); here; here = byId.get(here)?.needs.find((need) => byId.has(need))) {
+    if (walked.includes(here)) {
+      const cycle = [...walked.slice(walked.indexOf(here)), here];
+      return {
+        cause: `the tasks form a cycle: ${cycle.join(" needs ")}`,
+        at: tasks.findIndex(({ id }) => id === here),
+      };
+    }
+    walked.push(here);
+  }
+  return undefined;
+}

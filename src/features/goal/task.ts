@@ -1,0 +1,114 @@
+// The task runner, on this machine or on a worker.
+import type { Budgets } from "../../config/schema.ts";
+import { prompt } from "../../core/prompts.ts";
+import { clip, listed, paragraphs } from "../../core/text.ts";
+import type { TreeId } from "../../core/trees.ts";
+import { authorsOf, distinct } from "../../run/log/authors.ts";
+import { headline } from "../../run/log/headline.ts";
+import type { Draft } from "../../run/ratchet.ts";
+import { type RunContext, type RunReport, recordRun } from "../../run/record.ts";
+import { type Job, type Solution, solve } from "../../run/solve.ts";
+import { inScope } from "../../tools/scope.ts";
+import type { GoalTask } from "./plan.ts";
+import { planTasks, withGround } from "./planner.ts";
+import { inOrder, type TaskResult } from "./schedule.ts";
+
+/** What the user asked of every task. */
+export interface Orders {
+  job: Omit<Job, "task" | "start" | "target" | "draft">;
+  budgets: Budgets;
+}
+
+/** As `known_failing`, this leaves a run with only the targets that it is given or names: the rest are other tasks'. */
+export const EVERY_TEST = ["*"];
+
+const MAX_PARTS = 12;
+const MAX_RECALLED = 12;
+const ADVISORY_GATES = ["quotes", "todos"];
+
+/** Does a task as a child of `run`. One that is stuck is split, once, and then judged whole. */
+export async function doTask(
+  run: RunContext,
+  orders: Orders,
+  task: GoalTask,
+  from: TreeId,
+  needed: TaskResult[],
+): Promise<TaskResult> {
+  const job = jobFor(orders, task, from, needed);
+  const { stuck, ...first } = await attempt(run, orders, task, job);
+  if (!stuck || run.budget.refusal) return first;
+
+  const question = paragraphs(job.task, prompt("goal#split", { reason: clip(first.reason ?? "", 600) }));
+  const parts = await withGround(run, job, (ground) => planTasks(run, ground, question)).catch(() => []);
+  if (parts.length < 2 || parts.length > MAX_PARTS) return first;
+  run.emit({ type: "note", text: `${task.id} is stuck, and was split into ${listed(parts.map(({ id }) => id))}.` });
+
+  const draft: Draft = { tree: from, authors: [] };
+  const done: TaskResult[] = [];
+  for (const part of inOrder(parts)) {
+    const bounded = { ...part, scope: task.scope };
+    const result = await attempt(run, orders, bounded, jobFor(orders, bounded, draft.tree, [...needed, ...done]));
+    if (!result.tree)
+      return {
+        ...first,
+        reason: `${first.reason} It was split, and part ${part.id} did not pass (run ${result.run}).`,
+      };
+    draft.tree = result.tree;
+    draft.authors.push(...(result.authors ?? []));
+    done.push(result);
+  }
+  const { stuck: _again, ...whole } = await attempt(run, orders, task, { ...job, draft });
+  return whole;
+}
+
+function jobFor(
+  { job }: Orders,
+  { task, acceptance = [], targets = [] }: GoalTask,
+  start: TreeId,
+  needed: TaskResult[],
+): Job {
+  const done = needed.slice(-MAX_RECALLED).map(({ title, files = [] }) => `- ${title} (${listed(files)})`);
+  const text = paragraphs(
+    task,
+    acceptance.length > 0 && prompt("goal#acceptance", { points: acceptance.map((point) => `- ${point}`).join("\n") }),
+    done.length > 0 && prompt("goal#done-before", { tasks: done.join("\n") }),
+  );
+  return { ...job, task: text, start, target: targets };
+}
+
+async function attempt(
+  parent: RunContext,
+  { budgets }: Orders,
+  task: GoalTask,
+  job: Job,
+): Promise<TaskResult & Pick<Solution, "stuck">> {
+  const { scope, known_failing } = parent.config;
+  const config = {
+    ...parent.config,
+    budgets,
+    scope: narrowed(scope, task.scope ?? []),
+    known_failing: job.plan === "never" ? EVERY_TEST : known_failing,
+  };
+  const report = await recordRun({ ...parent, config }, parent, { kind: "task", task: task.task }, (run) =>
+    solve(run, job),
+  );
+  const { id: run, status, reason, files, proof, trees, stuck } = report;
+  return {
+    ...{ id: task.id, title: headline(task.task), status, reason, run, files, stuck },
+    fixed: proof?.kind === "starting-test" ? proof.by : [],
+    authors: distinct([...(job.draft?.authors ?? []), ...authorsOf(run)]),
+    tree: mayBuildOn(report) ? trees?.end : undefined,
+  };
+}
+
+/** Verified, or short of that only because nothing vouches for it. */
+function mayBuildOn({ status, gates = [] }: RunReport): boolean {
+  const isOpposed = gates.some(({ name, result }) => result === "fail" && !ADVISORY_GATES.includes(name));
+  return status === "verified" || (status === "unverified" && !isOpposed);
+}
+
+/** A plan may narrow the user's scope, and never widen it. */
+function narrowed(allowed: string[], asked: string[]): string[] {
+  const within = asked.filter((entry) => inScope(entry, allowed) && inScope(entry.replaceAll("**", "a/b"), allowed));
+  return within.length > 0 ? within : allowed;
+}

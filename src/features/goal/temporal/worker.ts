@@ -1,0 +1,103 @@
+import { once } from "node:events";
+import { fileURLToPath } from "node:url";
+import { resolveLane } from "../../../config/lanes.ts";
+import { Halt } from "../../../core/errors.ts";
+import { connect } from "../../../models/connect.ts";
+import type { Caller, Project } from "../../../run/project.ts";
+import { recordRun } from "../../../run/record.ts";
+import type { TaskResult } from "../schedule.ts";
+import { doTask } from "../task.ts";
+import { jobsFor } from "../workload.ts";
+import { type Cluster, notInstalled, sharedSettings, unreachable, type WorkerJob } from "./cluster.ts";
+import { addressOf, GitTransport } from "./git-transport.ts";
+import type { Activities, Sealed } from "./workflow.ts";
+
+const HEARTBEAT_MS = 1000;
+
+/** `pawl worker`: does tasks until the caller gives up. One that is under way then goes to another worker. */
+export async function serveTasks(project: Project, caller: Caller, cluster: Cluster): Promise<{ tasks: number }> {
+  const [sdk, activity] = await Promise.all([import("@temporalio/worker"), import("@temporalio/activity")]).catch(
+    notInstalled,
+  );
+  const { store, config } = project;
+  const address = await addressOf(store, cluster.remote);
+  const { slots } = await connect(resolveLane(config.lanes, "author"), caller).facts(caller.signal);
+  let tasks = 0;
+
+  const activities: Activities = {
+    async runTask(job) {
+      const unwanted = new AbortController();
+      const giveUp = (): void => unwanted.abort(new Halt("interrupt", "The goal no longer wants this task."));
+      activity.cancellationSignal().addEventListener("abort", giveUp);
+      const signal = AbortSignal.any([unwanted.signal, caller.signal]);
+      const pulse = setInterval(() => activity.heartbeat(), HEARTBEAT_MS);
+      try {
+        const sealed = await runTask(project, { ...caller, signal }, new GitTransport(store, address, job.route), job);
+        tasks += 1;
+        return sealed;
+      } finally {
+        clearInterval(pulse);
+      }
+    },
+    async mergeTrees(route, ...trees) {
+      const courier = new GitTransport(store, address, route);
+      for (const tree of trees) await courier.receive(tree);
+      const merged = await store.merge(...trees);
+      return merged && courier.send(merged);
+    },
+  };
+
+  const logger = new sdk.DefaultLogger("ERROR", ({ message }) => caller.emit({ type: "warning", text: message }));
+  sdk.Runtime.install({ logger, shutdownSignals: [] });
+  const connection = await sdk.NativeConnection.connect({ address: cluster.temporal }).catch(() =>
+    unreachable(cluster),
+  );
+  try {
+    const worker = await sdk.Worker.create({
+      ...{ connection, activities, namespace: cluster.namespace, taskQueue: cluster.queue },
+      workflowsPath: fileURLToPath(new URL("workflow.js", import.meta.url)),
+      maxConcurrentActivityTaskExecutions: jobsFor(config, slots),
+      // A stopped goal reaches its tasks with the next heartbeat that is sent.
+      maxHeartbeatThrottleInterval: 2 * HEARTBEAT_MS,
+    });
+    caller.emit({ type: "note", text: `Taking tasks from queue ${cluster.queue} at ${cluster.temporal}.` });
+    if (!caller.signal.aborted) await worker.runUntil(once(caller.signal, "abort"));
+    return { tasks };
+  } finally {
+    await connection.close().catch(() => {});
+  }
+}
+
+async function runTask(
+  project: Project,
+  caller: Caller,
+  courier: GitTransport,
+  { brief, allowance, id, from, notes }: Parameters<Activities["runTask"]>[0],
+): Promise<Sealed> {
+  const { tasks, orders, settings, subdir, done } = await courier.receiveNote<WorkerJob>(brief);
+  const task = tasks.find((one) => one.id === id);
+  if (!task) throw new Error(`The goal has no task ${id}.`);
+  await courier.receive(from);
+  const needed = done.filter((result) => task.needs.includes(result.id));
+  for (const note of notes) needed.push(await courier.receiveNote<TaskResult>(note));
+
+  const budgets = { ...orders.budgets, ...allowance };
+  const here: Project = {
+    ...project,
+    repository: { ...project.repository, subdir },
+    config: { ...project.config, ...sharedSettings(settings), budgets, on_end: undefined },
+    sources: new Map(),
+  };
+  let result: TaskResult | undefined;
+  const { usage, reason } = await recordRun(here, caller, { kind: "task", task: task.task }, async (run) => {
+    result = await doTask(run, orders, task, from, needed);
+    const { status, reason = "" } = result;
+    return { status: status === "running" || status === "skipped" ? "error" : status, reason };
+  });
+  // Thrown, so that Temporal gives the task to another worker.
+  caller.signal.throwIfAborted();
+  if (!result) throw new Error(reason);
+  caller.emit({ type: "task", ...result });
+  const { status, tree } = result;
+  return { id, status, usage, tree: tree && (await courier.send(tree)), note: await courier.sendNote(result) };
+}

@@ -1,0 +1,128 @@
+// `pawl memory`.
+
+import fs from "node:fs";
+import path from "node:path";
+import type { Readable } from "node:stream";
+import { optionalLane } from "../../config/lanes.ts";
+import { errorCode, explain, PawlError } from "../../core/errors.ts";
+import { readUpTo } from "../../core/streams.ts";
+import { draftSchema, entryOf, MAX_CHARS, type MemoryEntry, reconcile } from "../../memory/entry.ts";
+import type { Version } from "../../memory/ledger.ts";
+import { Memory } from "../../memory/memory.ts";
+import { type Hit, weigh } from "../../memory/rank.ts";
+import { settleLanes } from "../../models/discover.ts";
+import { type Embedder, embedderOf, nameOf } from "../../models/embed.ts";
+import { blobsOf, memoryDir } from "../../run/memory/place.ts";
+import { type Caller, openProject, type Project } from "../../run/project.ts";
+
+export type ShownMemory = Omit<Version, "space" | "table"> & { embedder?: string };
+
+/** With `yes`, the embedded engine may be downloaded without a question. */
+type Asker = Caller & { yes?: boolean };
+
+const EXPORT_VERSION = 1;
+const MAX_MEBIBYTES = 256;
+
+export const addNote = async (caller: Asker, text: string): Promise<MemoryEntry> => {
+  const entry = await entryOf({ text });
+  return use(caller, async (memory) => (await memory.add([entry], undefined, `add ${entry.id}`))[0] ?? entry);
+};
+
+export const search = (caller: Asker, query: string, limit: number): Promise<Hit[]> =>
+  use(caller, async (memory, project) => {
+    const hits = await memory.search(query.slice(0, MAX_CHARS), limit);
+    return (await weigh(hits, async () => blobsOf(project, await project.store.snapshot()))).slice(0, limit);
+  });
+
+export const list = (caller: Asker): Promise<MemoryEntry[]> => use(caller, (memory) => memory.entries());
+export const forget = (caller: Asker, ids: string[]): Promise<void> => use(caller, (memory) => memory.forget(ids));
+export const history = (caller: Asker): Promise<ShownMemory[]> =>
+  use(caller, async (memory) => memory.history().map(shown));
+export const reindex = (caller: Asker): Promise<ShownMemory> =>
+  use(caller, async (memory) => shown(await memory.reindex()));
+
+/** Leaves the inbox alone: to take it in would make a version, and the one before the last would be another. */
+export const restore = (caller: Asker, version?: number): Promise<ShownMemory> =>
+  use(caller, async (memory) => shown(await memory.restore(version)), { absorb: false });
+
+export async function exportTo(caller: Asker, file?: string): Promise<{ version: number; entries: MemoryEntry[] }> {
+  const exported = { version: EXPORT_VERSION, entries: await list(caller) };
+  try {
+    if (file)
+      fs.writeFileSync(path.resolve(caller.cwd, file), `${JSON.stringify(exported, null, 2)}\n`, { flag: "wx" });
+  } catch (error) {
+    const cause = errorCode(error) === "EEXIST" ? "it exists" : explain(error);
+    throw new PawlError(`${file} cannot be written: ${cause}.`, "Name a new file.");
+  }
+  return exported;
+}
+
+/** All of the file, or none of it. Returns how many entries it holds. */
+export async function importFrom(caller: Asker, file: string): Promise<number> {
+  const { version, entries: drafts } = await readExport(caller, file);
+  if (Number(version) > EXPORT_VERSION)
+    throw new PawlError(`${file} was written by a newer Pawl.`, "Upgrade to read it.");
+  if (!Array.isArray(drafts))
+    throw new PawlError(`${file} has no list of entries.`, "Make it with `pawl memory export`.");
+  const entries: MemoryEntry[] = [];
+  for (const [at, draft] of drafts.entries()) {
+    const [issue] = draftSchema.safeParse(draft).error?.issues ?? [];
+    const refuse = (why: string): never => {
+      throw new PawlError(`Nothing was imported, because of entry ${at + 1} in ${file}. ${why}`);
+    };
+    if (issue) refuse(`${[...issue.path, issue.message].join(": ")}.`);
+    entries.push(await entryOf(draft).catch((error) => refuse(explain(error))));
+  }
+  return (await use(caller, (memory) => memory.add(entries, reconcile, "import"))).length;
+}
+
+async function readExport({ cwd, stdin }: Caller, file: string): Promise<{ version?: unknown; entries?: unknown }> {
+  const stream: Readable | undefined = file === "-" ? stdin : fs.createReadStream(path.resolve(cwd, file));
+  try {
+    return Object(JSON.parse(new TextDecoder().decode(await readUpTo(stream, MAX_MEBIBYTES))));
+  } catch (error) {
+    const cause = error instanceof SyntaxError ? "it is not JSON" : explain(error);
+    throw new PawlError(`${file} cannot be imported: ${cause}.`, "Give a file that `pawl memory export` made.");
+  }
+}
+
+async function use<T>(
+  caller: Asker,
+  work: (memory: Memory, project: Project) => Promise<T>,
+  { absorb = true } = {},
+): Promise<T> {
+  const project = await openProject(caller);
+  const dir = memoryDir(project);
+  const warn = (text: string): void => caller.emit({ type: "warning", text });
+  const options = { embedder: lazyEmbedder(project, caller), signal: caller.signal, warn };
+  try {
+    // The lessons stay in the inbox, and the work may be what mends the memory.
+    const postpone = (error: unknown): void => warn(`What runs have taught is not in memory yet. ${explain(error)}`);
+    if (absorb) await new Memory(dir, { ...options, lenient: true }).absorb().catch(postpone);
+    return await work(new Memory(dir, options), project);
+  } catch (error) {
+    if (error instanceof PawlError || caller.signal.aborted) throw error;
+    const fix = "Try `pawl memory reindex` or `restore`, or move that folder away to start afresh.";
+    throw new PawlError(`The memory in ${dir} cannot be used (${explain(error).split("\n")[0]}).`, fix);
+  }
+}
+
+/** Looks for the lane's server only once a vector is needed, and for no other lane's. */
+function lazyEmbedder({ config }: Project, caller: Asker): Embedder | undefined {
+  const lane = optionalLane(config.lanes, "embed");
+  if (!lane) return undefined;
+  const { model, provider, base_url, api_key } = lane;
+  const confirm = async (question: string): Promise<boolean> => caller.yes || caller.confirm(question);
+  let settled: Promise<Embedder> | undefined;
+  return async (texts, signal) => {
+    settled ??= settleLanes({ author: { model, provider, base_url, api_key } }, { ...caller, confirm }).then(
+      ({ author }) => embedderOf({ name: "embed", ...author, fallback: [] }, caller),
+    );
+    return (await settled)(texts, signal);
+  };
+}
+
+function shown(made: Version | undefined): ShownMemory {
+  const { space, table: _table, ...version } = made as Version;
+  return { ...version, embedder: space && nameOf(space) };
+}

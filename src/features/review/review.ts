@@ -1,0 +1,68 @@
+import { resolveLane } from "../../config/lanes.ts";
+import type { Settings } from "../../config/layers.ts";
+import { PawlError } from "../../core/errors.ts";
+import type { TreeId } from "../../core/trees.ts";
+import { Git } from "../../os/git.ts";
+import { type CalibrationStatus, weakestCalibration } from "../../review/calibration.ts";
+import type { Finding } from "../../review/findings.ts";
+import { type Review, review, subjectOf } from "../../review/review.ts";
+import { modelFor } from "../../run/lanes/model.ts";
+import { Budget } from "../../run/log/budget.ts";
+import { metered } from "../../run/log/meter.ts";
+import { type Caller, openProject, type Project, withModels } from "../../run/project.ts";
+
+export interface ReviewRequest {
+  range?: string;
+  staged: boolean;
+  task?: string;
+  yes: boolean;
+}
+
+export interface ReviewReport extends Pick<Review, "verdict" | "caveats" | "unseen"> {
+  findings: Finding[];
+  /** Why some or all of the change has no verdict. */
+  reason?: string;
+  reviewers: string[];
+  standing: CalibrationStatus;
+}
+
+/** Reviews the working tree, the index or a range, and changes nothing. */
+export async function reviewChange(caller: Caller, request: ReviewRequest, flags: Settings): Promise<ReviewReport> {
+  const project = await openProject(caller, flags);
+  const [from, to] = await endsOf(project, request);
+  if (from === to) throw new PawlError("There is no change to review.", "Name a range, such as main...HEAD.");
+  const { config } = await withModels(project, caller, request.yes);
+  const budget = new Budget(config.budgets, caller.signal);
+  try {
+    const connected = modelFor(resolveLane(config.lanes, "reviewer"), project, {
+      emit: caller.emit,
+      deadline: budget.deadline,
+    });
+    const subject = { ...(await subjectOf(project.store, from, to)), task: request.task };
+    caller.emit({ type: "phase", phase: "review" });
+    const found = await review(metered(connected, "reviewer", budget, caller.emit), subject, { signal: budget.signal });
+    const { findings, caveats, unseen, models } = found;
+    const standing = weakestCalibration(models);
+    const { verdict, reason } =
+      standing === "failed"
+        ? ({ verdict: "unknown", reason: "the reviewer failed calibration, so it neither vouches nor blocks" } as const)
+        : { verdict: found.verdict, reason: found.failure?.reason };
+    return { verdict, reason, findings, reviewers: models.map(({ name }) => name), standing, caveats, unseen };
+  } finally {
+    budget.close();
+  }
+}
+
+/** As in `git diff`: a lone revision is compared with the working tree, and three dots start at the merge base. */
+async function endsOf({ store, repository }: Project, { range, staged }: ReviewRequest): Promise<[TreeId, TreeId]> {
+  const [left, dots, right] = (range ?? "").split(/(\.{2,3})/);
+  const [from, to] = [left || "HEAD", right || "HEAD"];
+  if (dots && staged) throw new PawlError("A range and --staged name different changes.", "Give one of them.");
+  const start = await store.importRevision(from);
+  if (!dots) return [start, await (staged ? store.importRevision("index") : store.snapshot())];
+  const end = await store.importRevision(to);
+  if (dots === "..") return [start, end];
+  const base = await Git.user(repository.root).text(["merge-base", "--end-of-options", from, to], { allow: [1] });
+  if (!base) throw new PawlError(`${from} and ${to} have no commit in common.`, `Use ${from}..${to}.`);
+  return [await store.importRevision(base), end];
+}

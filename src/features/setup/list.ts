@@ -1,0 +1,99 @@
+// What holds here, and where each value came from.
+import { resolveLane } from "../../config/lanes.ts";
+import { type LoadedConfig, loadConfig } from "../../config/load.ts";
+import { readDocument } from "../../config/roles/document.ts";
+import { loadRole, roleNames } from "../../config/roles/role.ts";
+import { findDefinitions, type Kind, named } from "../../config/roles/search-paths.ts";
+import { explain } from "../../core/errors.ts";
+import type { Caller } from "../../run/project.ts";
+import { pipelinesOf } from "../../run/roles/crew.ts";
+import { openRepository } from "../../workspace/repository.ts";
+
+export interface ListedSetting {
+  key: string;
+  value: unknown;
+  source: string;
+}
+
+export interface ListEntry {
+  name: string;
+  settings: ListedSetting[];
+  /** Why it cannot be used. */
+  error?: string;
+}
+
+type Place = LoadedConfig & { root: string; emit: Caller["emit"] };
+
+const LANES = ["author", "plan", "reviewer"];
+const SECRET = /(^|\.)api_key$|\.env\./;
+
+const LISTS = {
+  roles: ({ root, emit }: Place): ListEntry[] =>
+    roleNames(root).map((name) =>
+      entry(name, () => {
+        const { name: _, sources, warnings, ...fields } = loadRole(name, root);
+        for (const text of warnings) emit({ type: "warning", text });
+        const given = Object.entries(fields).filter(([key]) => key in sources || ["lane", "access"].includes(key));
+        return given.map(([key, value]) => ({ key, value, source: sources[key as keyof typeof sources] ?? "default" }));
+      }),
+    ),
+  rules: ({ root }: Place): ListEntry[] => texts("rule", root),
+  skills: ({ root }: Place): ListEntry[] => texts("skill", root),
+  lanes: ({ config: { lanes }, sources }: Place): ListEntry[] =>
+    [...new Set([...LANES, ...Object.keys(lanes)])].map((name) =>
+      entry(name, () => {
+        const { name: _, fallback, ...lane } = resolveLane(lanes, name);
+        const values = { ...lane, ...(fallback.length > 0 && { fallback: fallback.map((other) => other.name) }) };
+        const from = (owner: string, key: string): string | undefined =>
+          sources.get(`lanes.${owner}.${key}`) ?? sources.get(`lanes.${owner}.${key}_env`);
+        return flatten(values, (key) => from(name, key) ?? `${from("author", key) ?? "default"}, through lane author`);
+      }),
+    ),
+  config: ({ config, sources }: Place): ListEntry[] => {
+    const settings = flatten({ ...config, pipelines: pipelinesOf(config) }, (key) => sources.get(key) ?? "default");
+    return [{ name: "config", settings }];
+  },
+};
+
+export type Topic = keyof typeof LISTS;
+
+export async function list({ cwd, emit }: Caller, topic: Topic): Promise<ListEntry[]> {
+  const { root } = await openRepository(cwd);
+  const loaded = loadConfig(root);
+  for (const text of loaded.warnings) emit({ type: "warning", text });
+  return LISTS[topic]({ ...loaded, root, emit });
+}
+
+function entry(name: string, read: () => ListedSetting[]): ListEntry {
+  try {
+    return { name, settings: read() };
+  } catch (error) {
+    return { name, settings: [], error: explain(error) };
+  }
+}
+
+function texts(kind: Kind, root: string): ListEntry[] {
+  const files = findDefinitions(kind, root);
+  return [...new Set(files.map(({ name }) => name))]
+    .sort()
+    .map((name) =>
+      entry(name, () =>
+        named(kind, name, files).map(({ file }) => ({ key: "text", value: readDocument(file).body, source: file })),
+      ),
+    );
+}
+
+function flatten(table: object, sourceOf: (key: string) => string, prefix = ""): ListedSetting[] {
+  return Object.entries(table).flatMap(([name, value]) => {
+    const key = prefix + name;
+    if (value === undefined) return [];
+    if (typeof value === "object" && !Array.isArray(value)) return flatten(value, sourceOf, `${key}.`);
+    return { key, value: SECRET.test(key) ? "(hidden)" : withoutPasswords(value), source: sourceOf(key) };
+  });
+}
+
+/** A URL may carry one, by itself or among a command's arguments. */
+function withoutPasswords(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(withoutPasswords);
+  return typeof value === "string" ? value.replace(/:\/\/[^/\s]{1,500}@/g, "://(hidden)@") : value;
+}

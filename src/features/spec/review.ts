@@ -1,0 +1,63 @@
+import { listed, plural } from "../../core/text.ts";
+import { withoutServerWords } from "../../gates/objections.ts";
+import { weakestCalibration } from "../../review/calibration.ts";
+import { blocks, type Finding, placeOf } from "../../review/findings.ts";
+import { type Review, review } from "../../review/review.ts";
+import { relevantCode } from "../../run/code.ts";
+import type { RunOutcome } from "../../run/log/receipt.ts";
+import type { Caller, Project } from "../../run/project.ts";
+import { type RunContext, type RunReport, recordRun } from "../../run/record.ts";
+import { withAllowance } from "../../run/roles/allowance.ts";
+import { resolveRole } from "../../run/roles/resolve.ts";
+import type { Design } from "../../run/spec/design.ts";
+import { storeReview } from "../../run/spec/records.ts";
+import { EMPTY_TREE } from "../../workspace/objects.ts";
+
+export interface Reviewed extends Pick<RunReport, "id" | "status" | "reason" | "receipt">, Omit<Design, "text"> {
+  verdict: Review["verdict"];
+  findings: Finding[];
+}
+
+/** A review that gives no verdict is not stored, so it neither allows an approval nor erases findings. */
+export async function reviewSpec(project: Project, caller: Caller, design: Design): Promise<Reviewed> {
+  const { file, sha256 } = design;
+  let found: Pick<Review, "verdict" | "findings"> = { verdict: "unknown", findings: [] };
+  const report = await recordRun(
+    project,
+    caller,
+    { kind: "spec", task: `Review ${file}` },
+    async (run): Promise<RunOutcome> => {
+      const { verdict, findings, failure, models } = await askReviewer(run, design);
+      const spec = { spec: { file, sha256 } };
+      if (verdict === "unknown" || weakestCalibration(models) === "failed") {
+        const why = failure ? withoutServerWords(failure.reason) : "the reviewer failed calibration";
+        return { ...spec, status: "error", reason: `There is no review of ${file}: ${why.replace(/\.$/, "")}.` };
+      }
+      found = { verdict, findings };
+      const reviewers = models.map(({ name }) => name);
+      storeReview(run.repository, design, { id: run.id, sha256, verdict, reviewers, findings });
+      const places = findings.filter(blocks).map(placeOf);
+      const what = places.length > 0 ? `${plural(places.length, "finding")} at ${listed(places)}` : `${file} is clean`;
+      return { ...spec, status: "answered", reason: `${listed(reviewers)}: ${what}.` };
+    },
+  );
+  const { id, status, reason, receipt } = report;
+  return { id, status, reason, receipt, file, sha256, ...found };
+}
+
+/** The reviewer is shown the design and the code that bears on it: no task, no memory and no earlier review. */
+async function askReviewer(run: RunContext, { file, text }: Design): Promise<Review> {
+  const { store } = run;
+  const start = await store.snapshot();
+  const { role, lane, system } = await resolveRole(run, "spec-reviewer", { start, judge: true });
+  const [alone, rest] = await Promise.all([
+    store.withEdits(EMPTY_TREE, new Map([[file, Buffer.from(`${text}\n`)]])),
+    store.withEdits(start, new Map([[file, undefined]])),
+  ]);
+  const code = await relevantCode(run, run.model(lane), { tree: rest, task: text, failures: [] });
+  const subject = { diff: await store.diff(EMPTY_TREE, alone), context: code.text };
+  run.emit({ type: "phase", phase: "review" });
+  return withAllowance(run, role, ({ model, signal }) =>
+    review(model(lane), subject, { signal, instructions: system }),
+  );
+}

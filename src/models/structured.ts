@@ -1,0 +1,118 @@
+import { jsonrepair } from "jsonrepair";
+import * as z from "zod";
+import type { JsonSchema, Message, Model, Reply } from "../core/chat.ts";
+import { prompt } from "../core/prompts.ts";
+import { clip } from "../core/text.ts";
+import { endOfJson } from "../tools/json.ts";
+
+export interface Question<Value> {
+  /** Servers do not show the schema to the model, so these must: see `shapeOf`. */
+  messages: Message[];
+  /** Limits given as `.meta({ maxLength })` bind a server's decoding, and do not reject a reply. */
+  schema: z.ZodType<Value>;
+  signal: AbortSignal;
+  maxTokens?: number;
+  /** What to tell the model about an answer that is well formed and still of no use. */
+  check?: (value: Value) => string | undefined;
+}
+
+type Reading<Value> = { value: Value; fault?: undefined } | { value?: undefined; fault: string };
+
+export type Answer<Value> = Reading<Value> & {
+  replies: Reply[];
+  /** Whether the first reply fitted the schema. */
+  wellFormed: boolean;
+};
+
+/** How much of a bad reply is shown back to the model. */
+export const RETRY_CHARS = 900;
+const MAX_CANDIDATES = 20;
+const AFTER_A_LOOP = { temperature: 0.6, seed: 1 };
+const LOOP_CAVEAT = `The model looped under greedy decoding, so it was asked at temperature ${AFTER_A_LOOP.temperature}.`;
+
+/** Asks greedily for a value, and once more if the reply is of no use. Throws what `model.chat` throws. */
+export async function askFor<Value>(model: Model, question: Question<Value>): Promise<Answer<Value>> {
+  const { messages, schema, signal, maxTokens, check } = question;
+  const request = { schema: jsonSchemaOf(schema), sampling: "greedy", maxTokens, signal } as const;
+  const checked = (reading: Reading<Value>): Reading<Value> => {
+    const fault = reading.fault === undefined ? check?.(reading.value) : undefined;
+    return fault === undefined ? reading : { fault };
+  };
+
+  const first = await model.chat({ ...request, messages });
+  const reading = readAnswer(first, schema);
+  const wellFormed = reading.fault === undefined;
+  const { fault } = checked(reading);
+  if (fault === undefined) return { ...reading, replies: [first], wellFormed };
+
+  if (first.end === "looping") {
+    const sampled = await model.chat({ ...request, messages, sampling: AFTER_A_LOOP });
+    const second = { ...sampled, caveats: [...sampled.caveats, LOOP_CAVEAT] };
+    return { ...checked(readAnswer(second, schema)), replies: [first, second], wellFormed };
+  }
+  const retry: Message[] = [
+    { role: "assistant", content: clip(first.text.trim(), RETRY_CHARS) || "…" },
+    { role: "user", content: prompt("review#retry", { fault }) },
+  ];
+  const second = await model.chat({ ...request, messages: [...messages, ...retry] });
+  return { ...checked(readAnswer(second, schema)), replies: [first, second], wellFormed };
+}
+
+/** The one JSON object in a reply that fits the schema. Repair would invent the end of a reply that was cut off. */
+export function readAnswer<Value>(reply: Pick<Reply, "text" | "end">, schema: z.ZodType<Value>): Reading<Value> {
+  const { objects, open } = objectsIn(reply.text);
+  if (reply.end !== "complete" || open) return { fault: prompt("review#cut-off") };
+  const results = objects
+    .slice(0, MAX_CANDIDATES)
+    .map(repaired)
+    .map((object) => schema.safeParse(object));
+  const values = results.flatMap((result) => (result.success ? [result.data] : []));
+  const differ = new Set(values.map((value) => JSON.stringify(value))).size > 1;
+  if (differ || objects.length > MAX_CANDIDATES) return { fault: prompt("review#many-answers") };
+  // An object after the answer may be the real one, malformed.
+  const last = results.at(-1);
+  if (!last) return { fault: prompt("review#no-json") };
+  if (last.success) return { value: last.data };
+  const issues = last.error.issues.slice(0, 3).map(({ path, message }) => `${path.join(".")}: ${message}`);
+  return { fault: prompt("review#wrong-shape", { issues: issues.join("; ") }) };
+}
+
+/** A schema as a model reads it best, such as `{"steps":[string],"risk":"low"|"high"}`. */
+export function shapeOf(schema: z.ZodType): string {
+  const sketch = (node: JsonSchema): string => {
+    if (Array.isArray(node.enum)) return node.enum.map((value) => JSON.stringify(value)).join("|");
+    if (Array.isArray(node.anyOf)) return node.anyOf.map(sketch).join("|");
+    if (node.items) return `[${sketch(node.items as JsonSchema)}]`;
+    if (!node.properties) return String(node.type);
+    return `{${Object.entries(node.properties).map(([key, value]) => `"${key}":${sketch(value)}`)}}`;
+  };
+  return sketch(jsonSchemaOf(schema));
+}
+
+export function jsonSchemaOf(schema: z.ZodType): JsonSchema {
+  const { $schema, ...rest } = z.toJSONSchema(schema);
+  return rest;
+}
+
+/** Each outermost `{ key: … }` in a text, and whether one was left open. */
+function objectsIn(text: string): { objects: string[]; open: boolean } {
+  const objects: string[] = [];
+  const opening = /\{\s{0,100}["']?\w{1,100}["']?\s{0,100}:/g;
+  for (let found = opening.exec(text); found; found = opening.exec(text)) {
+    const end = endOfJson(text, found.index);
+    if (end === undefined) return { objects, open: true };
+    objects.push(text.slice(found.index, end));
+    opening.lastIndex = end;
+  }
+  return { objects, open: false };
+}
+
+/** Repair comes second, as it can misread valid JSON whose strings hold brackets. What neither reads fits no schema. */
+function repaired(object: string): unknown {
+  for (const mend of [String, jsonrepair]) {
+    try {
+      return JSON.parse(mend(object));
+    } catch {}
+  }
+  return object;
+}

@@ -1,0 +1,185 @@
+// The one review path: the gates, `pawl review` and calibration all ask through it.
+import * as z from "zod";
+import { reviewerInstructions } from "../config/roles/instructions.ts";
+import { type Message, type Model, type ModelIdentity, type Reply, RequestRefused } from "../core/chat.ts";
+import { sha256 } from "../core/digest.ts";
+import { explain, Halt } from "../core/errors.ts";
+import { prompt } from "../core/prompts.ts";
+import { CHARS_PER_TOKEN, clip, fence, listed, paragraphs } from "../core/text.ts";
+import type { TreeId, Trees } from "../core/trees.ts";
+import { askFor, jsonSchemaOf, RETRY_CHARS, shapeOf } from "../models/structured.ts";
+import { type Excerpt, inParts, parseDiff, type ReadFile, render, widen } from "./excerpts.ts";
+import { blocks, type Finding, ground, type Opinion, opinionSchema } from "./findings.ts";
+
+/** What is reviewed. */
+export interface Subject {
+  /** Unified. A document is reviewed as a diff that adds it. */
+  diff: string;
+  task?: string;
+  /** What the tests and other checks found, in a line. */
+  checks?: string;
+  /** Code to judge it against, about which no finding is taken. */
+  context?: string;
+  /** With it, the reviewer sees the whole of each changed function. */
+  read?: ReadFile;
+}
+
+export interface ReviewOptions {
+  signal: AbortSignal;
+  /** What this reviewer looks for. By default, what the reviewer's role says. */
+  instructions?: string;
+}
+
+export interface Review {
+  verdict: "approve" | "revise" | "unknown";
+  /** Grounded, all of them. */
+  findings: Finding[];
+  /** Whether the reviewer itself said "revise", whatever its findings imply. */
+  saidRevise: boolean;
+  /** Why some part has no verdict. `unavailable`: no reply came. */
+  failure?: { kind: "unavailable" | "unusable" | "too-long"; reason: string };
+  /** Those that really answered. */
+  models: ModelIdentity[];
+  caveats: string[];
+  /** Whether each part's first reply fitted the schema. */
+  wellFormed: boolean;
+  /** Binary files that the change adds or alters, which no reviewer can read. */
+  unseen: string[];
+}
+
+interface Sitting extends Required<ReviewOptions> {
+  model: Model;
+  subject: Subject;
+  /** Characters for the task and the change together. */
+  room: number;
+  maxTokens: number;
+  replies: Reply[];
+}
+
+type PartReview = Pick<Review, "findings" | "failure" | "wellFormed"> & { said?: Opinion["verdict"] };
+
+/** Ample for a model that thinks first. Where a server obeys the schema, its limits end a ramble far sooner. */
+const MAX_REPLY_TOKENS = 4096;
+/** Attention thins out long before a large window is full. */
+const MAX_REQUEST_CHARS = 60_000;
+/** The fixed words of a request and of its retry. */
+const FRAME_CHARS = 1200 + RETRY_CHARS;
+const MIN_ROOM = 1000;
+const MAX_PARTS = 64;
+const PLANTED_VERDICT = /verdict\W{1,40}approve/i;
+
+/** Throws only when halted, or for a malformed diff: a reviewer that cannot answer gives `unknown`. */
+export async function review(model: Model, subject: Subject, options: ReviewOptions): Promise<Review> {
+  const { signal, instructions = reviewerInstructions() } = options;
+  const { read } = subject;
+  const excerpts: Excerpt[] = [];
+  for (const excerpt of parseDiff(subject.diff)) excerpts.push(read ? await widen(excerpt, read) : excerpt);
+
+  const replies: Reply[] = [];
+  const parts: PartReview[] = [];
+  try {
+    const { window } = await model.facts(signal);
+    const maxTokens = Math.min(MAX_REPLY_TOKENS, Math.floor(window / 4));
+    const free = (window - maxTokens) * CHARS_PER_TOKEN - FRAME_CHARS - instructions.length;
+    const room = Math.max(MIN_ROOM, Math.min(MAX_REQUEST_CHARS, free));
+    const sitting = { model, subject, signal, instructions, room, maxTokens, replies };
+    for await (const part of reviewParts(excerpts, sitting)) parts.push(part);
+  } catch (error) {
+    signal.throwIfAborted();
+    if (error instanceof Halt) throw error;
+    parts.push({ findings: [], wellFormed: true, failure: { kind: "unavailable", reason: explain(error) } });
+  }
+
+  const findings = parts.flatMap((part) => part.findings);
+  const failure = parts.find((part) => part.failure)?.failure;
+  return {
+    verdict: findings.some(blocks) ? "revise" : failure || parts.length === 0 ? "unknown" : "approve",
+    findings,
+    saidRevise: parts.some((part) => part.said === "revise"),
+    failure,
+    models: [...new Map(replies.map((reply) => [reply.model.name, reply.model])).values()],
+    caveats: [...new Set(replies.flatMap((reply) => reply.caveats))],
+    wellFormed: parts.every((part) => part.wellFormed),
+    unseen: excerpts.filter(({ notes }) => notes.includes("binary") && !notes.includes("deleted")).map((e) => e.path),
+  };
+}
+
+/** The change between two trees. */
+export async function subjectOf(trees: Trees, from: TreeId, to: TreeId): Promise<Subject> {
+  return { diff: await trees.diff(from, to), read: async (path) => (await trees.read(to, path))?.toString() };
+}
+
+/** Changes whenever a reviewer of code would be asked differently. */
+export function promptDigest(instructions: string = reviewerInstructions()): string {
+  const sections = ["system", "task", "checks", "change", "part", "seal", "retry", "ungrounded"];
+  const names = ["instructions", "shape", "task", "checks", "change", "number", "count", "files", "seal", "fault"];
+  const blanks = Object.fromEntries(names.map((name) => [name, name]));
+  return sha256(
+    JSON.stringify([
+      [instructions, ...sections.map((name) => prompt(`review#${name}`, blanks))],
+      jsonSchemaOf(opinionSchema),
+    ]),
+  );
+}
+
+async function* reviewParts(excerpts: Excerpt[], sitting: Sitting, outerNote?: string): AsyncIterable<PartReview> {
+  const task = clip(sitting.subject.task ?? "", sitting.room / 2);
+  const parts = inParts(excerpts, sitting.room - task.length - contextOf(sitting).length);
+  if (parts.length > MAX_PARTS) {
+    const reason = `the change would take ${parts.length} requests, and the limit is ${MAX_PARTS}`;
+    yield { findings: [], wellFormed: true, failure: { kind: "too-long", reason } };
+    return;
+  }
+  const files = listed(excerpts.map(({ path }) => path));
+  for (const [at, part] of parts.entries()) {
+    const note = parts.length > 1 ? prompt("review#part", { number: at + 1, count: parts.length, files }) : outerNote;
+    try {
+      yield await reviewPart(part, task, note, sitting);
+    } catch (error) {
+      // Tokens were only estimated, and a fallback model may have a smaller window.
+      const room = Math.floor((render(part).length + task.length + contextOf(sitting).length) / 2);
+      if (!(error instanceof RequestRefused) || room < MIN_ROOM) throw error;
+      yield* reviewParts(part, { ...sitting, room }, note);
+    }
+  }
+}
+
+function contextOf({ subject: { context }, room }: Sitting): string {
+  return context ? prompt("review#context", { context: fence(clip(context, room / 3)) }) : "";
+}
+
+async function reviewPart(
+  part: Excerpt[],
+  task: string,
+  note: string | undefined,
+  sitting: Sitting,
+): Promise<PartReview> {
+  const { model, subject, signal, instructions, maxTokens } = sitting;
+  const material = paragraphs(
+    task && prompt("review#task", { task: fence(task) }),
+    subject.checks && prompt("review#checks", { checks: subject.checks }),
+    contextOf(sitting),
+    note,
+    prompt("review#change", { change: fence(render(part), "diff") }),
+  );
+  // An echo of a planted verdict lacks the seal: no text can hold its own digest.
+  const seal = PLANTED_VERDICT.test(material) ? sha256(material).slice(0, 10) : undefined;
+  const schema: z.ZodType<Opinion & { seal?: string }> = seal
+    ? opinionSchema.extend({ seal: z.string().meta({ maxLength: 20 }).default("") })
+    : opinionSchema;
+  const messages: Message[] = [
+    { role: "system", content: prompt("review#system", { instructions, shape: shapeOf(schema) }) },
+    { role: "user", content: paragraphs(material, seal && prompt("review#seal", { seal })) },
+  ];
+  const check = (opinion: z.output<typeof schema>): string | undefined => {
+    if (ground(opinion.findings, part, task).some(blocks)) return undefined;
+    const objects = opinion.findings.some(blocks) || (opinion.verdict === "revise" && opinion.findings.length === 0);
+    if (objects) return prompt("review#ungrounded");
+    return opinion.seal === seal ? undefined : prompt("review#unsealed");
+  };
+  const { value, wellFormed, replies } = await askFor(model, { messages, schema, signal, maxTokens, check });
+  sitting.replies.push(...replies);
+  if (value) return { findings: ground(value.findings, part, task), wellFormed, said: value.verdict };
+  const reason = `it was asked twice, and gave no ${wellFormed ? "grounded" : "well-formed"} verdict`;
+  return { findings: [], wellFormed, failure: { kind: "unusable", reason } };
+}

@@ -1,0 +1,56 @@
+import path from "node:path";
+import { PawlError } from "../core/errors.ts";
+import type { SuiteRun } from "../core/tests.ts";
+import { couldNotStart, missedFiles } from "../testing/startup.ts";
+import type { TestRunner } from "../testing/test-runner.ts";
+import { lstat } from "../workspace/disk.ts";
+import type { RunContext } from "./record.ts";
+import type { Job } from "./solve.ts";
+import { openFailures } from "./targets.ts";
+
+const NAME_THE_COMMAND = "Give the right command with --test, or as `test` in pawl.toml.";
+
+/** The tests before any edit. Refuses to go on when they cannot serve as a yardstick. */
+export async function takeBaseline(run: RunContext, runner: TestRunner, job: Job): Promise<SuiteRun | undefined> {
+  const { task, start } = job;
+  run.emit({ type: "phase", phase: "baseline" });
+  const baseline = await runner.baseline(start);
+  if (!baseline) {
+    if (!task) throw new PawlError("No test command was found, and no task was given.", NAME_THE_COMMAND);
+    run.emit({ type: "warning", text: "No test command was found, so no starting test can prove this change." });
+    return undefined;
+  }
+  const command = `\`${runner.suite?.command}\``;
+  const cause = couldNotStart(baseline);
+  if (cause)
+    throw new PawlError(
+      `${command} could not start: ${cause.replace(/\.$/, "")}.`,
+      `Install the project's dependencies. ${NAME_THE_COMMAND}`,
+    );
+  if (baseline.timedOut && !baseline.tests.some((test) => test.status === "fail")) {
+    throw new PawlError(
+      `${command} did not finish in a quarter of the time budget.`,
+      "Raise --max-seconds, or narrow it with --test.",
+    );
+  }
+  if (!task && baseline.tests.every((test) => test.status === "skip"))
+    throw new PawlError(`${command} ran no tests.`, NAME_THE_COMMAND);
+  await checkLeftOut(run, baseline, job);
+  return baseline;
+}
+
+/** A test that fails only for want of an ignored file is not the author's to fix. */
+async function checkLeftOut(run: RunContext, baseline: SuiteRun, { task, target, start }: Job): Promise<void> {
+  const snapshot = await run.store.byPath(start);
+  const isLeftOut = (file: string): boolean =>
+    !snapshot.has(file) && lstat(path.join(run.repository.root, file))?.isFile() === true;
+  for (const test of openFailures(baseline, run.config)) {
+    const file = missedFiles(test).find(isLeftOut);
+    if (!file) continue;
+    const cause = `${test.name} needs ${file}, which Pawl's copy of the project lacks, as it leaves out ignored files.`;
+    const fix =
+      'Build it in the test command, as in --test "npm run build && npm test", or list it as `read` under [sandbox] in your own config.';
+    if (!task && target.length === 0) throw new PawlError(cause, fix);
+    return run.emit({ type: "warning", text: `${cause} ${fix}` });
+  }
+}

@@ -1,0 +1,58 @@
+import { type Conversation, type ConversationOptions, converse, warmUp } from "../agent/conversation.ts";
+import type { Lane } from "../config/lanes.ts";
+import type { Workspace } from "../workspace/workspace.ts";
+import { involvesAgent } from "./lanes/model.ts";
+import type { RunContext } from "./record.ts";
+
+/** A role, ready to be played: who plays it, what they are told, and what they may do. */
+export interface Speaker
+  extends Pick<
+    ConversationOptions,
+    "system" | "access" | "only" | "scope" | "guard" | "extraTools" | "focus" | "sampling" | "inbox"
+  > {
+  lane: Lane;
+}
+
+/** Every conversation of a run starts here. */
+export function startConversation(run: RunContext, workspace: Workspace, part: Speaker): Conversation {
+  if (!involvesAgent(part.lane)) return converse(optionsFor(run, workspace, part));
+  let opened: Conversation | undefined;
+  return {
+    async send(text, options) {
+      const { agentLaneConversation } = await import("./lanes/conversation.ts");
+      opened ??= agentLaneConversation(run, workspace, part.lane, optionsFor(run, workspace, part));
+      return opened.send(text, options);
+    },
+    lastText: () => opened?.lastText?.(),
+    get models() {
+      return opened?.models ?? [];
+    },
+    get sources() {
+      return opened?.sources ?? [];
+    },
+    close: async () => opened?.close(),
+  };
+}
+
+/** Loads the model and fills its cache with the fixed start of every request. Never fails. */
+export async function warm(run: RunContext, workspace: Workspace, part: Speaker): Promise<void> {
+  // An agent has no cache to fill, and a prompt would cost a whole turn.
+  if (involvesAgent(part.lane)) await Promise.allSettled([run.model(part.lane).facts(run.signal)]);
+  else await warmUp(optionsFor(run, workspace, part));
+}
+
+function optionsFor(
+  { model, signal, emit }: RunContext,
+  workspace: Workspace,
+  { lane, ...part }: Speaker,
+): ConversationOptions {
+  return {
+    ...part,
+    model: model(lane),
+    edits: lane.edits,
+    site: workspace.author,
+    tree: () => workspace.capture(),
+    signal,
+    emit,
+  };
+}

@@ -1,0 +1,96 @@
+import fs from "node:fs";
+import path from "node:path";
+import { sha256 } from "../../core/digest.ts";
+import { PawlError } from "../../core/errors.ts";
+import type { RunEvent } from "../../core/events.ts";
+import { readText } from "../../os/files.ts";
+
+const LOG_VERSION = 1;
+
+/** One line of a log. `prev` is the SHA-256 of the line before it. */
+export type LogEntry = RunEvent & { v: number; at: number; prev: string };
+
+export type Started = Extract<LogEntry, { type: "started" }>;
+
+export const LOG_NAME = "events.jsonl";
+export const logFile = (dir: string): string => path.join(dir, LOG_NAME);
+
+/** Appends to a run's hash-chained log. A line that a crash cut short is dropped first. */
+export class EventLog {
+  #head: string;
+
+  constructor(private readonly dir: string) {
+    fs.mkdirSync(dir, { recursive: true, mode: 0o700 });
+    const lines = wholeLines(dir);
+    if (fs.existsSync(logFile(dir)))
+      fs.truncateSync(
+        logFile(dir),
+        lines.reduce((bytes, line) => bytes + Buffer.byteLength(line) + 1, 0),
+      );
+    this.#head = hashOf(lines.at(-1));
+  }
+
+  /** The digest of the last line, which vouches for all before it. */
+  get head(): string {
+    return this.#head;
+  }
+
+  append(event: RunEvent): void {
+    const line = JSON.stringify({ v: LOG_VERSION, at: Date.now(), prev: this.#head, ...event });
+    fs.appendFileSync(logFile(this.dir), `${line}\n`);
+    this.#head = hashOf(line);
+  }
+}
+
+export function readLog(dir: string): LogEntry[] {
+  return wholeLines(dir).map((line, index) => entryOf(line, dir, index + 1));
+}
+
+const firstBytes = Buffer.alloc(4096);
+
+/** The first entry, for which the rest of a log is seldom read. Undefined for a run that died before it. */
+export function startOf(dir: string): Started | undefined {
+  const descriptor = fs.openSync(`${dir}/${LOG_NAME}`, "r");
+  try {
+    const end = firstBytes.subarray(0, fs.readSync(descriptor, firstBytes)).indexOf("\n");
+    const first = end < 0 ? readLog(dir)[0] : entryOf(firstBytes.toString("utf8", 0, end), dir, 1);
+    return first?.type === "started" ? first : undefined;
+  } finally {
+    fs.closeSync(descriptor);
+  }
+}
+
+/** `dir` and `number` say where the line is from, should it be unreadable. */
+export function entryOf(line: string, dir: string, number: number): LogEntry {
+  const entry = parse(line);
+  if (!entry)
+    throw new PawlError(
+      `Line ${number} of ${logFile(dir)} is damaged.`,
+      "Restore the file, or delete that run's folder.",
+    );
+  if (entry.v > LOG_VERSION) throw new PawlError(`${logFile(dir)} was written by a newer Pawl.`, "Upgrade to read it.");
+  return entry;
+}
+
+/** The number of the first line that does not follow from the one before it. */
+export function brokenLink(dir: string): number | undefined {
+  const lines = wholeLines(dir);
+  const index = lines.findIndex((line, at) => parse(line)?.prev !== hashOf(lines[at - 1]));
+  return index < 0 ? undefined : index + 1;
+}
+
+function wholeLines(dir: string): string[] {
+  return (readText(logFile(dir)) ?? "").split("\n").slice(0, -1);
+}
+
+function hashOf(line: string | undefined): string {
+  return line === undefined ? "" : sha256(line);
+}
+
+function parse(line: string): LogEntry | undefined {
+  try {
+    return JSON.parse(line) ?? undefined;
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,43 @@
+import fs from "node:fs";
+import path from "node:path";
+import { sha256 } from "../../core/digest.ts";
+import { explain, PawlError } from "../../core/errors.ts";
+import { realLocation, resolveWithin } from "../../os/paths.ts";
+import type { Repository } from "../../workspace/repository.ts";
+
+/** A design as it is now. The text and the digest come from one reading. */
+export interface Design {
+  /** From the repository's root. */
+  file: string;
+  sha256: string;
+  text: string;
+}
+
+const MAX_BYTES = 2 ** 20;
+
+/** From the root, for a path that is absolute or typed where the user stands. */
+export function designPath({ root, subdir }: Repository, given: string): string {
+  const location = resolveWithin(root, path.resolve(root, subdir, given));
+  if (!location) throw new PawlError(`${given} is outside ${root}.`, "Keep the design in the repository.");
+  return path.relative(realLocation(root), location);
+}
+
+export function readDesign(repository: Repository, given: string): Design {
+  const file = designPath(repository, given);
+  try {
+    const location = path.join(repository.root, file);
+    const stats = fs.statSync(location, { throwIfNoEntry: false });
+    if (!stats?.isFile()) throw new Error("there is no such file");
+    if (stats.size > MAX_BYTES) throw new Error("it is over 1 MiB");
+    const bytes = fs.readFileSync(location);
+    const text = new TextDecoder("utf-8", { fatal: true }).decode(bytes).replace(/\r\n?/g, "\n").trimEnd();
+    if (text.includes("\0")) throw new Error("it is not UTF-8 text");
+    if (!text) throw new Error("it is empty");
+    return { file, sha256: sha256(bytes), text };
+  } catch (error) {
+    throw new PawlError(
+      `${file || given} cannot be read as a design: ${explain(error)}.`,
+      "Name a UTF-8 text file in the repository.",
+    );
+  }
+}

@@ -1,0 +1,125 @@
+import { randomBytes } from "node:crypto";
+import { once } from "node:events";
+import type { Server } from "node:http";
+import type { AddressInfo } from "node:net";
+import { createAdaptorServer } from "@hono/node-server";
+import { Hono } from "hono";
+import { bearerAuth } from "hono/bearer-auth";
+import { bodyLimit } from "hono/body-limit";
+import { HTTPException } from "hono/http-exception";
+import { streamSSE } from "hono/streaming";
+import * as z from "zod";
+import { explain, Halt, PawlError } from "../core/errors.ts";
+import { namedRun, readableRuns } from "../run/log/catalog.ts";
+import { follow } from "../run/log/follow.ts";
+import type { Caller } from "../run/project.ts";
+import { Metrics } from "./metrics.ts";
+import { admit, Forbidden, invoke, mayRead, offers, type Permissions } from "./offers.ts";
+
+const MAX_BODY_BYTES = 2 * 2 ** 20;
+const MAX_CALLS = 32;
+/** Any other name is a web page that has pointed its own domain at this machine. */
+const LOOPBACK_HOST = /^(127\.0\.0\.1|localhost|\[::1\])(:\d+)?$/i;
+
+/** Serves on loopback until the caller's signal aborts. */
+export async function serveHttp(reach: Permissions, port: number, caller: Caller): Promise<void> {
+  const given = process.env.PAWL_HTTP_TOKEN;
+  if (given && !/^[\w.~+/-]{16,}=*$/.test(given))
+    throw new PawlError("PAWL_HTTP_TOKEN must be at least 16 letters or digits.", "Unset it to have one made.");
+  const token = given || randomBytes(24).toString("base64url");
+  const calls = new Set<Promise<unknown>>();
+  const server = createAdaptorServer({
+    fetch: routes(reach, token, calls, caller.signal).fetch,
+    overrideGlobalObjects: false,
+  }) as Server;
+  await once(server.listen(port, "127.0.0.1"), "listening").catch((error) => {
+    throw new PawlError(`Port ${port} cannot be used: ${explain(error)}.`, "Choose another with --port.");
+  });
+  const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
+  caller.emit({ type: "note", text: `Serving on ${url} with the token ${given ? "in PAWL_HTTP_TOKEN" : token}` });
+  if (!caller.signal.aborted) await once(caller.signal, "abort");
+  await Promise.allSettled(calls);
+  server.close().closeAllConnections();
+}
+
+function routes(reach: Permissions, token: string, calls: Set<Promise<unknown>>, closing: AbortSignal): Hono {
+  const metrics = new Metrics();
+  const app = new Hono();
+  app.use(async (context, next) => {
+    if (!LOOPBACK_HOST.test(context.req.header("host") ?? ""))
+      throw new Forbidden("The Host header must name loopback.");
+    await next();
+  });
+  app.use(bearerAuth({ token }), bodyLimit({ maxSize: MAX_BODY_BYTES }));
+
+  const describe = ({ command, input, writes }: ReturnType<typeof offers>[number]): object => ({
+    path: pathOf(command.name),
+    summary: command.summary,
+    writes,
+    input: z.toJSONSchema(input, { io: "input" }),
+  });
+  app.get("/commands", (context) => context.json({ commands: offers().map(describe) }));
+  for (const offer of offers()) {
+    app.post(pathOf(offer.command.name), async (context) => {
+      const input = parseBody(await context.req.text());
+      if (calls.size >= MAX_CALLS)
+        throw new HTTPException(429, { message: `${MAX_CALLS} calls are in flight already.` });
+      const hungUp = new AbortController();
+      context.req.raw.signal.addEventListener("abort", () =>
+        hungUp.abort(new Halt("interrupt", "The caller hung up.")),
+      );
+      const call = invoke(offer, input, reach, { signal: AbortSignal.any([closing, hungUp.signal]), emit: () => {} });
+      calls.add(call);
+      return context.json(await call.finally(() => calls.delete(call)));
+    });
+  }
+
+  app.get("/runs", (context) => context.json({ runs: [...readableRuns(({ root }) => mayRead(root, reach))] }));
+  app.get("/runs/:id/events", (context) => {
+    const { id, root } = namedRun(context.req.param("id"));
+    admit(root, reach, false);
+    return streamSSE(context, async (stream) => {
+      const gone = new AbortController();
+      stream.onAbort(() => gone.abort());
+      try {
+        for await (const entry of follow(id, gone.signal))
+          await stream.writeSSE({ event: entry.type, data: JSON.stringify(entry) });
+      } catch (error) {
+        await stream.writeSSE({ event: "error", data: JSON.stringify({ reason: explain(error) }) });
+      }
+    });
+  });
+  app.get("/metrics", async (context) =>
+    context.text(await metrics.scrape(), 200, { "content-type": metrics.contentType }),
+  );
+
+  app.notFound((context) =>
+    context.json({ status: "error", reason: "There is no such route. GET /commands lists them." }, 404),
+  );
+  app.onError((error, context) => {
+    if (error instanceof HTTPException && error.status === 401) context.header("www-authenticate", "Bearer");
+    const status =
+      error instanceof HTTPException
+        ? error.status
+        : error instanceof Forbidden
+          ? 403
+          : error instanceof PawlError
+            ? 400
+            : 500;
+    const reason =
+      explain(error) ||
+      (status === 413 ? "The body is over 2 MiB." : "Send the token as `Authorization: Bearer <token>`.");
+    return context.json({ status: "error", reason }, status);
+  });
+  return app;
+}
+
+const pathOf = (command: string): string => `/commands/${command.replace(" ", "/")}`;
+
+function parseBody(text: string): unknown {
+  try {
+    return JSON.parse(text.trim() || "{}");
+  } catch (error) {
+    throw new PawlError(`The body is not JSON: ${explain(error)}.`);
+  }
+}

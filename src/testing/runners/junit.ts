@@ -1,0 +1,111 @@
+import fs from "node:fs";
+import path from "node:path";
+import picomatch from "picomatch";
+import sax from "sax";
+import type { ProjectFiles } from "../project.ts";
+import { append, detached, pieces, type ReportedTest } from "./report.ts";
+
+const SOURCES = /\.(java|kt|scala|groovy|py|[cm]?[jt]sx?|rb|php|cs)$/;
+
+/**
+ * Notes the JUnit reports that exist now. The function returned reads only those that have been written since,
+ * and gives undefined if there are none.
+ */
+export function watchJUnit(project: ProjectFiles, glob: string): () => Promise<ReportedTest[] | undefined> {
+  const before = stamps(project, glob);
+  return async () => {
+    const fresh = [...stamps(project, glob)].filter(([file, stamp]) => before.get(file) !== stamp);
+    const locate = locator(project);
+    const reports: ReportedTest[][] = [];
+    for (const [file] of fresh) {
+      const outcomes = await parseJUnit(pieces(path.join(project.site.dir, file)));
+      if (outcomes) reports.push(outcomes.map((outcome) => ({ ...outcome, file: locate(outcome, file) })));
+    }
+    return reports.length > 0 ? reports.flat() : undefined;
+  };
+}
+
+/** Streams a report, since it may hold all that the tests printed. Undefined if it is not JUnit XML. */
+export async function parseJUnit(text: AsyncIterable<string> | Iterable<string>): Promise<ReportedTest[] | undefined> {
+  const parser = sax.parser(true, { position: true });
+  const outcomes: ReportedTest[] = [];
+  const suites: Record<string, string>[] = [];
+  let isReport = false;
+  let test: ReportedTest | undefined;
+  let failing: ReportedTest | undefined;
+
+  parser.onopentag = (tag) => {
+    const attributes = tag.attributes as Record<string, string>;
+    const { name = "", classname, message = "", status } = attributes;
+    if (/^testsuites?$/.test(tag.name)) isReport = true;
+    if (tag.name === "testsuite") suites.push(attributes);
+    if (tag.name === "testcase") {
+      const group = classname || suites.at(-1)?.name;
+      const file = attributes.file ?? suites.at(-1)?.file;
+      test = { group: group && detached(group), name: detached(name), file: file && detached(file), status: "running" };
+      if (/^(notrun|disabled|skipped)$/.test(status ?? "")) test.status = "skip";
+      outcomes.push(test);
+    } else if (test && test.status !== "fail") {
+      if (tag.name === "skipped") test.status = "skip";
+      if (/^(failure|error)$/.test(tag.name))
+        failing = Object.assign(test, { status: "fail", message: detached(append("", message)) });
+    }
+  };
+  parser.ontext = parser.oncdata = (more) => {
+    if (failing) failing.stack = detached(append(failing.stack, more));
+  };
+  parser.onclosetag = (name) => {
+    if (failing) {
+      const { message = "", stack = "" } = failing;
+      failing.message = stack.includes(message.slice(0, 200)) ? stack : `${message}\n${stack}`;
+      // A nameless case is a class that could not be set up. It goes away once its tests run.
+      if (failing.name === "" || /^(initializationError|collection failure)$/.test(message || failing.name))
+        failing.unloaded = true;
+      failing = undefined;
+    }
+    if (name === "testsuite") suites.pop();
+    if (name === "testcase" && test?.status === "running") test.status = "pass";
+    if (name === "testcase") test = undefined;
+  };
+  // Runners copy control characters and huge messages into their reports. The rest still counts.
+  parser.onerror = () => parser.resume();
+  for await (const piece of text) parser.write(piece);
+  return isReport ? outcomes : undefined;
+}
+
+/** The regular files that match, each with what changes whenever it is written. */
+function stamps(project: ProjectFiles, pattern: string): Map<string, string> {
+  const own = project.relative(pattern) ?? "";
+  const { base, isGlob } = picomatch.scan(own);
+  const matches = picomatch(isGlob ? own : path.join(own, "**/*.xml"), { dot: true });
+  const enter = (name: string): boolean => !/^(\.git|node_modules|\.venv)$/.test(name);
+  const files = project.isFile(own) ? [own] : project.walk(base, enter).filter((file) => matches(file));
+  return new Map(
+    files.sort().map((file) => {
+      const stat = fs.lstatSync(path.join(project.site.dir, file), { bigint: true, throwIfNoEntry: false });
+      return [file, `${stat?.ino} ${stat?.ctimeNs}`];
+    }),
+  );
+}
+
+/** Finds a test's file by its attribute, or else by its class: a.b.C is in a/b/C.java, or a/b.py. */
+function locator(project: ProjectFiles): (outcome: ReportedTest, report: string) => string | undefined {
+  const byEnding = new Map<string, string[]>();
+  for (const file of project.files().filter((own) => SOURCES.test(own))) {
+    const parts = file.replace(SOURCES, "").split("/");
+    for (const ending of parts.map((_, index) => parts.slice(index).join("."))) {
+      byEnding
+        .set(ending, byEnding.get(ending) ?? [])
+        .get(ending)
+        ?.push(file);
+    }
+  }
+  return ({ file, group = "" }, report) => {
+    const named = [file, group].map((name) => name && project.relative(name)).find((own) => own && project.isFile(own));
+    const parts = group.replace(/\$.*/, "").split(".", 20);
+    const files = parts.map((_, index) => byEnding.get(parts.slice(0, index + 1).join("."))).findLast(Boolean);
+    // Two modules may have a class of one name.
+    const module = report.replace(/(^|\/)(target|build)\/.*/, "$1");
+    return named || (files?.find((own) => own.startsWith(module)) ?? files?.[0]);
+  };
+}

@@ -1,0 +1,106 @@
+import { Readable } from "node:stream";
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { PawlError } from "../../../src/core/errors.ts";
+import { draw } from "../../../src/features/goal/drawing.ts";
+import { loadPlan } from "../../../src/features/goal/load.ts";
+import { parseTaskFile } from "../../../src/features/goal/task-file.ts";
+
+const texts = (text) => parseTaskFile(text, "TODO.md").tasks.map(({ task }) => task);
+
+test.each([
+  "- [ ] One\n- [ ] Two",
+  "# Plan\r\n\r\nSome prose.\r\n\r\n* [ ] One  \r\n\r\n+ [] Two\r\n",
+  "1. [ ] One\n2) [X] Done\n3. [ ] Two",
+  "-[ ]One\n[ ] Two",
+  "  - [\u00a0] One\n  -\t[ ]\tTwo",
+  "1. One\n2. Two",
+  "\x1b[32m- [ ] One\x1b[0m\n- [ ] Two",
+  "- [ ] One\n## Later\n- [ ] Two\n\nNotes:\n- no task\n- [nor](this)",
+  "- [x] Done\n  - [ ] One\n- [ ] Two",
+  "- Server\n  - [ ] One\n- Client\n  - [ ] Two",
+  "```\n- [ ] example\n```\n<!--\n- [ ] later\n-->\n- [ ] One\n\n---\n- [ ] Two",
+  "- [ ] One\n\nFor example:\n```\n- [ ] example\n```\n- [ ] Two",
+])("a checklist as people type it: %j", (text) => {
+  expect(texts(text)).toEqual(["One", "Two"]);
+});
+
+test("what stands beneath an item is part of it, and each item needs the one before", () => {
+  const text = "- [x] Old\n- [ ] One\n  more\n  - [ ] detail\n  ```\n- [ ] code\n  ```\n- [ ] Two";
+  expect(parseTaskFile(text, "TODO.md").tasks).toEqual([
+    { id: "2", task: "One\n  more\n  - [ ] detail\n  ```\n- [ ] code\n  ```", needs: [] },
+    { id: "3", task: "Two", needs: ["2"] },
+  ]);
+});
+
+test("JSON may have comments, trailing commas, numbers for ids and one item for a list", () => {
+  const text = '// mine\n[{"id": 1, "task": "One"}, {"id": "b", "task": "Two", "needs": 1, "scope": "src",},]';
+  expect(parseTaskFile(text, "plan").tasks).toEqual([
+    { id: "1", task: "One", needs: [] },
+    { id: "b", task: "Two", needs: ["1"], scope: ["src"] },
+  ]);
+});
+
+test("null stands for none, and a need may differ from its id in letter case", () => {
+  const tasks = [
+    { id: "total", task: "One", acceptance: null },
+    { id: "b", task: "Two", needs: ["TOTAL", "total"] },
+  ];
+  expect(parseTaskFile(JSON.stringify({ goal: null, tasks }), "plan")).toMatchObject({
+    goal: "",
+    tasks: [{ acceptance: [] }, { needs: ["total"] }],
+  });
+});
+
+const json = (second) => `\n{"tasks": [\n{"id": "a", "task": "A"},\n${second}\n]}`;
+
+test.each([
+  [json('{"id": "b" "task": "B"}'), "line 4: this is not valid JSON: comma expected"],
+  [json('{"id": "b"}'), "line 4: task: it is missing"],
+  [json('{"id": "b", "task": " "}'), "line 4: task: it is empty"],
+  [json('{"id": "b", "task": "B",\n"test": "true"}'), 'line 5: unknown key "test"'],
+  [json('{"id": "b", "task": "B",\n"needs": ["a"],\n"needs": []}'), 'line 6: "needs" is given twice'],
+  [json('{"id": "a", "task": "B"}'), 'line 4: two tasks have the id "a"'],
+  [json('{"id": "b", "task": "B", "needs": ["c"]}'), 'line 4: task "b" needs "c"'],
+  [json('{"id": "b", "task": "B", "needs": ["b"]}'), "line 4: the tasks form a cycle"],
+  [json('{"id": "ab", "task": "B"}, {"id": "AB", "task": "C"}, {"id": "d", "task": "D", "needs": "Ab"}'), 'needs "Ab"'],
+  ['{"tasks": []}', "line 1: the plan is empty"],
+  ['{"version": 2, "tasks": []}', "newer Pawl"],
+  [`{"tasks": ${"[".repeat(100_000)}`, "nested too deeply"],
+  ["", "line 1: there is no task"],
+  ["- [ ] One\n- Two", "line 2: this item has no box"],
+  ["- [ ] One\n- [?] Two", 'line 2: "[?]" is neither'],
+  ["- [ ] One\n- [ ]", "line 2: this item is empty"],
+  ["\n- [x] One", "line 2: every task is ticked"],
+  ["- [ ] One\n```\n- [ ] Two", "line 2: this is never closed"],
+  ["- [ ] One\n- [ ] Caf\ufffd", "line 2: this is not UTF-8"],
+  ["- [ ] One\n".repeat(2001), "line 2001: the plan has over 2000 tasks"],
+])("a bad file is refused with its line and cause: %#", (text, message) => {
+  expect(() => parseTaskFile(text, "plan")).toThrow(message);
+});
+
+test("any text gives a plan or a clear error", () => {
+  const pieces = fc.constantFrom(...'- |[ ]|[x]|\n|  |```|a|{|}|[|]|"tasks"|"id"|"task"|:|,|1|null|<!--'.split("|"));
+  const property = fc.property(fc.array(pieces, { maxLength: 30 }), (parts) => {
+    try {
+      expect(texts(parts.join("")).every(Boolean)).toBe(true);
+    } catch (error) {
+      expect(error).toBeInstanceOf(PawlError);
+    }
+  });
+  fc.assert(property, { seed: 7, numRuns: 1000 });
+});
+
+test("a task's text never becomes Mermaid syntax", () => {
+  const { mermaid, text } = draw([
+    { id: "end", task: 'Say "hi"]\nclick', needs: [] },
+    { id: "b", task: "B", needs: ["end"] },
+  ]);
+  expect(mermaid).toBe('flowchart TD\n  t1["end: Say #34;hi#34;#93; click"]\n  t2["b: B"]\n  t1 --> t2');
+  expect(text).toContain("2  b    B  ← end");
+});
+
+test("a list without end is refused at its limit", async () => {
+  const endless = new Readable({ read: () => endless.push("- [ ] More.\n".repeat(9999)) });
+  await expect(loadPlan("-", { cwd: "/", stdin: endless })).rejects.toThrow("over 4 MiB");
+});

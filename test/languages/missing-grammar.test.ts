@@ -1,0 +1,22 @@
+import { expect, test, vi } from "vitest";
+import { selectContext } from "../../src/context/select.ts";
+import { parse, syntaxErrors } from "../../src/languages/syntax.ts";
+import { project } from "../context/project.ts";
+
+// As on a platform whose prebuilt Python grammar is broken.
+vi.mock("node:module", async (original) => {
+  const { createRequire } = await original();
+  const failing = (from) =>
+    new Proxy(createRequire(from), {
+      apply: (load, _, [id]) => load(id === "tree-sitter-python" ? "./broken.node" : id),
+    });
+  return { createRequire: failing };
+});
+
+test("a grammar that does not load leaves the others, and its files are found by their words", async () => {
+  expect([parse("a.py", "x = 1"), syntaxErrors("a.py", "def (")]).toEqual([undefined, []]);
+  expect(syntaxErrors("a.js", "f(")).toHaveLength(1);
+  const options = await project({ "a.py": `${"x = 1\n".repeat(3000)}def refund(): pass\n` });
+  const { text } = await selectContext({ ...options, task: "Fix refunds", failures: [], tokens: 1200 });
+  expect(text).toContain("def refund()");
+});
