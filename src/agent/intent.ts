@@ -1,8 +1,8 @@
 // What a reply asks for, in whichever way the model put it.
 import type { Reply } from "../core/chat.ts";
+import { parseArguments } from "../core/json.ts";
 import { prompt } from "../core/prompts.ts";
 import { type Block, blocksOf } from "../edits/blocks.ts";
-import { parseArguments } from "../tools/json.ts";
 import type { ToolContext, ToolRequest } from "../tools/tool.ts";
 import type { Mode } from "./mode.ts";
 import { textCalls } from "./text-calls.ts";

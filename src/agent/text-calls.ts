@@ -1,5 +1,5 @@
 // Tool calls that a server left in the reply's text.
-import { endOfJson, isRecord, parseArguments, parseJson } from "../tools/json.ts";
+import { endOfJson, isRecord, parseArguments, parseJson } from "../core/json.ts";
 import { bareName } from "../tools/normalise.ts";
 import type { Arguments, ToolRequest } from "../tools/tool.ts";
 

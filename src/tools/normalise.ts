@@ -1,7 +1,7 @@
 // Models bring the names and types of the agents that they were trained in.
 import type { JsonSchema, ToolSpec } from "../core/chat.ts";
+import { isRecord } from "../core/json.ts";
 import { shellQuote } from "../core/text.ts";
-import { isRecord } from "./json.ts";
 import type { Arguments, ToolRequest } from "./tool.ts";
 
 // Other names, in lower case and without separators.

@@ -3,7 +3,7 @@ import fs from "node:fs";
 import path from "node:path";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { parseArguments } from "../../src/tools/json.ts";
+import { parseArguments } from "../../src/core/json.ts";
 import { inScope } from "../../src/tools/scope.ts";
 import { toolbox } from "../../src/tools/toolbox.ts";
 import { folder, never, plainSite } from "../support/folders.ts";
