@@ -4,7 +4,7 @@ import { spawnSync } from "node:child_process";
 import { rmSync } from "node:fs";
 import { parseArgs } from "node:util";
 import { COMMANDS } from "../src/features/commands.ts";
-import { offers } from "../src/server/offers.ts";
+import { endpoints } from "../src/server/endpoints.ts";
 import { call, hang, say, scriptedModel, write } from "../test/support/model.ts";
 import { type Client, overHttp, overMcp } from "./commands/servers.ts";
 import { SIZES, Stage, times } from "./commands/stage.ts";
@@ -106,7 +106,7 @@ async function routes(ids: string[]): Promise<void> {
     "memory search": { query: "rounded totals" },
     "memory add": { text: "Lamps are lit at dusk." },
   });
-  const offered = offers().map(({ command }) => command.name);
+  const offered = endpoints().map(({ command }) => command.name);
 
   const http = await serving("serve --http", overHttp);
   for (const route of ["/commands", "/runs", "/metrics"]) await http.send(`GET ${route}`, () => [route]);

@@ -9,7 +9,7 @@ import { Screen } from "./screen.ts";
 
 const EXIT = { error: 2, stopped: 130 };
 
-/** The next step after a system error, whose own message names the cause. */
+/** Advice to add to a system error's own message. */
 const SYSTEM_FIXES: [RegExp, string][] = [
   [/^(EACCES|EPERM|EROFS)$/, "Check who may read and write it."],
   [/^(ENOSPC|EDQUOT)$/, "Free some space; `pawl clean` removes old runs."],
@@ -37,17 +37,17 @@ export interface Terminal {
   err: Screen;
   progress: ProgressDisplay;
   signal: AbortSignal;
-  /** Those of the process, unless given. */
+  /** Defaults to the process's folder and standard input. */
   place?: Pick<Caller, "cwd" | "stdin">;
 }
 
-/** `main`, less what concerns the whole process. */
+/** Runs a command line without touching process-wide state, so that tests can call it. */
 export async function execute(args: string[], terminal: Terminal): Promise<number> {
   const { out, progress, signal, place } = terminal;
   let code = 0;
   const invoke: Invoke = async (command, input) => {
     const caller: Caller = {
-      ...(place ?? placeOfProcess()),
+      ...(place ?? processPlace()),
       signal,
       emit: (event) => progress.show(event),
       confirm: (question) => confirm(question, progress),
@@ -69,7 +69,7 @@ export async function execute(args: string[], terminal: Terminal): Promise<numbe
   }
 }
 
-/** `pawl` alone, and `pawl help run`, ask for help too. */
+/** Treats `pawl` and `pawl help run` as `--help`. */
 function withHelp(args: string[]): string[] {
   return args.length === 0 || args[0] === "help" ? [...args.slice(1), "--help"] : args;
 }
@@ -78,7 +78,7 @@ function wantsJson(args: string[]): boolean {
   return (args.includes("--") ? args.slice(0, args.indexOf("--")) : args).includes("--json");
 }
 
-function placeOfProcess(): Pick<Caller, "cwd" | "stdin"> {
+function processPlace(): Pick<Caller, "cwd" | "stdin"> {
   try {
     return { cwd: process.cwd(), stdin: process.stdin };
   } catch {
@@ -86,23 +86,23 @@ function placeOfProcess(): Pick<Caller, "cwd" | "stdin"> {
   }
 }
 
-/** Tells of an error, and returns its exit code. */
+/** Prints an error, and returns its exit code. */
 function fail(args: string[], error: unknown, { out, err, progress, signal }: Terminal): number {
   const status = signal.aborted ? "stopped" : "error";
-  const reason = reasonOf(signal.aborted ? signal.reason : error);
+  const reason = describeError(signal.aborted ? signal.reason : error);
   progress.end();
   if (wantsJson(args)) out.stream.write(out.asData(`${JSON.stringify({ status, reason }, null, 2)}\n`));
   else err.print(`${err.paint(signal.aborted ? "warn" : "bad", status)}  ${reason}`);
   return EXIT[status];
 }
 
-function reasonOf(error: unknown): string {
+function describeError(error: unknown): string {
   if (error instanceof PawlError || error instanceof Halt) return explain(error);
   const fix = SYSTEM_FIXES.find(([codes]) => codes.test(errorCode(error) ?? ""))?.[1];
   return `${explain(error).replace(/\.$/, "")}. ${fix ?? "Pawl did not expect that; check your set-up with `pawl doctor`."}`;
 }
 
-/** The first signal lets the run keep its attempt; a second does not wait. */
+/** The first signal lets the run save its attempt; a second exits at once. */
 function interruptSignal(): AbortSignal {
   const controller = new AbortController();
   for (const name of ["SIGINT", "SIGTERM", "SIGHUP"] as const) {

@@ -2,12 +2,12 @@ import type { Command as Parser } from "commander";
 import * as z from "zod";
 import { type Command, command } from "../features/shared/command.ts";
 
-/** A glob for all that stands before the word being typed, with a last `-` if that word is a flag; and what may follow. */
+/** A glob for the line before the current word (plus `-` if that word is a flag), and the words to offer. */
 type Case = [pattern: string, words: string[]];
 
 const SHELLS = ["bash", "zsh", "fish"] as const;
 
-/** Each completes from a table, so that pressing Tab never starts Pawl, and otherwise completes a file's name. */
+/** The choices are in the script, so that Tab never starts Pawl. With no match, file names are completed. */
 const SCRIPTS: Record<(typeof SHELLS)[number], (cases: Case[]) => string[]> = {
   bash: (cases) => [
     "_pawl() {",
@@ -46,18 +46,18 @@ export function completionCommand(program: Parser): Command {
     examples: ['eval "$(pawl completion bash)"', "pawl completion fish | source"],
     positional: ["shell"],
     input: z.object({ shell: z.enum(SHELLS).describe("your shell") }),
-    run: async ({ shell }) => ({ script: SCRIPTS[shell](casesOf(program, "pawl")).join("\n") }),
+    run: async ({ shell }) => ({ script: SCRIPTS[shell](listCases(program, "pawl")).join("\n") }),
     render: ({ script }) => script,
     isData: () => true,
   });
 }
 
 /** The most specific comes first. */
-function casesOf(parser: Parser, path: string): Case[] {
+function listCases(parser: Parser, path: string): Case[] {
   const words = [...parser.commands.map((child) => child.name()), ...(parser.registeredArguments[0]?.argChoices ?? [])];
   const cases: Case[] = [
     ...parser.options.map(({ long, argChoices }): Case => [`${path} *${long} `, argChoices ?? []]),
-    ...parser.commands.flatMap((child) => casesOf(child, `${path} ${child.name()}`)),
+    ...parser.commands.flatMap((child) => listCases(child, `${path} ${child.name()}`)),
     [`${path} *-`, [...parser.options.flatMap((option) => option.long ?? []), "--help"]],
     [`${path} `, words],
   ];

@@ -2,20 +2,20 @@ import { once } from "node:events";
 import * as z from "zod";
 import { explain, PawlError } from "../core/errors.ts";
 import type { RunEvent } from "../core/events.ts";
-import type { LaunchNews } from "../features/background/detach.ts";
+import type { LaunchMessage } from "../features/background/detach.ts";
 import { COMMANDS } from "../features/commands.ts";
 import type { Invocation } from "../run/log/invocation.ts";
 
-const SIGNS_OF_LIFE: RunEvent["type"][] = ["ready", "reply", "tool", "gate"];
+const STARTED_EVENTS: RunEvent["type"][] = ["ready", "reply", "tool", "gate"];
 
-/** The far end of `detach`: does the command that arrives, and tells the launcher how its start went. */
+/** The child process of `detach`: runs the command that it is sent, and tells the parent whether it started. */
 export async function runDetached(signal: AbortSignal): Promise<void> {
   const [{ command: name, input }] = (await once(process, "message")) as [Invocation];
   let id: string | undefined;
   const emit = (event: RunEvent): void => {
     if (event.type === "started") id ??= event.id;
-    if (event.type === "warning") void tell({ event });
-    if (id && SIGNS_OF_LIFE.includes(event.type)) void tell({ id });
+    if (event.type === "warning") void tellParent({ event });
+    if (id && STARTED_EVENTS.includes(event.type)) void tellParent({ id });
   };
   try {
     const command = Object.values(COMMANDS)
@@ -27,13 +27,13 @@ export async function runDetached(signal: AbortSignal): Promise<void> {
     const caller = { cwd: process.cwd(), stdin: process.stdin, signal, emit, confirm: async () => false };
     const output: { id?: string; status?: string; reason?: string } = await command.run(data, caller);
     id ??= output.id;
-    await tell(id && output.status !== "error" ? { id } : { error: output.reason ?? "It ended without a run." });
+    await tellParent(id && output.status !== "error" ? { id } : { error: output.reason ?? "It ended without a run." });
   } catch (error) {
-    await tell({ error: explain(error) });
+    await tellParent({ error: explain(error) });
   }
 }
 
-/** Once the launcher has gone, this does nothing. */
-function tell(news: LaunchNews): Promise<unknown> {
-  return new Promise((sent) => (process.connected ? process.send?.(news, sent) : sent(undefined)));
+/** Does nothing once the parent has disconnected. */
+function tellParent(message: LaunchMessage): Promise<unknown> {
+  return new Promise((sent) => (process.connected ? process.send?.(message, sent) : sent(undefined)));
 }

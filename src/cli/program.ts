@@ -1,6 +1,6 @@
-// The command table as a commander program.
+// Builds the commander program from the command table.
 
-import { Argument, Option, Command as Parser } from "commander";
+import { Argument, type CommanderError, Option, Command as Parser } from "commander";
 import type * as z from "zod";
 import { PawlError } from "../core/errors.ts";
 import { version } from "../core/package.ts";
@@ -8,15 +8,14 @@ import { COMMANDS } from "../features/commands.ts";
 import type { Command } from "../features/shared/command.ts";
 import { serveCommand } from "../server/command.ts";
 import { completionCommand } from "./completion.ts";
-import { expectation, usageError } from "./usage.ts";
 
 export type Invoke = (command: Command, input: Record<string, unknown>) => Promise<void>;
 
-/** What a zod field means for its flag. */
+/** The parts of a zod field that determine its flag. */
 interface Field {
   type: string;
   optional: boolean;
-  fallback?: unknown;
+  defaultValue?: unknown;
   choices?: string[];
 }
 
@@ -24,15 +23,15 @@ export function buildProgram(invoke: Invoke, writeOut: (text: string) => void): 
   const program = new Parser("pawl")
     .description('A coding agent to leave running on your own models. Its "verified" comes with proof.')
     .version(version())
-    // The screen wraps the help, and errors are thrown.
+    // Screen wraps the help, and errors are thrown instead of printed.
     .configureHelp({ helpWidth: Number.POSITIVE_INFINITY, subcommandTerm: (child) => child.name() })
     .configureOutput({ writeOut, writeErr: () => {} })
     .addHelpText(
       "after",
       "\nExit codes: 0 verified, 1 failed, 2 error, 3 waiting for you, 130 stopped.\nStart with `pawl doctor`, then `pawl run`.",
     );
-  const ofThisSurface = [serveCommand, completionCommand(program)];
-  for (const [heading, commands] of Object.entries({ ...COMMANDS, Integration: ofThisSurface })) {
+  const cliOnly = [serveCommand, completionCommand(program)];
+  for (const [heading, commands] of Object.entries({ ...COMMANDS, Integration: cliOnly })) {
     program.commandsGroup(`${heading}:`);
     for (const command of commands) addCommand(program, command, invoke);
   }
@@ -69,14 +68,14 @@ function addCommand(program: Parser, command: Command, invoke: Invoke): void {
     if (data) return invoke(command, data);
     const problems = error.issues.map((issue) => {
       const key = String(issue.path[0]);
-      return `${positional.includes(key) ? `The ${key}` : `--${kebab(key)}`} ${expectation(issue)}.`;
+      return `${positional.includes(key) ? `The ${key}` : `--${kebab(key)}`} ${describeIssue(issue)}.`;
     });
     throw new PawlError(problems.join(" "), `See \`pawl ${command.name} --help\`.`);
   });
 }
 
 function argumentFor(key: string, schema: z.ZodType): Argument {
-  const { type, optional, choices } = fieldOf(schema);
+  const { type, optional, choices } = inspectField(schema);
   const name = `${kebab(key)}${type === "array" ? "..." : ""}`;
   const argument = new Argument(optional ? `[${name}]` : `<${name}>`, schema.description);
   if (choices) return argument.choices(choices).argParser(toChoice);
@@ -84,28 +83,62 @@ function argumentFor(key: string, schema: z.ZodType): Argument {
 }
 
 function optionFor(key: string, schema: z.ZodType): Option {
-  const { type, fallback, choices } = fieldOf(schema);
+  const { type, defaultValue, choices } = inspectField(schema);
   const flag = kebab(key);
-  if (type === "boolean") return new Option(fallback === true ? `--no-${flag}` : `--${flag}`, schema.description);
+  if (type === "boolean") return new Option(defaultValue === true ? `--no-${flag}` : `--${flag}`, schema.description);
   const option = new Option(`--${flag} <${type === "number" ? "n" : flag.split("-").at(-1)}>`, schema.description);
   if (type === "array") return option.argParser((value: string, earlier: string[] = []) => [...earlier, value]);
   if (choices) option.choices(choices).argParser(toChoice);
-  return (type === "number" ? option.argParser(toNumber) : option).default(fallback);
+  return (type === "number" ? option.argParser(toNumber) : option).default(defaultValue);
 }
 
-function fieldOf(schema: z.ZodType): Field {
+function inspectField(schema: z.ZodType): Field {
   const def = schema.def as { type: string; innerType?: z.ZodType; defaultValue?: unknown; entries?: object };
-  if (def.innerType) return { fallback: def.defaultValue, ...fieldOf(def.innerType), optional: true };
+  if (def.innerType) return { defaultValue: def.defaultValue, ...inspectField(def.innerType), optional: true };
   return { type: def.type, optional: false, choices: def.entries && Object.keys(def.entries) };
 }
 
 const toChoice = (text: string): string => text.trim().toLowerCase();
 
-/** Text that is no number stays text, for the schema to refuse. */
+/** Leaves other text as it is, so that the schema reports it. */
 function toNumber(text: string): number | string {
   return text.trim() === "" || Number.isNaN(Number(text)) ? text : Number(text);
 }
 
 function kebab(key: string): string {
   return key.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);
+}
+
+/** Rewords one of commander's errors as a cause and a fix. */
+function usageError({ code, message }: CommanderError, parser: Parser): PawlError {
+  const name = fullName(parser);
+  const help = `See \`${name} --help\`.`;
+  if (code === "commander.help")
+    return new PawlError(`\`${name}\` needs one of: ${parser.commands.map((child) => child.name()).join(", ")}.`, help);
+  if (code === "commander.excessArguments" && parser.registeredArguments.length > 0)
+    return new PawlError(`\`${name}\` was given too many arguments.`, "Put a text of several words in quotes.");
+  const [cause = "", hint] = message.replace(/^error: /, "").split("\n");
+  const sentence = `${cause.charAt(0).toUpperCase()}${cause.slice(1).replace(/\.$/, "")}.`;
+  return new PawlError(sentence, hint?.replace(/^\(|\)$/g, "") ?? help);
+}
+
+/** Completes a sentence that starts with the name of a flag. */
+function describeIssue(issue: z.core.$ZodIssue): string {
+  switch (issue.code) {
+    case "invalid_type":
+      return `must be ${issue.expected === "int" ? "a whole number" : `a ${issue.expected}`}`;
+    case "invalid_value":
+      return `must be one of: ${issue.values.join(", ")}`;
+    case "too_small":
+      if (issue.origin === "string" || issue.origin === "array") return "must not be empty";
+      return `must be ${issue.inclusive ? "at least" : "above"} ${issue.minimum}`;
+    case "too_big":
+      return `must be at most ${issue.maximum}`;
+    default:
+      return `is invalid: ${issue.message}`;
+  }
+}
+
+function fullName(parser: Parser): string {
+  return parser.parent ? `${fullName(parser.parent)} ${parser.name()}` : parser.name();
 }

@@ -1,12 +1,12 @@
 import type { RunEvent } from "../core/events.ts";
 import { grouped } from "../features/shared/columns.ts";
-import { describeEvent } from "../features/shared/events.ts";
+import { describeEvent } from "../features/shared/report.ts";
 import type { Screen } from "./screen.ts";
 
 const FRAMES = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
 const FRAME_MS = 100;
 
-/** In a terminal, one live line below those worth keeping. Elsewhere, a plain line for each step. */
+/** In a terminal, a spinner line below the lines worth keeping. In a pipe, a plain line for each step. */
 export class ProgressDisplay {
   readonly #began = Date.now();
   readonly #now = { phase: "", tool: "", tests: "" };

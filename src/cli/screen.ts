@@ -1,18 +1,24 @@
 import { randomUUID } from "node:crypto";
 import { fstatSync, writeFileSync } from "node:fs";
 import { printable } from "../core/text.ts";
-import { cut } from "../features/shared/columns.ts";
+import { displayWidth, truncate } from "../features/shared/columns.ts";
 import type { Paint, Tone } from "../features/shared/command.ts";
-import { wrap } from "./wrap.ts";
 
 const CODES: Record<Tone, number> = { good: 32, warn: 33, bad: 31, dim: 2, bold: 1 };
-/** What could steer a terminal, or reorder what it shows. */
-const STEERING = /(?![\n\t\f]|\r\n)[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu;
+/** Control characters and bidirectional overrides. */
+const CONTROL = /(?![\n\t\f]|\r\n)[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu;
 
-/** An output stream on which only Pawl's own colours act, whatever a model or a file put in the text. */
+/** With less room than this beside a label, the text goes below it. */
+const MIN_TEXT_WIDTH = 20;
+/** A command for the user to copy, which a line break would spoil. */
+const COMMAND = /`[^`]{1,200}`|(?<=^|: )(?:\w+=\S+ )?(?:pawl|git merge|npm install) (?!.*\. ).*/g;
+/** What comes before a line's text: a bullet, or everything up to the last gap between columns. */
+const LABEL = /^ *(?:[-*|]|\d+\.) |^(?:.{0,200}[^ .?!])? {2,}(?=\S)/;
+
+/** An output stream that lets Pawl's own colours through, and no escape code from a model or a file. */
 export class Screen {
   readonly #isColoured: boolean;
-  /** Stands for the escape character until the text has been made safe. No escape code can take in its first character. */
+  /** A placeholder for ESC while the text is sanitised. It starts with a character that no escape sequence can absorb. */
   readonly #marker = `\ue000${randomUUID()}`;
 
   constructor(readonly stream: NodeJS.WriteStream & { fd?: number }) {
@@ -26,7 +32,7 @@ export class Screen {
     return this.stream.isTTY === true && process.env.TERM !== "dumb";
   }
 
-  /** Only a terminal has an edge. */
+  /** Unlimited for a pipe or a file. */
   get columns(): number {
     return this.stream.isTTY ? this.stream.columns || 80 : Number.POSITIVE_INFINITY;
   }
@@ -38,7 +44,7 @@ export class Screen {
     if (text) this.stream.write(`${this.asProse(text)}\n`);
   }
 
-  /** A file gets the text exactly, or else this throws. */
+  /** Writes exact bytes to a file, and throws if that fails. Escapes control characters anywhere else. */
   printData(text: string): void {
     const { fd } = this.stream;
     if (!text) return;
@@ -51,24 +57,24 @@ export class Screen {
     return wrap(this.#coloured(printable(text)), this.columns);
   }
 
-  /** With control characters written out, so that a diff hides nothing and JSON means the same. */
+  /** Escapes control characters, so that a diff hides nothing and JSON keeps its meaning. */
   asData(text: string): string {
-    return this.#coloured(text.replace(STEERING, (one) => `\\u${one.charCodeAt(0).toString(16).padStart(4, "0")}`));
+    return this.#coloured(text.replace(CONTROL, (one) => `\\u${one.charCodeAt(0).toString(16).padStart(4, "0")}`));
   }
 
   /** Replaces the last, unfinished line. */
   redraw(text: string): void {
-    const line = cut(printable(text).replace(/\s+/g, " "), this.columns - 1);
+    const line = truncate(printable(text).replace(/\s+/g, " "), this.columns - 1);
     // Wrapping is off meanwhile, since the terminal may draw some characters wider than they were counted.
     this.stream.write(`\r\x1b[2K\x1b[?7l${this.#coloured(this.paint("dim", line))}\x1b[?7h`);
   }
 
-  /** Switches to the terminal's other screen, with no cursor and no wrapping, or back. */
-  takeOver(on: boolean): void {
+  /** Enters or leaves the terminal's alternate screen, with the cursor hidden and wrapping off. */
+  setFullScreen(on: boolean): void {
     this.stream.write(on ? "\x1b[?1049h\x1b[?25l\x1b[?7l" : "\x1b[?7h\x1b[?25h\x1b[?1049l");
   }
 
-  /** Replaces all that is shown with lines that `asProse` or `asData` gave. */
+  /** Replaces the whole screen. The lines must come from `asProse` or `asData`. */
   page(lines: string[]): void {
     this.stream.write(`\x1b[H${lines.map((line) => `\x1b[2K${line}`).join("\r\n")}\x1b[J`);
   }
@@ -76,4 +82,33 @@ export class Screen {
   #coloured(text: string): string {
     return text.replaceAll(this.#marker, "\x1b");
   }
+}
+
+/** Wraps long lines with a hanging indent. Fenced code is left as it is. */
+export function wrap(text: string, columns: number): string {
+  if (columns === Number.POSITIVE_INFINITY) return text;
+  let isCode = false;
+  const lines = text.split("\n").map((line) => {
+    if (/^\S{0,5}```/.test(line)) isCode = !isCode;
+    return isCode || line.includes("\t") || displayWidth(line) <= columns ? line : wrapLine(line, columns);
+  });
+  return lines.join("\n");
+}
+
+function wrapLine(line: string, columns: number): string {
+  // Loaded only when needed, like string-width.
+  const wrapAnsi: typeof import("wrap-ansi").default = require("wrap-ansi").default;
+  const label = LABEL.exec(line)?.[0] ?? "";
+  const text = line.slice(label.length).replace(COMMAND, (command) => command.replaceAll(" ", "\u00a0"));
+  const needed = Math.max(MIN_TEXT_WIDTH, displayWidth(text.split(" ")[0] ?? ""));
+  const isBeside = displayWidth(label) <= Math.max(4, columns - needed);
+  const indent = isBeside ? displayWidth(label) : 4;
+  const rows = wrapAnsi(text, columns - indent)
+    .split("\n")
+    .map((row, at) => {
+      // A row with one long word is indented less, so that the terminal need not break it.
+      const padding = " ".repeat(Math.max(0, Math.min(indent, columns - displayWidth(row))));
+      return (at === 0 && isBeside ? label : padding) + row.replaceAll("\u00a0", " ");
+    });
+  return (isBeside || !label.trim() ? rows : [wrap(label.trimEnd(), columns), ...rows]).join("\n");
 }

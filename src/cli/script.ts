@@ -1,20 +1,21 @@
-// Compiling was a fifth of a short run's work, and Node 20 has no cache of its own for it.
+// Caches the bundle's bytecode. Compiling takes a fifth of a short run, and Node 20 has no compile cache.
 import { createRequire } from "node:module";
 
 const require: NodeJS.Require = createRequire(import.meta.url);
-// To import a built-in module is to load all that it could export.
+// `import` of a built-in module would also load its lazy exports, such as fs.promises.
 const fs: typeof import("node:fs") = require("node:fs");
 const path: typeof import("node:path") = require("node:path");
 const { Script }: typeof import("node:vm") = require("node:vm");
 
 /**
- * The exports of a script that scripts/build.mjs has written. Its bytecode is kept beside it and nowhere else, so that
- * only those who could change the script can change that.
+ * Loads a script that scripts/build.mjs wrote. The cache lies beside the script, so that only someone who could change
+ * the script can change the cache.
  */
 export function loadScript<Exports>(filename: string): Exports {
   const source = fs.readFileSync(filename, "utf8");
   const cacheFile = `${filename}.${process.version}-${process.arch}.cache`;
-  const cachedData = attempt(() => fs.readFileSync(cacheFile)) ?? attempt(() => makeCache(source, filename, cacheFile));
+  const cachedData =
+    ignoringErrors(() => fs.readFileSync(cacheFile)) ?? ignoringErrors(() => makeCache(source, filename, cacheFile));
   const module = { exports: {} as Exports };
   const run = new Script(source, { filename, cachedData }).runInThisContext();
   run(module, require, (specifier: string) => import(specifier), import.meta.url);
@@ -40,7 +41,7 @@ function makeCache(source: string, filename: string, cacheFile: string): Buffer 
 }
 
 /** With no cache, Pawl only starts more slowly. */
-function attempt(work: () => Buffer): Buffer | undefined {
+function ignoringErrors(work: () => Buffer): Buffer | undefined {
   try {
     return work();
   } catch {

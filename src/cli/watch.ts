@@ -15,23 +15,23 @@ export async function watchRuns(screen: Screen, caller: Caller, all: boolean): P
   const { stdin } = process;
   const seen = new Set<string>();
   let rows: RunRow[] = [];
-  let chosen: string | undefined;
+  let selected: string | undefined;
   let page: { lines: string[]; top: number } | undefined;
   let [notice, isAskingToStop] = ["", false];
   const height = (): number => Math.max(1, (screen.stream.rows || 24) - 2);
-  const position = (): number => rows.findIndex(({ id }) => id === chosen);
+  const position = (): number => rows.findIndex(({ id }) => id === selected);
 
   function refresh(): void {
     rows = listRuns(all, seen);
     for (const { id, parent } of rows) if (!parent) seen.add(id);
-    if (position() < 0) chosen = rows[0]?.id;
+    if (position() < 0) selected = rows[0]?.id;
     draw();
   }
 
   function draw(): void {
     const [footer = ""] = screen.asData(notice || screen.paint("dim", KEYS[page ? "page" : "table"])).split("\n");
     const [header = "", ...lines] = renderRows(rows, screen.paint, screen.columns - 2).map((line, at) =>
-      screen.asData(`${at > 0 && rows[at - 1]?.id === chosen ? ">" : " "} ${line}`),
+      screen.asData(`${at > 0 && rows[at - 1]?.id === selected ? ">" : " "} ${line}`),
     );
     const top = page?.top ?? Math.max(0, position() - height() + 1);
     screen.page([page ? "" : header, ...(page?.lines ?? lines).slice(top, top + height()), footer]);
@@ -39,11 +39,11 @@ export async function watchRuns(screen: Screen, caller: Caller, all: boolean): P
 
   function move(by: number): void {
     if (page) page.top = Math.max(0, Math.min(page.top + by, page.lines.length - height()));
-    else chosen = rows[Math.max(0, Math.min(position() + by, rows.length - 1))]?.id;
+    else selected = rows[Math.max(0, Math.min(position() + by, rows.length - 1))]?.id;
   }
 
   async function open(diff: boolean): Promise<void> {
-    const input = showCommand.input.parse({ id: chosen, diff });
+    const input = showCommand.input.parse({ id: selected, diff });
     const text = showCommand.render(await showCommand.run(input, caller), screen.paint, input);
     page = { lines: (diff ? screen.asData(text) : screen.asProse(text)).split("\n"), top: 0 };
   }
@@ -53,16 +53,16 @@ export async function watchRuns(screen: Screen, caller: Caller, all: boolean): P
     [notice, isAskingToStop] = ["", false];
     const by = { up: -1, k: -1, down: 1, j: 1, space: height(), pagedown: height(), pageup: -height() }[key];
     if (wasAsking) {
-      if (chosen && key === "y") notice = `${chosen}: ${(await stopRun(chosen)).status}`;
+      if (selected && key === "y") notice = `${selected}: ${(await stopRun(selected)).status}`;
     } else if (by) move(by);
     else if (key === "q" || key === "escape") page = undefined;
-    else if (chosen && (key === "return" || key === "d")) await open(key === "d");
-    else if (chosen && key === "s") [notice, isAskingToStop] = [`Stop ${chosen}? y/n`, true];
+    else if (selected && (key === "return" || key === "d")) await open(key === "d");
+    else if (selected && key === "s") [notice, isAskingToStop] = [`Stop ${selected}? y/n`, true];
   }
 
   emitKeypressEvents(stdin);
   stdin.setRawMode(true);
-  screen.takeOver(true);
+  screen.setFullScreen(true);
   const timer = setInterval(refresh, REFRESH_MS);
   try {
     refresh();
@@ -78,7 +78,7 @@ export async function watchRuns(screen: Screen, caller: Caller, all: boolean): P
     });
   } finally {
     clearInterval(timer);
-    screen.takeOver(false);
+    screen.setFullScreen(false);
     stdin.setRawMode(false);
   }
 }

@@ -1,6 +1,7 @@
 import { askCommand } from "./ask/command.ts";
 import { backgroundCommands } from "./background/command.ts";
 import { calibrateCommand } from "./calibrate/command.ts";
+import { doctorCommand } from "./doctor/command.ts";
 import { goalCommand } from "./goal/command.ts";
 import { workerCommand } from "./goal/temporal/command.ts";
 import { memoryCommands } from "./memory/command.ts";
@@ -8,8 +9,7 @@ import { panelCommand } from "./panel/command.ts";
 import { reviewCommand } from "./review/command.ts";
 import { runCommand } from "./run/command.ts";
 import { applyCommand, cleanCommand, showCommand, verifyCommand } from "./runs/command.ts";
-import { doctorCommand, initCommand, schemaCommand } from "./setup/command.ts";
-import { listCommands } from "./setup/list-command.ts";
+import { initCommand, listCommands, schemaCommand } from "./setup/command.ts";
 import type { Command } from "./shared/command.ts";
 import { specCommands } from "./spec/command.ts";
 import { statsCommand } from "./stats/command.ts";

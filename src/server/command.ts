@@ -1,7 +1,8 @@
 import * as z from "zod";
+import { PawlError } from "../core/errors.ts";
 import { command } from "../features/shared/command.ts";
 
-/** Not in the table, since it serves the table. */
+/** Kept out of the command table, which it imports. */
 export const serveCommand = command({
   name: "serve",
   summary: "Offer Pawl to other agents over MCP, or to programs over HTTP",
@@ -13,8 +14,11 @@ export const serveCommand = command({
     trust: z.array(z.string()).default([]).describe("a folder in which callers may write"),
     allowWrites: z.boolean().default(false).describe("let HTTP callers write in trusted folders"),
   }),
-  async run(input, caller) {
-    await (await import("./serve.ts")).serve(input, caller);
+  async run({ mcp, http, port, trust, allowWrites }, caller) {
+    if (mcp === http) throw new PawlError("`pawl serve` speaks one protocol.", "Give --mcp or --http.");
+    const permissions = await (await import("./endpoints.ts")).loadPermissions(caller.cwd, trust, mcp || allowWrites);
+    if (mcp) await (await import("./mcp.ts")).serveMcp(permissions, caller.signal);
+    else await (await import("./http.ts")).serveHttp(permissions, port, caller);
     return { status: "stopped" };
   },
   render: () => "",

@@ -13,23 +13,23 @@ import { explain, Halt, PawlError } from "../core/errors.ts";
 import { namedRun, readableRuns } from "../run/log/catalog.ts";
 import { follow } from "../run/log/follow.ts";
 import type { Caller } from "../run/project.ts";
+import { type Endpoint, endpoints, Forbidden, invoke, mayRead, type Permissions, requireAccess } from "./endpoints.ts";
 import { Metrics } from "./metrics.ts";
-import { admit, Forbidden, invoke, mayRead, offers, type Permissions } from "./offers.ts";
 
 const MAX_BODY_BYTES = 2 * 2 ** 20;
 const MAX_CALLS = 32;
-/** Any other name is a web page that has pointed its own domain at this machine. */
+/** Guards against DNS rebinding. */
 const LOOPBACK_HOST = /^(127\.0\.0\.1|localhost|\[::1\])(:\d+)?$/i;
 
 /** Serves on loopback until the caller's signal aborts. */
-export async function serveHttp(reach: Permissions, port: number, caller: Caller): Promise<void> {
+export async function serveHttp(permissions: Permissions, port: number, caller: Caller): Promise<void> {
   const given = process.env.PAWL_HTTP_TOKEN;
   if (given && !/^[\w.~+/-]{16,}=*$/.test(given))
     throw new PawlError("PAWL_HTTP_TOKEN must be at least 16 letters or digits.", "Unset it to have one made.");
   const token = given || randomBytes(24).toString("base64url");
   const calls = new Set<Promise<unknown>>();
   const server = createAdaptorServer({
-    fetch: routes(reach, token, calls, caller.signal).fetch,
+    fetch: routes(permissions, token, calls, caller.signal).fetch,
     overrideGlobalObjects: false,
   }) as Server;
   await once(server.listen(port, "127.0.0.1"), "listening").catch((error) => {
@@ -42,7 +42,7 @@ export async function serveHttp(reach: Permissions, port: number, caller: Caller
   server.close().closeAllConnections();
 }
 
-function routes(reach: Permissions, token: string, calls: Set<Promise<unknown>>, closing: AbortSignal): Hono {
+function routes(permissions: Permissions, token: string, calls: Set<Promise<unknown>>, closing: AbortSignal): Hono {
   const metrics = new Metrics();
   const app = new Hono();
   app.use(async (context, next) => {
@@ -52,15 +52,15 @@ function routes(reach: Permissions, token: string, calls: Set<Promise<unknown>>,
   });
   app.use(bearerAuth({ token }), bodyLimit({ maxSize: MAX_BODY_BYTES }));
 
-  const describe = ({ command, input, writes }: ReturnType<typeof offers>[number]): object => ({
-    path: pathOf(command.name),
+  const describe = ({ command, input, writes }: Endpoint): object => ({
+    path: routeFor(command.name),
     summary: command.summary,
     writes,
     input: z.toJSONSchema(input, { io: "input" }),
   });
-  app.get("/commands", (context) => context.json({ commands: offers().map(describe) }));
-  for (const offer of offers()) {
-    app.post(pathOf(offer.command.name), async (context) => {
+  app.get("/commands", (context) => context.json({ commands: endpoints().map(describe) }));
+  for (const endpoint of endpoints()) {
+    app.post(routeFor(endpoint.command.name), async (context) => {
       const input = parseBody(await context.req.text());
       if (calls.size >= MAX_CALLS)
         throw new HTTPException(429, { message: `${MAX_CALLS} calls are in flight already.` });
@@ -68,16 +68,19 @@ function routes(reach: Permissions, token: string, calls: Set<Promise<unknown>>,
       context.req.raw.signal.addEventListener("abort", () =>
         hungUp.abort(new Halt("interrupt", "The caller hung up.")),
       );
-      const call = invoke(offer, input, reach, { signal: AbortSignal.any([closing, hungUp.signal]), emit: () => {} });
+      const call = invoke(endpoint, input, permissions, {
+        signal: AbortSignal.any([closing, hungUp.signal]),
+        emit: () => {},
+      });
       calls.add(call);
       return context.json(await call.finally(() => calls.delete(call)));
     });
   }
 
-  app.get("/runs", (context) => context.json({ runs: [...readableRuns(({ root }) => mayRead(root, reach))] }));
+  app.get("/runs", (context) => context.json({ runs: [...readableRuns(({ root }) => mayRead(root, permissions))] }));
   app.get("/runs/:id/events", (context) => {
     const { id, root } = namedRun(context.req.param("id"));
-    admit(root, reach, false);
+    requireAccess(root, permissions, false);
     return streamSSE(context, async (stream) => {
       const gone = new AbortController();
       stream.onAbort(() => gone.abort());
@@ -98,14 +101,7 @@ function routes(reach: Permissions, token: string, calls: Set<Promise<unknown>>,
   );
   app.onError((error, context) => {
     if (error instanceof HTTPException && error.status === 401) context.header("www-authenticate", "Bearer");
-    const status =
-      error instanceof HTTPException
-        ? error.status
-        : error instanceof Forbidden
-          ? 403
-          : error instanceof PawlError
-            ? 400
-            : 500;
+    const status = httpStatus(error);
     const reason =
       explain(error) ||
       (status === 413 ? "The body is over 2 MiB." : "Send the token as `Authorization: Bearer <token>`.");
@@ -114,7 +110,13 @@ function routes(reach: Permissions, token: string, calls: Set<Promise<unknown>>,
   return app;
 }
 
-const pathOf = (command: string): string => `/commands/${command.replace(" ", "/")}`;
+function httpStatus(error: Error): HTTPException["status"] {
+  if (error instanceof HTTPException) return error.status;
+  if (error instanceof Forbidden) return 403;
+  return error instanceof PawlError ? 400 : 500;
+}
+
+const routeFor = (command: string): string => `/commands/${command.replace(" ", "/")}`;
 
 function parseBody(text: string): unknown {
   try {

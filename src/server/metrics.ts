@@ -9,13 +9,7 @@ export class Metrics {
   readonly #counted = new Set<string>();
   readonly #runs = this.#counter("pawl_runs_total", "Runs that have ended.", "kind", "status");
   readonly #gates = this.#counter("pawl_gate_verdicts_total", "Verdicts of gates.", "gate", "result");
-  readonly #tokens = this.#counter(
-    "pawl_tokens_total",
-    "Tokens sent to models and received.",
-    "lane",
-    "model",
-    "direction",
-  );
+  readonly #tokens = this.#counter("pawl_tokens_total", "Tokens sent and received.", "lane", "model", "direction");
   readonly #cost = this.#counter("pawl_cost_dollars_total", "Cost, where a price is known.", "lane", "model");
   readonly #running = new Gauge({ name: "pawl_runs_running", help: "Runs in progress.", registers: [this.#registry] });
   readonly #duration = new Histogram({

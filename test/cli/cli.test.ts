@@ -4,7 +4,7 @@ import { PassThrough, Readable } from "node:stream";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { Halt } from "../../src/core/errors.ts";
 import { COMMANDS } from "../../src/features/commands.ts";
-import { widthOf } from "../../src/features/shared/columns.ts";
+import { displayWidth } from "../../src/features/shared/columns.ts";
 import { readTask } from "../../src/features/shared/task.ts";
 import { folder, never, writeFiles } from "../support/folders.ts";
 import { callerIn } from "../support/in-process.ts";
@@ -25,7 +25,7 @@ test.each([
   [["run", "--plan", "maybe"], "auto, always, never"],
   [["run", "two", "tasks"], "in quotes"],
   [["run", "--file", "missing.md"], "missing.md cannot be read"],
-  [["run", "-"], "Standard input cannot be read as a task: it is empty"],
+  [["run", "-"], "Standard input cannot be read: it is empty"],
   [["run", "--commit", "--no-apply"], "contradict"],
   [["init", "--discover", "--skills"], "one at a time"],
   [["rnu"], "Did you mean run?"],
@@ -58,7 +58,7 @@ test("every help has examples, and fits 40 columns but for those", async () => {
   for (const name of [[], ...names]) {
     const { code, stdout } = await typed(["help", ...name], { columns: 40 });
     const [help, examples] = stdout.split("Examples:");
-    expect([code, help.split("\n").filter((line) => widthOf(line) > 40)]).toEqual([0, []]);
+    expect([code, help.split("\n").filter((line) => displayWidth(line) > 40)]).toEqual([0, []]);
     if (name.length > 0) expect(examples).toContain(`pawl ${name.join(" ")}`);
   }
 });

@@ -1,12 +1,11 @@
 import fs from "node:fs";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { ProgressDisplay } from "../../src/cli/progress.ts";
-import { Screen } from "../../src/cli/screen.ts";
-import { wrap } from "../../src/cli/wrap.ts";
-import { cut, table, widthOf } from "../../src/features/shared/columns.ts";
+import { Screen, wrap } from "../../src/cli/screen.ts";
+import { displayWidth, table, truncate } from "../../src/features/shared/columns.ts";
 import { folder } from "../support/folders.ts";
 
-const STEERING = "a\x1b[2J\x1b]0;title\x07b\x9b31mc\rd\u202ee";
+const ESCAPES = "a\x1b[2J\x1b]0;title\x07b\x9b31mc\rd\u202ee";
 
 function terminal(env = {}, stream = {}) {
   for (const [name, value] of Object.entries({ TERM: "xterm", NO_COLOR: "", ...env })) vi.stubEnv(name, value);
@@ -21,13 +20,13 @@ test.each([
   ["1", "abcde\n"],
 ])("a terminal gets Pawl's colours alone (NO_COLOR=%s)", (NO_COLOR, expected) => {
   const { screen, written } = terminal({ NO_COLOR });
-  screen.print(screen.paint("good", `${STEERING}\x1b`));
+  screen.print(screen.paint("good", `${ESCAPES}\x1b`));
   expect(written).toEqual([expected]);
 });
 
 test("data is never wrapped, shows its control characters, and means the same", () => {
   const { screen, written } = terminal();
-  const text = `${"word ".repeat(20)}${STEERING}`;
+  const text = `${"word ".repeat(20)}${ESCAPES}`;
   screen.printData(JSON.stringify(text));
   screen.printData("+one\x1b[8m\r\n\f+two\r");
   expect(written[0]).toMatch(/^[ -~]+\n$/);
@@ -39,10 +38,10 @@ test("a file gets data exactly, and a write that fails is an error", () => {
   const print = (flags) => {
     const fd = fs.openSync(file, flags);
     onTestFinished(() => fs.closeSync(fd));
-    terminal({}, { isTTY: false, fd }).screen.printData(STEERING);
+    terminal({}, { isTTY: false, fd }).screen.printData(ESCAPES);
   };
   print("w");
-  expect(fs.readFileSync(file, "utf8")).toBe(`${STEERING}\n`);
+  expect(fs.readFileSync(file, "utf8")).toBe(`${ESCAPES}\n`);
   expect(() => print("r")).toThrow(/EBADF/);
 });
 
@@ -66,15 +65,15 @@ test.each([
   ["not in code", `\`\`\`\n${"x ".repeat(20)}\n\`\`\``, `\`\`\`\n${"x ".repeat(20)}\n\`\`\``],
 ])("lines break %s", (_, text, expected) => expect(wrap(text, 30)).toBe(expected));
 
-test("a narrow table drops its spare columns, and cuts the last", () => {
+test("a narrow table drops its optional columns, and cuts the last", () => {
   const rows = [
     ["ID", "PLACE", "TASK"],
     ["a1", "日本語", "Accept ISO dates in parseDate"],
   ];
-  const at = (columns) => table(rows, { columns, spare: [1], oneLine: true });
+  const at = (columns) => table(rows, { columns, optional: [1], oneLine: true });
   expect(at(80)).toEqual(["ID  PLACE   TASK", "a1  日本語  Accept ISO dates in parseDate"]);
   expect(at(24)).toEqual(["ID  TASK", "a1  Accept ISO dates in…"]);
-  expect(widthOf(cut("日本語日本語", 6))).toBe(5);
+  expect(displayWidth(truncate("日本語日本語", 6))).toBe(5);
 });
 
 test("a warning that repeats is shown once", () => {

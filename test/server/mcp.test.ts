@@ -1,7 +1,7 @@
 import { Client } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { expect, onTestFinished, test } from "vitest";
-import { offers } from "../../src/server/offers.ts";
+import { endpoints } from "../../src/server/endpoints.ts";
 import { folder } from "../support/folders.ts";
 import { lamp, lightLamp } from "../support/lamp.ts";
 import { CLI, world } from "../support/world.ts";
@@ -21,7 +21,7 @@ async function connect(w, ...flags) {
 }
 
 test("every input that is offered is one that its command has", () => {
-  const missing = offers().flatMap(({ command, input }) =>
+  const missing = endpoints().flatMap(({ command, input }) =>
     Object.entries(input.shape).flatMap(([key, schema]) => (schema ? [] : `${command.name} ${key}`)),
   );
   expect(missing).toEqual([]);

@@ -99,11 +99,11 @@ export function renderRows(runs: RunRow[], paint: Paint, columns?: number): stri
       task || (kind === "run" ? "(fix the tests)" : ""),
     ];
   });
-  const dress = (cell: string, row: number, column: number): string => {
+  const style = (cell: string, row: number, column: number): string => {
     const run = runs[row - 1];
     if (!run) return paint("dim", cell);
     return column === 1 ? paintStatus(run.status, paint, cell) : cell;
   };
   const header = ["ID", "STATUS", "WHAT", "STARTED", "TIME", "REPOSITORY", "TASK"];
-  return table([header, ...rows], { columns, spare: [4, 2, 5, 3], oneLine: true, dress });
+  return table([header, ...rows], { columns, optional: [4, 2, 5, 3], oneLine: true, style });
 }

@@ -13,12 +13,12 @@ export interface Detached {
   detached: true;
 }
 
-/** What a detached process tells the one that started it. The last word is an id or an error. */
-export type LaunchNews = { event: RunEvent } | { id: string } | { error: string };
+/** What a detached process sends to its parent. The last message is an id or an error. */
+export type LaunchMessage = { event: RunEvent } | { id: string } | { error: string };
 
 /**
  * Starts a command in a process that outlives this one, in the caller's folder. Returns once its run has reached a
- * model, and throws whatever kept it from getting so far. The input is checked there, and its defaults filled in.
+ * model, and throws any error from before that. The child validates the input.
  */
 export function detach(invocation: Invocation, caller: Caller): Promise<Detached> {
   const { cwd, signal, stdin } = caller;
@@ -29,26 +29,26 @@ export function detach(invocation: Invocation, caller: Caller): Promise<Detached
     execArgv: [],
     stdio: ["pipe", "ignore", "ignore", "ipc"],
   });
-  const giveUp = (): boolean => child.kill();
-  signal.addEventListener("abort", giveUp);
-  const feed = child.stdin?.on("error", () => {});
+  const kill = (): boolean => child.kill();
+  signal.addEventListener("abort", kill);
+  const childInput = child.stdin?.on("error", () => {});
   // Standard input is left alone unless it was asked for: it may belong to a shell's loop.
-  if (feed && stdin && Object.values(invocation.input).includes("-")) stdin.pipe(feed);
-  else feed?.end();
+  if (childInput && stdin && Object.values(invocation.input).includes("-")) stdin.pipe(childInput);
+  else childInput?.end();
 
   return new Promise<Detached>((resolve, reject) => {
     child.on("error", reject);
     child.on("disconnect", () =>
       reject(new PawlError("The background process died at once.", "Try without --detach.")),
     );
-    child.on("message", (news: LaunchNews) => {
-      if ("event" in news) caller.emit(news.event);
-      else if ("id" in news) resolve({ id: news.id, status: "running", detached: true });
-      else reject(new PawlError(news.error));
+    child.on("message", (message: LaunchMessage) => {
+      if ("event" in message) caller.emit(message.event);
+      else if ("id" in message) resolve({ id: message.id, status: "running", detached: true });
+      else reject(new PawlError(message.error));
     });
     child.send(invocation);
   }).finally(() => {
-    signal.removeEventListener("abort", giveUp);
+    signal.removeEventListener("abort", kill);
     if (child.connected) child.disconnect();
     child.unref();
   });

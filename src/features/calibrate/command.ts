@@ -63,13 +63,13 @@ function renderRates(lanes: Calibration[], paint: Paint): string {
       ({ passed }) => !passed,
     ),
   ];
-  const dress = (cell: string, at: number, column: number): string =>
+  const style = (cell: string, at: number, column: number): string =>
     rows[at]?.bad[column] ? paint("bad", cell) : cell;
   return [
     `${lanes[0]?.cases} cases, with 95% intervals:`,
     ...table(
       rows.map(({ cells }) => cells),
-      { dress },
+      { style },
     ),
   ].join("\n");
 }

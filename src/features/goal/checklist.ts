@@ -1,80 +1,97 @@
-import type { Refuse } from "./task-file.ts";
+// Reads a Markdown task list. marked finds the lists; this file decides which items are tasks.
+import { Lexer, type Token, type Tokens } from "marked";
+import { lineAt } from "../../core/text.ts";
 
-export interface Item {
-  /** Ticked items count too, so that ticking one renames no other. */
+/** Throws an error about one line of a task file. */
+export type FailAt = (line: number, cause: string) => never;
+
+export interface ChecklistTask {
+  /** Done items are counted too, so that ticking one does not renumber the others. */
   number: number;
   line: number;
   task: string;
 }
 
-interface Entry {
+interface ListItem {
   line: number;
-  indent: number;
-  /** What stands between the brackets; undefined with no box. */
-  mark: string | undefined;
-  lines: string[];
+  /** What is between the brackets, or undefined with no checkbox. */
+  box: string | undefined;
+  text: string;
+  children: ListItem[];
 }
 
-const BULLET = /^(?:[-*+•–]\s*(?=\[)|[-*+•–](?:\s+|$)|\d{1,9}[.)](?:\s+|$))/;
-const BOX = /^\[\s{0,3}([^\s\]]?)\s{0,3}\](?![(:])\s*/u;
-const RULE = /^[-*_=][-*_= ]{2,}$/;
-const FENCE = /^(`{3,}|~{3,})/;
-const TICK = /^[xX✓✔]$/;
+const FRONT_MATTER = /^\s*(---|\+\+\+)\n(?=[\w"' -]+[:=]|#)[\s\S]*?\n(?:\1|\.\.\.) *(?=\n|$)/;
+/** Code is matched too, so that a comment inside it is left alone. */
+const CODE_OR_COMMENT = /^[ \t]*(`{3,}(?=[^`\n]*$)|~{3,})(?:[\s\S]*?^[ \t]*\1)?|`[^`\n]+`|<!--(?:[\s\S]*?-->)?/gm;
+/** Bullets that Markdown does not know: "•", "-[ ]", and a checkbox with no bullet. */
+const LOOSE_BULLET = /^([ \t]*)(?:[•–][ \t]+|[-*+•–]?(?=\[[ xX]{0,3}\](?![(:])))/gm;
+const ITEM = /^\s*(?:[-*+]|\d+[.)])[ \t]*(?:\[ {0,3}([^\s\]]?) {0,3}\](?![(:]))?/u;
+const DONE = /^[xX✓✔✅☑]$/u;
+const DONE_PREFIX = /^[✓✔✅☑]/u;
+const STRUCK_OUT = /^~~(?:(?!~~)[\s\S])+~~(?:\s*$|\s*[-–—(:\n])/;
 
-/** The open items of a Markdown list, each with the lines beneath it. Headings and prose around it are passed over. */
-export function readChecklist(text: string, refuse: Refuse): Item[] {
-  const lists = listsIn(text, refuse);
-  const isBoxed = ({ mark }: Entry): boolean => mark !== undefined;
-  // Beside a checklist, a list with no boxes is notes.
-  const checklists = lists.filter((list) => list.some(isBoxed));
-  const entries = (checklists.length > 0 ? checklists : lists).flat();
-  if (entries.length === 0) refuse(1, 'there is no task; a task is a line such as "- [ ] Add a flag"');
-  const items = entries.flatMap(({ line, mark, lines }, at) => {
-    const task = lines.join("\n").trim();
-    if (mark === undefined && checklists.length > 0) refuse(line, 'this item has no box; add "[ ]", or indent it');
-    if (mark && !TICK.test(mark)) refuse(line, `"[${mark}]" is neither open, "[ ]", nor done, "[x]"`);
-    if (!mark && !task) refuse(line, "this item is empty");
-    return mark ? [] : [{ number: at + 1, line, task }];
+/** The open items of a Markdown list, each with the lines beneath it. */
+export function readChecklist(markdown: string, failAt: FailAt): ChecklistTask[] {
+  const tokens = new Lexer().blockTokens(withoutMetadata(markdown, failAt).replace(LOOSE_BULLET, "$1- "));
+  const lists = findLists(tokens, 1).map((list) => list.flatMap(flattenGroups));
+  // Beside a checklist, a list with no checkboxes is only notes.
+  const checklists = lists.filter((list) => list.some(hasBox));
+  const items = (checklists.length > 0 ? checklists : lists).flat();
+  if (items.length === 0) failAt(1, 'there is no task; a task is a line such as "- [ ] Add a flag"');
+  const open = items.flatMap((item, at) => {
+    const { line, box, text } = item;
+    if (isDone(item) || isCancelled(item)) return [];
+    if (box === undefined && checklists.length > 0) failAt(line, 'this item has no box; add "[ ]", or indent it');
+    if (box) failAt(line, `"[${box}]" is neither open, "[ ]", nor done, "[x]"`);
+    return text ? { number: at + 1, line, task: text } : failAt(line, "this item is empty");
   });
-  return items.length > 0 ? items : refuse(entries[0]?.line ?? 1, "every task is ticked already");
+  return open.length > 0 ? open : failAt(items[0]?.line ?? 1, "every task is ticked already");
 }
 
-function listsIn(text: string, refuse: Refuse): Entry[][] {
-  const lists: Entry[][] = [];
-  let entry: Entry | undefined;
-  let block: { end: string; line: number; isKept: boolean } | undefined;
-  let afterBlank = false;
-  for (const [index, whole] of text.split("\n").entries()) {
-    const [line, rest] = [index + 1, whole.trim()];
-    const indent = whole.slice(0, whole.length - whole.trimStart().length).replaceAll("\t", "    ").length;
-    if (block) {
-      if (block.isKept) entry?.lines.push(whole.trimEnd());
-      if (block.isKept ? rest.startsWith(block.end) : rest.includes(block.end)) block = undefined;
-      continue;
-    }
-    const fence = rest.includes("`", rest.search(/[^`]|$/)) ? undefined : FENCE.exec(rest)?.[0];
-    const bullet = RULE.test(rest) ? undefined : BULLET.exec(rest)?.[0];
-    const words = rest.slice(bullet?.length);
-    const [box = "", mark] = BOX.exec(words) ?? [];
-    const isItem = bullet !== undefined || box !== "";
-    // An open box beneath a ticked item, or beneath one with no box, is a task in its own right.
-    const isBeneath = entry && indent > entry.indent + (isItem ? 1 : 0) && !(box && entry.mark !== "");
+const hasBox = ({ box, children }: ListItem): boolean => box !== undefined || children.some(hasBox);
+const isDone = ({ box = "", text }: ListItem): boolean => DONE.test(box) || DONE_PREFIX.test(text);
+const isCancelled = ({ box, text }: ListItem): boolean => box === "-" || STRUCK_OUT.test(text);
+const countLines = (text: string): number => text.split("\n").length - 1;
 
-    if (rest.startsWith("<!--")) {
-      if (!rest.includes("-->")) block = { end: "-->", line, isKept: false };
-    } else if (isItem && !isBeneath) {
-      const headsGroup = entry && entry.mark === undefined && box && indent > entry.indent + 1;
-      if (headsGroup) lists.at(-1)?.pop();
-      if (!entry) lists.push([]);
-      entry = { line, indent, mark, lines: [words.slice(box.length)] };
-      lists.at(-1)?.push(entry);
-    } else if (isBeneath || fence || !rest || !(afterBlank || /^#{1,6}\s/.test(rest) || RULE.test(rest))) {
-      entry?.lines.push(whole.trimEnd());
-      if (fence) block = { end: fence, line, isKept: true };
-    } else {
-      entry = undefined;
-    }
-    afterBlank = !rest;
+/** Checkboxes beneath a done item, or beneath an item with no checkbox, are tasks of their own. */
+function flattenGroups(item: ListItem): ListItem[] {
+  const nested = item.children.filter(hasBox).flatMap(flattenGroups);
+  if (nested.length === 0 || isCancelled(item)) return [item];
+  if (isDone(item)) return [item, ...nested];
+  return item.box === undefined ? nested : [item];
+}
+
+/** Blanks out front matter and comments, and keeps the line numbers. */
+function withoutMetadata(markdown: string, failAt: FailAt): string {
+  const blank = (text: string): string => text.replace(/[^\n]+/g, "");
+  const body = markdown.replace(FRONT_MATTER, blank);
+  return body.replace(CODE_OR_COMMENT, (match, fence: string | undefined, offset: number) => {
+    if (match === "<!--" || match.trim() === fence)
+      failAt(lineAt(body, offset), `this is never closed by ${fence ?? "-->"}`);
+    return match.startsWith("<!--") ? blank(match) : match;
+  });
+}
+
+/** Lists that only blank lines separate count as one. A code block right after a list belongs to its last item. */
+function findLists(tokens: Token[], firstLine: number): ListItem[][] {
+  const lists: ListItem[][] = [];
+  let current: ListItem[] | undefined;
+  let line = firstLine;
+  for (const token of tokens) {
+    const last = current?.at(-1);
+    if (token.type === "list") {
+      if (!current) lists.push([]);
+      current = lists.at(-1);
+      let itemLine = line;
+      for (const item of (token as Tokens.List).items) {
+        const [marker = "", box] = ITEM.exec(item.raw) ?? [];
+        const children = findLists(item.tokens, itemLine).flat();
+        current?.push({ line: itemLine, box, text: item.raw.slice(marker.length).trim(), children });
+        itemLine += countLines(item.raw);
+      }
+    } else if (token.type === "code" && last) last.text += `\n${token.raw.trimEnd()}`;
+    else if (token.type !== "space") current = undefined;
+    line += countLines(token.raw);
   }
-  return block ? refuse(block.line, `this is never closed by ${block.end}`) : lists;
+  return lists;
 }

@@ -12,9 +12,11 @@ import {
   workFlags,
 } from "../shared/flags.ts";
 import { exitCodeOf, renderReport } from "../shared/report.ts";
-import { readTask } from "../shared/task.ts";
+import { inputName, readInput, readTask } from "../shared/task.ts";
 import type { GoalReport, GoalRequest } from "./goal.ts";
 import { temporalFlags } from "./temporal/command.ts";
+
+const MAX_TASK_FILE_MIB = 4;
 
 export const goalInput = z.object({
   goal: z.string().optional().describe("what to reach, or - to read it from standard input"),
@@ -52,7 +54,8 @@ export const goalCommand = command({
       if (!goal && !input.spec) throw new PawlError("There is no goal.", "Give one, or a task file with --tasks.");
       return startGoal(input, caller, { goal: goal || `Build ${input.spec}` });
     }
-    const plan = await (await import("./load.ts")).loadPlan(input.tasks, caller);
+    const text = await readInput(input.tasks, MAX_TASK_FILE_MIB, caller);
+    const plan = (await import("./task-file.ts")).parseTaskFile(text, inputName(input.tasks));
     return startGoal(input, caller, { ...plan, goal: goal || plan.goal });
   },
   render: renderGoal,

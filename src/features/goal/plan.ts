@@ -4,7 +4,7 @@ import { inOrder, type ScheduledTask } from "./schedule.ts";
 export const PLAN_VERSION = 1;
 export const MAX_TASKS = 2000;
 
-/** All that a plan can say of a task. None of it is ever run as a command. */
+/** A task in a plan. No field is ever run as a command. */
 export interface GoalTask extends ScheduledTask {
   task: string;
   scope?: string[];
@@ -20,17 +20,17 @@ export interface GoalPlan {
 
 const word = z.string().trim().min(1, "it is empty");
 const id = z.preprocess((value) => (typeof value === "number" ? String(value) : value), word.max(80));
-/** One item stands for a list of one, and null or "" for none. */
-const listOf = (item: z.ZodType<string>): z.ZodType<string[]> =>
+/** Also accepts a single item, and null or "" for none. */
+const stringList = (item: z.ZodType<string>): z.ZodType<string[]> =>
   z.preprocess((value) => [...new Set([value ?? []].flat())].filter((one) => one !== ""), z.array(item));
 
 export const taskShape = {
   id,
   task: word,
-  needs: listOf(id).default([]),
-  scope: listOf(word).optional(),
-  targets: listOf(word).optional(),
-  acceptance: listOf(word).optional(),
+  needs: stringList(id).default([]),
+  scope: stringList(word).optional(),
+  targets: stringList(word).optional(),
+  acceptance: stringList(word).optional(),
 };
 
 /** A need may name its task in another letter case, unless that fits two. */
@@ -50,14 +50,14 @@ export function chained(items: Pick<GoalTask, "id" | "task">[]): GoalTask[] {
   }));
 }
 
-export interface PlanFault {
+export interface PlanError {
   cause: string;
   /** The index of the task at fault. */
   at?: number;
 }
 
 /** Why these tasks cannot be scheduled, if they cannot. */
-export function faultOf(tasks: GoalTask[]): PlanFault | undefined {
+export function faultOf(tasks: GoalTask[]): PlanError | undefined {
   if (tasks.length === 0) return { cause: "the plan is empty: it has no tasks" };
   if (tasks.length > MAX_TASKS) return { cause: `the plan has over ${MAX_TASKS} tasks`, at: MAX_TASKS };
   const byId = new Map<string, GoalTask>();
@@ -70,7 +70,7 @@ export function faultOf(tasks: GoalTask[]): PlanFault | undefined {
     if (unknown) return { cause: `task "${id}" needs "${unknown}", which is not in the plan`, at };
   }
   for (const { id } of inOrder(tasks)) byId.delete(id);
-  // Each task that is left needs another that is left, so a walk among them comes round.
+  // Every remaining task needs another remaining one, so following the needs finds a cycle.
   const walked: string[] = [];
   for (let [here] = byId.keys(); here; here = byId.get(here)?.needs.find((need) => byId.has(need))) {
     if (walked.includes(here)) {

@@ -3,38 +3,30 @@ import { findNodeAtLocation, getNodeValue, type ParseError, parseTree, printPars
 import * as z from "zod";
 import { PawlError } from "../../core/errors.ts";
 import { lineAt } from "../../core/text.ts";
-import { readChecklist } from "./checklist.ts";
+import { type FailAt, readChecklist } from "./checklist.ts";
 import { chained, faultOf, type GoalPlan, PLAN_VERSION, taskShape, withExactNeeds } from "./plan.ts";
-
-/** Ends the reading of a file, with what is wrong on one of its lines. */
-export type Refuse = (line: number, cause: string) => never;
 
 const fileSchema = z.strictObject({
   version: z.int().max(PLAN_VERSION, "it was written by a newer Pawl").optional(),
-  goal: z
-    .string()
-    .nullish()
-    .transform((goal) => goal ?? ""),
+  goal: z.string().nullish(),
   tasks: z.array(z.strictObject(taskShape)).transform(withExactNeeds),
 });
 
 /** A plan from JSON or from a Markdown checklist. `name` is for errors. */
 export function parseTaskFile(raw: string, name: string): GoalPlan {
-  const refuse: Refuse = (line, cause) => {
+  const failAt: FailAt = (line, cause) => {
     throw new PawlError(`${name}, line ${line}: ${cause}.`, "docs/goals.md shows both kinds of task file.");
   };
-  const text = stripVTControlCharacters(raw).replace(/\r\n?/g, "\n").replaceAll("\u00a0", " ");
-  const unreadable = text.search(/[\0\ufffd]/);
-  if (unreadable >= 0) refuse(lineAt(text, unreadable), "this is not UTF-8 text; save the file as UTF-8");
-  if (/\.jsonc?$/i.test(name) || /^\s*(\{|\/[/*]|\[\s*\{)/.test(text)) return readJson(text, refuse);
+  const text = stripVTControlCharacters(raw).replaceAll("\u00a0", " ");
+  if (/\.jsonc?$/i.test(name) || /^\s*(\{|\/[/*]|\[\s*\{)/.test(text)) return readJson(text, failAt);
 
-  const items = readChecklist(text, refuse);
+  const items = readChecklist(text, failAt);
   const tasks = chained(items.map(({ number, task }) => ({ id: String(number), task })));
   const fault = faultOf(tasks);
-  return fault ? refuse(items[fault.at ?? 0]?.line ?? 1, fault.cause) : { goal: "", tasks };
+  return fault ? failAt(items[fault.at ?? 0]?.line ?? 1, fault.cause) : { goal: "", tasks };
 }
 
-function readJson(text: string, refuse: Refuse): GoalPlan {
+function readJson(text: string, failAt: FailAt): GoalPlan {
   const errors: ParseError[] = [];
   let root: ReturnType<typeof parseTree>;
   let value: unknown;
@@ -42,26 +34,26 @@ function readJson(text: string, refuse: Refuse): GoalPlan {
     root = parseTree(text, errors, { allowTrailingComma: true });
     value = root && getNodeValue(root);
   } catch {
-    refuse(1, "it is nested too deeply");
+    failAt(1, "it is nested too deeply");
   }
   const [error] = errors;
   if (error) {
     const words = printParseErrorCode(error.error).replace(/(?<=[a-z])[A-Z]/g, " $&");
-    refuse(lineAt(text, error.offset), `this is not valid JSON: ${words.toLowerCase()}`);
+    failAt(lineAt(text, error.offset), `this is not valid JSON: ${words.toLowerCase()}`);
   }
   const keys: Set<string>[] = [];
   visit(text, {
     onObjectBegin: () => void keys.push(new Set()),
     onObjectEnd: () => void keys.pop(),
     onObjectProperty(key, offset) {
-      if (keys.at(-1)?.has(key)) refuse(lineAt(text, offset), `"${key}" is given twice`);
+      if (keys.at(-1)?.has(key)) failAt(lineAt(text, offset), `"${key}" is given twice`);
       keys.at(-1)?.add(key);
     },
   });
   const isBareList = Array.isArray(value);
-  const lineOf = (path: PropertyKey[]): number => {
+  const findLine = (path: PropertyKey[]): number => {
     const node = root && findNodeAtLocation(root, path.slice(isBareList ? 1 : 0) as (string | number)[]);
-    return node || path.length === 0 ? lineAt(text, node?.offset ?? 0) : lineOf(path.slice(0, -1));
+    return node || path.length === 0 ? lineAt(text, node?.offset ?? 0) : findLine(path.slice(0, -1));
   };
 
   const { data, error: invalid } = fileSchema.safeParse(isBareList ? { tasks: value } : value);
@@ -70,8 +62,10 @@ function readJson(text: string, refuse: Refuse): GoalPlan {
     const path = issue.code === "unrecognized_keys" ? [...issue.path, ...issue.keys.slice(0, 1)] : issue.path;
     const key = path.findLast((part) => typeof part === "string") ?? "the plan";
     const cause = issue.message.replace("Invalid input: ", "").replace(/.*received undefined$/, "it is missing");
-    return refuse(lineOf(path), issue.code === "unrecognized_keys" ? `unknown key "${key}"` : `${key}: ${cause}`);
+    return failAt(findLine(path), issue.code === "unrecognized_keys" ? `unknown key "${key}"` : `${key}: ${cause}`);
   }
   const fault = faultOf(data.tasks);
-  return fault ? refuse(lineOf(["tasks", fault.at ?? -1]), fault.cause) : { goal: data.goal, tasks: data.tasks };
+  return fault
+    ? failAt(findLine(["tasks", fault.at ?? -1]), fault.cause)
+    : { goal: data.goal ?? "", tasks: data.tasks };
 }

@@ -2,27 +2,10 @@ import * as z from "zod";
 import type { Discovery } from "../../acp/discover.ts";
 import { PawlError } from "../../core/errors.ts";
 import { paragraphs } from "../../core/text.ts";
-import { command, type Paint } from "../shared/command.ts";
-import { laneFlags, settingsOf, workFlags } from "../shared/flags.ts";
-import { renderChecks } from "../shared/report.ts";
+import { truncate } from "../shared/columns.ts";
+import { type Command, command, type Paint } from "../shared/command.ts";
 import type { Initialised } from "./init.ts";
-
-export const doctorCommand = command({
-  name: "doctor",
-  summary: "Check the config, git, the sandbox, the tests and every model, and say how to fix what is wrong",
-  examples: ["pawl doctor", "pawl doctor --connect-only"],
-  input: z.object({
-    connectOnly: z.boolean().default(false).describe("run no tests, and ask the models for nothing"),
-    ...workFlags.pick({ test: true, sandbox: true }).shape,
-    ...laneFlags.shape,
-  }),
-  async run(input, caller) {
-    const { examine } = await import("../doctor/doctor.ts");
-    return { checks: await examine(caller, settingsOf(input), input) };
-  },
-  render: ({ checks }, paint) => renderChecks(checks, paint),
-  exitCode: ({ checks }) => (checks.some((check) => check.result === "fail") ? 1 : 0),
-});
+import type { ListEntry, Topic } from "./list.ts";
 
 export const initCommand = command({
   name: "init",
@@ -33,7 +16,7 @@ export const initCommand = command({
     skills: z.boolean().default(false).describe("instead, install skills that teach other agents to use Pawl"),
   }),
   async run({ skills, discover }, caller): Promise<Initialised | Discovery> {
-    if (discover && skills) throw new PawlError("--discover and --skills are two jobs.", "Give one at a time.");
+    if (discover && skills) throw new PawlError("--discover and --skills cannot be combined.", "Give one at a time.");
     if (discover) return (await import("../../acp/discover.ts")).discoverAgents();
     const { initialise, installSkills } = await import("./init.ts");
     return skills ? installSkills(caller) : initialise(caller);
@@ -66,4 +49,42 @@ function renderDiscovery({ agents, toml }: Discovery, paint: Paint): string {
     found || "No agent is installed.",
     toml && `To use them as lanes, add this to your own config:\n\n${toml.trim()}`,
   );
+}
+
+const VALUE_CHARS = 60;
+
+const TOPICS: Record<Topic, string> = {
+  roles: "each role's fields",
+  rules: "the rules that roles can include",
+  skills: "the skills that roles can include",
+  lanes: "each lane, with what it inherits",
+  config: "every setting",
+};
+
+export const listCommands: Command[] = (Object.keys(TOPICS) as Topic[]).map((topic) =>
+  command({
+    name: `list ${topic}`,
+    summary: `Show ${TOPICS[topic]}, and where each value comes from`,
+    examples: [`pawl list ${topic}`],
+    input: z.object({}),
+    run: async (_, caller) => ({ [topic]: await (await import("./list.ts")).list(caller, topic) }),
+    render: (output, paint) => paragraphs(...(output[topic] ?? []).map((entry) => renderEntry(entry, paint))),
+  }),
+);
+
+/** Shows the most common source once, beside the name, and any other beside its value. */
+function renderEntry({ name, settings, error }: ListEntry, paint: Paint): string {
+  const uses = (source: string): number => settings.filter((one) => one.source === source).length;
+  const [usual = ""] = [...new Set(settings.map(({ source }) => source))].sort((a, b) => uses(b) - uses(a));
+  const width = Math.max(0, ...settings.map(({ key }) => key.length));
+  const lines = settings.map(
+    ({ key, value, source }) =>
+      `  ${key.padEnd(width)}  ${renderValue(value)}${source === usual ? "" : paint("dim", ` (${source})`)}`,
+  );
+  if (lines.length > 0) return [`${paint("bold", name)} ${paint("dim", `(${usual})`)}`, ...lines].join("\n");
+  return `${paint("bold", name)}\n  ${error ? paint("bad", error) : paint("dim", "Nothing is set.")}`;
+}
+
+function renderValue(value: unknown): string {
+  return truncate((typeof value === "string" ? value : JSON.stringify(value)).replace(/\s+/g, " "), VALUE_CHARS);
 }

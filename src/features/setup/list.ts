@@ -1,4 +1,4 @@
-// What holds here, and where each value came from.
+// `pawl list`: the settings in effect, and where each value came from.
 import { resolveLane } from "../../config/lanes.ts";
 import { type LoadedConfig, loadConfig } from "../../config/load.ts";
 import { readDocument } from "../../config/roles/document.ts";
@@ -22,13 +22,13 @@ export interface ListEntry {
   error?: string;
 }
 
-type Place = LoadedConfig & { root: string; emit: Caller["emit"] };
+type ListContext = LoadedConfig & { root: string; emit: Caller["emit"] };
 
 const LANES = ["author", "plan", "reviewer"];
 const SECRET = /(^|\.)api_key$|\.env\./;
 
 const LISTS = {
-  roles: ({ root, emit }: Place): ListEntry[] =>
+  roles: ({ root, emit }: ListContext): ListEntry[] =>
     roleNames(root).map((name) =>
       entry(name, () => {
         const { name: _, sources, warnings, ...fields } = loadRole(name, root);
@@ -37,9 +37,9 @@ const LISTS = {
         return given.map(([key, value]) => ({ key, value, source: sources[key as keyof typeof sources] ?? "default" }));
       }),
     ),
-  rules: ({ root }: Place): ListEntry[] => texts("rule", root),
-  skills: ({ root }: Place): ListEntry[] => texts("skill", root),
-  lanes: ({ config: { lanes }, sources }: Place): ListEntry[] =>
+  rules: ({ root }: ListContext): ListEntry[] => listDocuments("rule", root),
+  skills: ({ root }: ListContext): ListEntry[] => listDocuments("skill", root),
+  lanes: ({ config: { lanes }, sources }: ListContext): ListEntry[] =>
     [...new Set([...LANES, ...Object.keys(lanes)])].map((name) =>
       entry(name, () => {
         const { name: _, fallback, ...lane } = resolveLane(lanes, name);
@@ -49,7 +49,7 @@ const LISTS = {
         return flatten(values, (key) => from(name, key) ?? `${from("author", key) ?? "default"}, through lane author`);
       }),
     ),
-  config: ({ config, sources }: Place): ListEntry[] => {
+  config: ({ config, sources }: ListContext): ListEntry[] => {
     const settings = flatten({ ...config, pipelines: pipelinesOf(config) }, (key) => sources.get(key) ?? "default");
     return [{ name: "config", settings }];
   },
@@ -72,7 +72,7 @@ function entry(name: string, read: () => ListedSetting[]): ListEntry {
   }
 }
 
-function texts(kind: Kind, root: string): ListEntry[] {
+function listDocuments(kind: Kind, root: string): ListEntry[] {
   const files = findDefinitions(kind, root);
   return [...new Set(files.map(({ name }) => name))]
     .sort()
@@ -88,12 +88,12 @@ function flatten(table: object, sourceOf: (key: string) => string, prefix = ""):
     const key = prefix + name;
     if (value === undefined) return [];
     if (typeof value === "object" && !Array.isArray(value)) return flatten(value, sourceOf, `${key}.`);
-    return { key, value: SECRET.test(key) ? "(hidden)" : withoutPasswords(value), source: sourceOf(key) };
+    return { key, value: SECRET.test(key) ? "(hidden)" : hidePasswords(value), source: sourceOf(key) };
   });
 }
 
-/** A URL may carry one, by itself or among a command's arguments. */
-function withoutPasswords(value: unknown): unknown {
-  if (Array.isArray(value)) return value.map(withoutPasswords);
+/** A URL may hold a password, by itself or among a command's arguments. */
+function hidePasswords(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(hidePasswords);
   return typeof value === "string" ? value.replace(/:\/\/[^/\s]{1,500}@/g, "://(hidden)@") : value;
 }

@@ -5,12 +5,12 @@ import type { Detached } from "../background/detach.ts";
 
 export type Tone = "good" | "warn" | "bad" | "dim" | "bold";
 
-/** Colours a text, where the surface can. */
+/** Colours text, if the output supports it. */
 export type Paint = (tone: Tone, text: string) => string;
 
 /**
- * One entry of the table from which every surface is derived. The table is loaded for every call, so `run` imports
- * its flow with `import()`.
+ * One entry of the table from which the CLI, MCP and HTTP are derived. Every call loads the whole table, so `run`
+ * loads its implementation with `import()`.
  */
 export interface Command<Input extends z.ZodObject = z.ZodObject, Output extends object = object> {
   /** Two words make a subcommand. */
@@ -28,7 +28,7 @@ export interface Command<Input extends z.ZodObject = z.ZodObject, Output extends
   detachable?: boolean;
   /** What it returns is the `--json` output. */
   run(input: z.output<Input>, caller: Caller): Promise<Output>;
-  /** For a person. The surface strips control characters and wraps at `columns`, so any text may be put in as it is. */
+  /** For a person. The CLI strips control characters and wraps at `columns`, so any text may be put in as it is. */
   render(output: Output, paint: Paint, input: z.output<Input>, columns?: number): string;
   /** Whether it renders a diff, a script or JSON, which is neither wrapped nor stripped. */
   isData?(input: z.output<Input>): boolean;

@@ -1,15 +1,15 @@
-// How runs and checks look to a person, and how they exit.
+// Renders runs, checks and events for the terminal, and maps statuses to exit codes.
 
-import type { TaskState } from "../../core/events.ts";
+import type { RunEvent, TaskState } from "../../core/events.ts";
 import { listed, plural } from "../../core/text.ts";
 import type { Check } from "../doctor/check.ts";
 import type { ShownRun } from "../runs/kept.ts";
-import { cut, grouped } from "./columns.ts";
+import { grouped, truncate } from "./columns.ts";
 import type { Paint, Tone } from "./command.ts";
 
-type Viewed = Omit<ShownRun, "task" | "root">;
+type RunView = Omit<ShownRun, "task" | "root">;
 
-const STATUSES: Record<Viewed["status"] | "skipped", { exit: number; tone: Tone }> = {
+const STATUSES: Record<RunView["status"] | "skipped", { exit: number; tone: Tone }> = {
   verified: { exit: 0, tone: "good" },
   unchanged: { exit: 0, tone: "good" },
   answered: { exit: 0, tone: "good" },
@@ -32,7 +32,7 @@ const MARKS: Record<string, [Tone, string]> = {
 
 const MAX_FILES = 20;
 
-export function exitCodeOf({ status, undelivered }: Viewed): number {
+export function exitCodeOf({ status, undelivered }: RunView): number {
   return undelivered ? STATUSES.unverified.exit : STATUSES[status].exit;
 }
 
@@ -41,12 +41,13 @@ export function paintStatus(status: keyof typeof STATUSES, paint: Paint, text: s
   return paint(STATUSES[status].tone, text);
 }
 
-export function renderReport(run: Viewed, paint: Paint): string {
+export function renderReport(run: RunView, paint: Paint): string {
   const { status, reason, changes = [], gates = [], usage } = run;
   const files = changes
     .slice(0, MAX_FILES)
     .map(
-      ({ path, added, removed }) => `  ${inset(path)}  ${paint("good", `+${added}`)} ${paint("bad", `-${removed}`)}`,
+      ({ path, added, removed }) =>
+        `  ${quoteLines(path)}  ${paint("good", `+${added}`)} ${paint("bad", `-${removed}`)}`,
     );
   if (changes.length > MAX_FILES) files.push(`  and ${changes.length - MAX_FILES} more`);
   const spent = usage && [
@@ -56,7 +57,7 @@ export function renderReport(run: Viewed, paint: Paint): string {
     `${usage.seconds.toFixed(1)} s`,
   ];
   const closing = [
-    `${paintStatus(status, paint)}  ${inset(reason ?? whereabouts(run))}`.trim(),
+    `${paintStatus(status, paint)}  ${quoteLines(reason ?? describePhase(run))}`.trim(),
     paint("dim", [`run ${run.id}`, ...(run.continues ? [`after ${run.continues}`] : []), ...(spent ?? [])].join(" · ")),
     nextStep(run),
   ];
@@ -64,7 +65,7 @@ export function renderReport(run: Viewed, paint: Paint): string {
     renderTasks(run, paint),
     files.join("\n"),
     renderChecks(gates, paint),
-    run.notes?.map(inset).join("\n"),
+    run.notes?.map(quoteLines).join("\n"),
     closing.filter(Boolean).join("\n"),
   ]
     .filter(Boolean)
@@ -74,31 +75,33 @@ export function renderReport(run: Viewed, paint: Paint): string {
 export function renderChecks(checks: readonly (Omit<Check, "result"> & { result: string })[], paint: Paint): string {
   const width = Math.max(0, ...checks.map((check) => check.name.length));
   const lines = checks.flatMap(({ name, result, detail, fix }) => [
-    `${paint(...(MARKS[result] ?? ["dim", " "]))} ${name.padEnd(width)}  ${inset(detail)}`,
+    `${paint(...(MARKS[result] ?? ["dim", " "]))} ${name.padEnd(width)}  ${quoteLines(detail)}`,
     ...(fix ? [`  ${" ".repeat(width)}  ${paint("dim", fix)}`] : []),
   ]);
   return lines.join("\n");
 }
 
 /** What was done, what waits for the user, and what was not done and why. */
-function renderTasks({ tasks = [] }: Viewed, paint: Paint): string {
-  const idsOf = (wanted: string): string[] => tasks.filter(({ status }) => status === wanted).map(taskName);
+function renderTasks({ tasks = [] }: RunView, paint: Paint): string {
+  const namesWith = (wanted: string): string[] => tasks.filter(({ status }) => status === wanted).map(taskName);
   const group = (status: "verified" | "running" | "skipped"): string[] =>
-    idsOf(status).length > 0 ? [`${paintStatus(status, paint, status.padEnd(10))}  ${listed(idsOf(status), 20)}`] : [];
-  const troubled = tasks
+    namesWith(status).length > 0
+      ? [`${paintStatus(status, paint, status.padEnd(10))}  ${listed(namesWith(status), 20)}`]
+      : [];
+  const problems = tasks
     .filter(({ status }) => !["verified", "running", "skipped"].includes(status))
     .map(({ status, reason, run, ...task }) => {
       const source = run ? paint("dim", ` (run ${run})`) : "";
-      return `${paintStatus(status, paint, status.padEnd(10))}  ${taskName(task)}: ${inset(reason)}${source}`;
+      return `${paintStatus(status, paint, status.padEnd(10))}  ${taskName(task)}: ${quoteLines(reason)}${source}`;
     });
-  return [...group("verified"), ...group("running"), ...troubled, ...group("skipped")].join("\n");
+  return [...group("verified"), ...group("running"), ...problems, ...group("skipped")].join("\n");
 }
 
-function whereabouts({ status, phase = "start" }: Viewed): string {
+function describePhase({ status, phase = "start" }: RunView): string {
   return status === "died" ? `Its process is gone. Its last step was: ${phase}.` : phase;
 }
 
-function nextStep({ id, kind, status, applied, commit, files, branch, tasks }: Viewed): string | undefined {
+function nextStep({ id, kind, status, applied, commit, files, branch, tasks }: RunView): string | undefined {
   if (status === "running") return `Follow it: pawl show ${id} --follow\nSteer it: pawl send ${id} "…"`;
   if (commit) return `Committed as ${commit.slice(0, 12)}.`;
   if (applied) return `Applied, not committed. To take it back: pawl apply ${id} --undo`;
@@ -111,12 +114,39 @@ function nextStep({ id, kind, status, applied, commit, files, branch, tasks }: V
   return status === "stopped" && (kind === "run" || kind === "goal") ? resume.trim() : undefined;
 }
 
-/** So that no later line of a model's text can pass for one of Pawl's own. */
-export function inset(text = ""): string {
+/** Marks every line after the first, so that a model's text cannot pass for Pawl's own output. */
+export function quoteLines(text = ""): string {
   return text.trim().replaceAll("\n", "\n    | ");
 }
 
 /** A checklist's tasks have only numbers for ids, which tell a reader nothing. */
 export function taskName({ id, title }: Pick<TaskState, "id" | "title">): string {
-  return title && /^\d+$/.test(id) ? `${id} (${cut(title, 40)})` : id;
+  return title && /^\d+$/.test(id) ? `${id} (${truncate(title, 40)})` : id;
+}
+
+const oneLine = (text: string): string => truncate(text.replace(/\s+/g, " "), 100);
+
+/** An event as one line for a person, if it is worth one. */
+export function describeEvent(event: RunEvent, paint: Paint): string | undefined {
+  switch (event.type) {
+    case "phase":
+      return event.round ? `${event.phase}, round ${event.round}` : event.phase;
+    case "tests":
+      return `  tests: ${event.passed} passed, ${event.failed} failed${event.skipped > 0 ? `, ${event.skipped} skipped` : ""}`;
+    case "tool":
+      if (event.name === "finish" && event.ok) return undefined;
+      return paint("dim", `  ${event.name} ${oneLine(event.subject)}${event.ok ? "" : " (failed)"}`);
+    case "gate":
+      return event.result === "fail" ? `  ${paint("bad", event.name)}: ${quoteLines(event.detail)}` : undefined;
+    case "task":
+      return `  task ${taskName(event)}: ${paintStatus(event.status, paint)}${event.step || !event.reason ? "" : `  ${quoteLines(event.reason)}`}`;
+    case "message":
+      return `  heard: ${oneLine(event.text)}`;
+    case "note":
+      return quoteLines(event.text);
+    case "warning":
+      return `${paint("warn", "warning")}  ${quoteLines(event.text)}`;
+    default:
+      return undefined;
+  }
 }

@@ -1,34 +1,32 @@
+import { isUtf8 } from "node:buffer";
 import { createReadStream } from "node:fs";
 import path from "node:path";
-import { addAbortSignal, type Readable } from "node:stream";
+import { addAbortSignal } from "node:stream";
 import { explain, PawlError } from "../../core/errors.ts";
 import { readUpTo } from "../../core/streams.ts";
+import { decodeText, lineAt } from "../../core/text.ts";
 import type { Caller } from "../../run/project.ts";
 
 /** A task from an argument, from standard input (`-`) or from a file. Empty when none was given. */
-export async function readTask(
-  argument: string | undefined,
-  file: string | undefined,
-  caller: Caller,
-): Promise<string> {
-  if (argument !== undefined && file !== undefined)
+export async function readTask(text: string | undefined, file: string | undefined, caller: Caller): Promise<string> {
+  if (text !== undefined && file !== undefined)
     throw new PawlError("There is both a task and a --file.", "Give one of them.");
-  if (file !== undefined)
-    return readFrom(
-      file === "-" ? caller.stdin : createReadStream(path.resolve(caller.cwd, file)),
-      file,
-      caller.signal,
-    );
-  return argument === "-" ? readFrom(caller.stdin, "Standard input", caller.signal) : (argument ?? "").trim();
+  return (file !== undefined || text === "-" ? await readInput(file ?? "-", 1, caller) : (text ?? "")).trim();
 }
 
-async function readFrom(stream: Readable | undefined, name: string, signal: AbortSignal): Promise<string> {
+export const inputName = (file: string): string => (file === "-" ? "Standard input" : file);
+
+/** The text of a file, or of standard input for `-`. */
+export async function readInput(file: string, mebibytes: number, { cwd, stdin, signal }: Caller): Promise<string> {
   try {
-    const bytes = await readUpTo(stream && addAbortSignal(signal, stream), 1);
-    const text = new TextDecoder("utf-8", { fatal: true }).decode(bytes).replace(/\r\n?/g, "\n").trim();
-    if (!text) throw new Error("it is empty");
-    return text;
+    const stream = file === "-" ? stdin : createReadStream(path.resolve(cwd, file));
+    const bytes = await readUpTo(stream && addAbortSignal(signal, stream), mebibytes);
+    const text = decodeText(bytes);
+    if (!text.trim()) throw new Error("it is empty");
+    if (!isUtf8(bytes) || text.includes("\0"))
+      throw new Error(`line ${lineAt(text, text.search(/[\0\ufffd]/))} is not UTF-8`);
+    return text.replaceAll("\r", "\n");
   } catch (error) {
-    throw new PawlError(`${name} cannot be read as a task: ${explain(error)}.`, "Give the task as UTF-8 text.");
+    throw new PawlError(`${inputName(file)} cannot be read: ${explain(error)}.`, "Give it as UTF-8 text.");
   }
 }

@@ -26,7 +26,7 @@ export const statsCommand = command({
 
 function renderStats(stats: Stats, paint: Paint, _: unknown, columns?: number): string {
   if (stats.runs === 0) return "There are no runs to count.";
-  const tableOf = (title: string, tallies: Record<string, Tally>): string => {
+  const renderTable = (title: string, tallies: Record<string, Tally>): string => {
     const header = [title, "REQUESTS", "IN", "OUT", "COST", "TIME", "WROTE"];
     const rows = Object.entries(tallies).map(([name, tally]) => [
       name,
@@ -36,8 +36,8 @@ function renderStats(stats: Stats, paint: Paint, _: unknown, columns?: number): 
       counts(tally.outcomes) +
         (Object.keys(tally.failingGates).length > 0 ? `; failing gates: ${counts(tally.failingGates)}` : ""),
     ]);
-    const dress = (cell: string, row: number): string => (row === 0 ? paint("dim", cell) : cell);
-    return table([header, ...rows], { columns, spare: [1, 4, 5], dress }).join("\n");
+    const style = (cell: string, row: number): string => (row === 0 ? paint("dim", cell) : cell);
+    return table([header, ...rows], { columns, optional: [1, 4, 5], style }).join("\n");
   };
   const spent = [`${grouped(stats.inputTokens + stats.outputTokens)} tokens`, duration(stats.seconds)];
   if (stats.cost > 0) spent.push(`$${stats.cost.toFixed(3)}`);
@@ -47,8 +47,8 @@ function renderStats(stats: Stats, paint: Paint, _: unknown, columns?: number): 
   );
   return paragraphs(
     `${summary}\n${spent.join(" · ")}`,
-    tableOf("MODEL", stats.models),
-    tableOf("ROLE", stats.roles),
+    renderTable("MODEL", stats.models),
+    renderTable("ROLE", stats.roles),
     agreement.join("\n"),
   );
 }

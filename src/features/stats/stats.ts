@@ -34,7 +34,7 @@ export function gatherStats({ root, since }: { root?: string; since: number }): 
     const [first] = log;
     if (first?.type !== "started") continue;
     const ended = log.find((entry) => entry.type === "ended");
-    if (first.kind === "panel" && ended) panels.push(votesOf(first.id));
+    if (first.kind === "panel" && ended) panels.push(readVotes(first.id));
     const status = statusOf(log);
     const failed = new Set(
       log.flatMap((entry) => (entry.type === "gate" && entry.result === "fail" ? entry.name : [])),
@@ -44,7 +44,10 @@ export function gatherStats({ root, since }: { root?: string; since: number }): 
 
     for (const entry of log) {
       if (entry.type !== "reply") continue;
-      const own = [tallyOf(models, entry.model.name), tallyOf(roles, (written.has(entry) && first.role) || entry.lane)];
+      const own = [
+        getTally(models, entry.model.name),
+        getTally(roles, (written.has(entry) && first.role) || entry.lane),
+      ];
       for (const tally of [total, ...own]) {
         tally.requests += 1;
         for (const key of ["inputTokens", "outputTokens", "cost"] as const) tally[key] += entry.usage[key];
@@ -68,7 +71,7 @@ export function gatherStats({ root, since }: { root?: string; since: number }): 
   };
 }
 
-function votesOf(id: string): Vote[] {
+function readVotes(id: string): Vote[] {
   return receiptFault(runDir(id)) ? [] : ((readReceipt(runDir(id)) as { votes?: Vote[] }).votes ?? []);
 }
 
@@ -76,7 +79,7 @@ function emptyTally(): Tally {
   return { runs: 0, outcomes: {}, failingGates: {}, requests: 0, inputTokens: 0, outputTokens: 0, cost: 0, seconds: 0 };
 }
 
-function tallyOf(tallies: Map<string, Tally>, name: string): Tally {
+function getTally(tallies: Map<string, Tally>, name: string): Tally {
   const tally = tallies.get(name) ?? emptyTally();
   tallies.set(name, tally);
   return tally;

@@ -3,14 +3,19 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { PawlError } from "../../../src/core/errors.ts";
 import { draw } from "../../../src/features/goal/drawing.ts";
-import { loadPlan } from "../../../src/features/goal/load.ts";
 import { parseTaskFile } from "../../../src/features/goal/task-file.ts";
+import { readInput } from "../../../src/features/shared/task.ts";
+import { never } from "../../support/folders.ts";
 
 const texts = (text) => parseTaskFile(text, "TODO.md").tasks.map(({ task }) => task);
 
 test.each([
   "- [ ] One\n- [ ] Two",
-  "# Plan\r\n\r\nSome prose.\r\n\r\n* [ ] One  \r\n\r\n+ [] Two\r\n",
+  "# Plan\n\nSome prose.\n\n* [ ] One  \n\n+ [] Two\n",
+  "---\ntags:\n  - work\n---\n\n• One\n• Two",
+  "- [ ] One <!-- not yet:\n- [ ] Drop the tables\n-->\n- [ ] Two",
+  "- ~~Old~~\n- ✅ Done\n- One\n- Two",
+  "- [ ] One\n- [-] Dropped\n  - [ ] part\n- [ ] ~~Old~~ (see above)\n- [ ] Two",
   "1. [ ] One\n2) [X] Done\n3. [ ] Two",
   "-[ ]One\n[ ] Two",
   "  - [\u00a0] One\n  -\t[ ]\tTwo",
@@ -25,10 +30,10 @@ test.each([
   expect(texts(text)).toEqual(["One", "Two"]);
 });
 
-test("what stands beneath an item is part of it, and each item needs the one before", () => {
-  const text = "- [x] Old\n- [ ] One\n  more\n  - [ ] detail\n  ```\n- [ ] code\n  ```\n- [ ] Two";
+test("what is beneath an item is part of it, and each item needs the one before", () => {
+  const text = "- [x] Old\n- [ ] One\n  more\n  - [ ] detail\n  ```\n  - [ ] code\n  ```\n- [ ] Two";
   expect(parseTaskFile(text, "TODO.md").tasks).toEqual([
-    { id: "2", task: "One\n  more\n  - [ ] detail\n  ```\n- [ ] code\n  ```", needs: [] },
+    { id: "2", task: "One\n  more\n  - [ ] detail\n  ```\n  - [ ] code\n  ```", needs: [] },
     { id: "3", task: "Two", needs: ["2"] },
   ]);
 });
@@ -70,10 +75,10 @@ test.each([
   ["", "line 1: there is no task"],
   ["- [ ] One\n- Two", "line 2: this item has no box"],
   ["- [ ] One\n- [?] Two", 'line 2: "[?]" is neither'],
+  ["# A\n\n- Group\n\n  - [ ] One\n    more\n\n  - [?] Two", "line 8:"],
   ["- [ ] One\n- [ ]", "line 2: this item is empty"],
   ["\n- [x] One", "line 2: every task is ticked"],
   ["- [ ] One\n```\n- [ ] Two", "line 2: this is never closed"],
-  ["- [ ] One\n- [ ] Caf\ufffd", "line 2: this is not UTF-8"],
   ["- [ ] One\n".repeat(2001), "line 2001: the plan has over 2000 tasks"],
 ])("a bad file is refused with its line and cause: %#", (text, message) => {
   expect(() => parseTaskFile(text, "plan")).toThrow(message);
@@ -102,5 +107,10 @@ test("a task's text never becomes Mermaid syntax", () => {
 
 test("a list without end is refused at its limit", async () => {
   const endless = new Readable({ read: () => endless.push("- [ ] More.\n".repeat(9999)) });
-  await expect(loadPlan("-", { cwd: "/", stdin: endless })).rejects.toThrow("over 4 MiB");
+  await expect(readInput("-", 4, { stdin: endless, signal: never })).rejects.toThrow("over 4 MiB");
+});
+
+test("bytes that are not UTF-8 are refused with their line", async () => {
+  const stdin = Readable.from([Buffer.from("- One\n- Café", "latin1")]);
+  await expect(readInput("-", 4, { stdin, signal: never })).rejects.toThrow("line 2 is not UTF-8");
 });

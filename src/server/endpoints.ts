@@ -1,7 +1,9 @@
-// What other programs may ask of Pawl, whichever way they reach it.
+// The commands that MCP and HTTP callers may run, and the folders that they may use.
 import fs from "node:fs";
+import { homedir } from "node:os";
 import path from "node:path";
 import * as z from "zod";
+import { loadConfig } from "../config/load.ts";
 import { PawlError } from "../core/errors.ts";
 import { COMMANDS } from "../features/commands.ts";
 import type { Command } from "../features/shared/command.ts";
@@ -10,13 +12,13 @@ import { namedRun } from "../run/log/catalog.ts";
 import type { Caller } from "../run/project.ts";
 import { openRepository } from "../workspace/repository.ts";
 
-export interface Offer {
+export interface Endpoint {
   command: Command;
   input: z.ZodObject;
   writes: boolean;
 }
 
-/** Where a server's callers may go. Paths are real. */
+/** Symbolic links in these paths are resolved. */
 export interface Permissions {
   cwd: string;
   /** The project in which the server was started, and the trusted folders. */
@@ -30,8 +32,8 @@ export class Forbidden extends PawlError {}
 
 const LIMITS = ["maxRounds", "maxSeconds", "detach"];
 
-/** Inputs are offered by name, so that none can turn off the sandbox, name an endpoint or read a file elsewhere. */
-const OFFERED: Record<string, { fields: string[]; writes?: true }> = {
+/** Inputs are listed by name, so that no caller can turn off the sandbox, name an endpoint or read a file elsewhere. */
+const EXPOSED: Record<string, { fields: string[]; writes?: true }> = {
   run: { fields: ["task", "target", "editTests", "scope", "plan", "apply", "commit", ...LIMITS], writes: true },
   goal: { fields: ["goal", "jobs", "scope", "apply", ...LIMITS], writes: true },
   ask: { fields: ["question", "role", "var"] },
@@ -45,53 +47,66 @@ const OFFERED: Record<string, { fields: string[]; writes?: true }> = {
 
 const folderField = z.string().optional().describe("the project's folder, if not the one that Pawl was started in");
 
-export function offers(): Offer[] {
+export function endpoints(): Endpoint[] {
   return Object.values(COMMANDS)
     .flat()
     .flatMap((command) => {
-      const { fields, writes = false } = OFFERED[command.name] ?? {};
+      const { fields, writes = false } = EXPOSED[command.name] ?? {};
       if (!fields) return [];
-      const schemaOf = (field: string): z.ZodType =>
-        isWords(command, field) ? z.string() : command.input.shape[field];
-      const shape = Object.fromEntries(fields.map((field) => [field, schemaOf(field)]));
+      const fieldSchema = (field: string): z.ZodType =>
+        isVariadic(command, field) ? z.string() : command.input.shape[field];
+      const shape = Object.fromEntries(fields.map((field) => [field, fieldSchema(field)]));
       return { command, writes, input: z.strictObject({ ...shape, folder: folderField }) };
     });
 }
 
-/** A text that the shell hands over as several words, and a program as one. */
-function isWords({ positional = [], input }: Command, field: string): boolean {
+/** An argument that is a list of words on the command line, and one string here. */
+function isVariadic({ positional = [], input }: Command, field: string): boolean {
   return positional.includes(field) && input.shape[field]?.safeParse(["a word"]).success === true;
 }
 
 export async function invoke(
-  offer: Offer,
+  endpoint: Endpoint,
   given: unknown,
-  reach: Permissions,
+  permissions: Permissions,
   caller: Pick<Caller, "signal" | "emit">,
 ): Promise<object> {
-  const { data, error } = offer.input.safeParse(given);
+  const { data, error } = endpoint.input.safeParse(given);
   if (!data) throw new PawlError(z.prettifyError(error));
   const { folder = ".", ...fields } = data as { folder?: string; id?: string };
-  const cwd = realLocation(path.resolve(reach.cwd, folder));
-  admit(cwd, reach, false);
+  const cwd = realLocation(path.resolve(permissions.cwd, folder));
+  requireAccess(cwd, permissions, false);
   if (!fs.statSync(cwd, { throwIfNoEntry: false })?.isDirectory())
     throw new PawlError(`${cwd} is not a folder.`, "Check `folder`.");
-  // A run reaches the whole repository, and an id leads to the one that its run was in.
+  // Check the repository's root too: a run can touch all of it, and an id may name a run in another.
   const root = fields.id ? namedRun(fields.id).root : (await openRepository(cwd)).root;
-  admit(root, reach, offer.writes);
-  const { command } = offer;
-  const input = Object.entries(fields).map(([field, value]) => [field, isWords(command, field) ? [value] : value]);
+  requireAccess(root, permissions, endpoint.writes);
+  const { command } = endpoint;
+  const input = Object.entries(fields).map(([field, value]) => [field, isVariadic(command, field) ? [value] : value]);
   return command.run(command.input.parse(Object.fromEntries(input)), { ...caller, cwd, confirm: async () => false });
+}
+
+export async function loadPermissions(cwd: string, trust: string[], mayWrite: boolean): Promise<Permissions> {
+  // Editors start their servers in the home folder, which is no project and must not become readable as one.
+  const root = (await openRepository(cwd).catch(() => undefined))?.root;
+  const { trusted_folders } = loadConfig(root ?? "/dev/null").config;
+  const saved = trusted_folders.map((folder) => folder.replace(/^~(?=\/|$)/, homedir()));
+  const relative = saved.find((folder) => !path.isAbsolute(folder));
+  if (relative) throw new PawlError(`"${relative}" in trusted_folders is a relative path.`, "Give its full path.");
+  const missing = trust.find((folder) => !fs.existsSync(path.resolve(cwd, folder)));
+  if (missing) throw new PawlError(`There is no folder ${missing}.`, "Check --trust.");
+  const trusted = [...saved, ...trust].map((folder) => realLocation(path.resolve(cwd, folder)));
+  return { cwd, readable: root ? [root, ...trusted] : trusted, trusted, mayWrite };
 }
 
 export function mayRead(folder: string, { readable }: Permissions): boolean {
   return readable.some((allowed) => isWithin(allowed, folder));
 }
 
-export function admit(folder: string, reach: Permissions, writes: boolean): void {
-  if (writes && !reach.mayWrite)
+export function requireAccess(folder: string, permissions: Permissions, writes: boolean): void {
+  if (writes && !permissions.mayWrite)
     throw new Forbidden("This server is read-only.", "Its user can start it with --allow-writes.");
-  if (writes ? reach.trusted.some((allowed) => isWithin(allowed, folder)) : mayRead(folder, reach)) return;
+  if (writes ? permissions.trusted.some((allowed) => isWithin(allowed, folder)) : mayRead(folder, permissions)) return;
   throw new Forbidden(
     `${folder} is not a trusted folder.`,
     "Pawl's user can name it with `pawl serve --trust`, or in `trusted_folders`.",
