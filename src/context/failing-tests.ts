@@ -43,7 +43,7 @@ function titledCalls(name: string, { path, text }: IndexedSource): Span[] {
     .filter(({ title }) => name.includes(title));
   const root = titles.length > 0 ? parse(path, text) : undefined;
   const calls = titles.slice(0, MAX_NAMESAKES).flatMap(({ at, title }) => {
-    const call = root?.descendantForIndex(at, at + 1).parent?.parent;
+    const call = root?.descendantForIndex(at, at + 1)?.parent?.parent;
     return call ? [{ title, startLine: call.startPosition.row + 1, endLine: call.endPosition.row + 1 }] : [];
   });
   const explained = (test: Span): number =>

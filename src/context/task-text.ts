@@ -1,7 +1,7 @@
 // A task is often a pasted bug report, most of whose words say nothing about the bug.
 import type { Place } from "../core/tests.ts";
+import { pathSuffixes } from "../languages/language.ts";
 import type { CodeIndex } from "./code-index.ts";
-import { tails } from "./imports.ts";
 
 const TEMPLATE_PATH = /(^|\/)(issue_templates?(\/[^/]+|\.md)|bug[-_]report\.md)$/i;
 const VERSION_LINE = /^[\s*"-]{0,9}[\w .*()-]{1,40}"?(:|==| )[\s*"]{0,9}(v?\d+\.\d[\w.+-]{0,40}|None)["*,\s]{0,9}$/;
@@ -56,7 +56,7 @@ function pathFinder(paths: Iterable<string>, written: readonly string[]): (word:
   if (byName.size > 0) for (const path of paths) byName.get(nameOf(path))?.push(path);
   return (word) => {
     const namesakes = byName.get(nameOf(word)) ?? [];
-    for (const tail of tails(word.toLowerCase().replace(/^(\.{1,2}\/)+/, ""))) {
+    for (const tail of pathSuffixes(word.toLowerCase().replace(/^(\.{1,2}\/)+/, ""))) {
       const exact = namesakes.filter((path) => path.toLowerCase() === tail);
       if (exact.length > 0) return exact;
       // A file of the same name in another folder is another file.

@@ -1,4 +1,6 @@
-import { type Language, languageOf, parse, type SyntaxNode } from "./syntax.ts";
+import type { Language, SyntaxNode } from "./language.ts";
+import { withSyntax } from "./syntax.ts";
+import { findLanguage } from "./table.ts";
 
 export interface Definition {
   name: string;
@@ -15,70 +17,32 @@ export interface Definition {
   body?: { start: number; end: number };
 }
 
-/** The node types that define something. A "value" that holds a function or a class counts as one. */
-type Kinds = Record<Definition["kind"], string>;
-
-const SCRIPT: Kinds = {
-  function: "function_declaration generator_function_declaration method_definition",
-  type: "class_declaration abstract_class_declaration interface_declaration type_alias_declaration enum_declaration",
-  value: "variable_declarator assignment_expression pair field_definition public_field_definition",
-};
-const C: Kinds = {
-  function: "function_definition preproc_function_def",
-  type: "struct_specifier union_specifier enum_specifier class_specifier type_definition alias_declaration",
-  value: "init_declarator preproc_def",
-};
-const KINDS: Record<Language, Kinds> = {
-  typescript: SCRIPT,
-  tsx: SCRIPT,
-  javascript: SCRIPT,
-  python: { function: "function_definition", type: "class_definition", value: "assignment" },
-  go: {
-    function: "function_declaration method_declaration",
-    type: "type_spec type_alias",
-    value: "const_spec var_spec",
-  },
-  rust: {
-    function: "function_item macro_definition",
-    type: "struct_item enum_item union_item trait_item type_item impl_item",
-    value: "const_item static_item",
-  },
-  java: {
-    function: "method_declaration constructor_declaration compact_constructor_declaration",
-    type: "class_declaration interface_declaration enum_declaration record_declaration annotation_type_declaration",
-    value: "variable_declarator",
-  },
-  c: C,
-  cpp: C,
-};
-
 const FUNCTION_VALUE = /^(arrow_function|function_expression|generator_function|lambda|func_literal)$/;
-/** Statements that are part of the definition that they hold, if they hold no other. */
+/** Statements such as `export`, which count as part of the definition in them if there is only one. */
 const WRAPPER =
   /^(export_statement|expression_statement|decorated_definition|declaration|(lexical|variable|ambient|template|type|const|var|field|constant)_declaration)$/;
 const PREFIX = /^(decorator|attribute_item)$/;
 /** A value that is declared in one of these is local. */
 const BLOCK = /^(statement_block|compound_statement|arrow_function|for_statement)$/;
-/** Definitions that lie deeper in others are left out: each step up the tree costs as much as its depth. */
+/** More deeply nested definitions are left out, because finding a node's parent takes time in proportion to depth. */
 const MAX_NESTING = 32;
 const MAX_NAME_CHARS = 200;
 
 /** What a file defines, in order, nested functions included and local variables not. */
 export function definitions(path: string, text: string): Definition[] {
-  const language = languageOf(path);
-  const root = parse(path, text);
-  if (!language || !root) return [];
-  const kindByType = new Map(
-    Object.entries(KINDS[language]).flatMap(([kind, types]) =>
-      types.split(" ").map((type) => [type, kind as Definition["kind"]]),
-    ),
-  );
+  const language = findLanguage(path);
+  return (language && withSyntax(path, text, (root) => findDefinitions(root, language))) ?? [];
+}
+
+function findDefinitions(root: SyntaxNode, language: Language): Definition[] {
+  const kinds = ["function", "type", "value"] as const;
+  const kindByType = new Map(kinds.flatMap((kind) => language.definitions[kind].map((type) => [type, kind])));
   const found: Definition[] = [];
   const enclosing: Definition[] = [];
   for (const node of root.descendantsOfType([...kindByType.keys()])) {
     while ((enclosing.at(-1)?.end ?? Infinity) <= node.startIndex) enclosing.pop();
     if (enclosing.length >= MAX_NESTING) continue;
-    const definition = define(node, kindByType.get(node.type) ?? "value", enclosing.at(-1));
+    const definition = toDefinition(node, kindByType.get(node.type) ?? "value", enclosing.at(-1));
     if (!definition) continue;
     found.push(definition);
     enclosing.push(definition);
@@ -86,14 +50,7 @@ export function definitions(path: string, text: string): Definition[] {
   return found;
 }
 
-/** A line for each definition outside a function: the lines that it spans, and how it begins. */
-export function outline(path: string, text: string): string {
-  return outermost(definitions(path, text))
-    .map((definition) => outlineLine(definition, text))
-    .join("\n");
-}
-
-/** Those that lie in no function. */
+/** The definitions that are not inside a function. */
 export function outermost(all: readonly Definition[]): Definition[] {
   let functionEnd = 0;
   return all.filter(({ kind, start, end }) => {
@@ -103,6 +60,7 @@ export function outermost(all: readonly Definition[]): Definition[] {
   });
 }
 
+/** A definition as one line of an outline: its line numbers and its signature. */
 export function outlineLine({ name, parent, start, end, startLine, endLine, body }: Definition, text: string): string {
   const lines = text.slice(start, Math.min(body?.start ?? end, start + 1000)).split("\n");
   const first = Math.max(
@@ -116,7 +74,7 @@ export function outlineLine({ name, parent, start, end, startLine, endLine, body
   return `${startLine}-${endLine} ${parent ? "  " : ""}${head.length > 100 ? `${head.slice(0, 99)}…` : head}`;
 }
 
-function define(node: SyntaxNode, listed: Definition["kind"], outer?: Definition): Definition | undefined {
+function toDefinition(node: SyntaxNode, listed: Definition["kind"], outer?: Definition): Definition | undefined {
   const value = listed === "value" ? field(node, "value", "right") : undefined;
   const kind = FUNCTION_VALUE.test(value?.type ?? "") ? "function" : value?.type === "class" ? "type" : listed;
   if (kind === "value" && (outer?.kind === "function" || node.type === "pair")) return undefined;
@@ -125,9 +83,9 @@ function define(node: SyntaxNode, listed: Definition["kind"], outer?: Definition
   if (!body && node.type.endsWith("_specifier")) return undefined;
   // `module.exports = function total() {}` is known as `total`.
   const isExported = value && field(value, "name") && field(node, "left")?.text === "module.exports";
-  const [name, owner] = namesOf(isExported ? value : node);
+  const [name, owner] = readNames(isExported ? value : node);
   if (!name || (kind === "value" && isLocal(node))) return undefined;
-  const { first, last } = extent(node);
+  const { first, last } = findExtent(node);
   const parent = owner ?? outer?.name;
   return {
     name,
@@ -147,7 +105,7 @@ function isLocal(node: SyntaxNode): boolean {
 }
 
 /** A definition's name, and what that name is qualified by, as in `Cart.prototype.add` and `Cart::add`. */
-function namesOf(node: SyntaxNode): (string | undefined)[] {
+function readNames(node: SyntaxNode): (string | undefined)[] {
   let named = field(node, "name", "declarator", "left", "key", "property", "type");
   while (named?.type.endsWith("declarator")) named = field(named, "declarator") ?? named.lastNamedChild ?? undefined;
   if (!named || /pattern|subscript/.test(named.type) || named.endIndex - named.startIndex > MAX_NAME_CHARS) return [];
@@ -158,7 +116,7 @@ function namesOf(node: SyntaxNode): (string | undefined)[] {
   return [parts.at(-1), owner === "this" || owner === "self" ? undefined : owner];
 }
 
-function extent(node: SyntaxNode): { first: SyntaxNode; last: SyntaxNode } {
+function findExtent(node: SyntaxNode): { first: SyntaxNode; last: SyntaxNode } {
   let last = node;
   for (let outer = last.parent; outer && WRAPPER.test(outer.type); outer = last.parent) {
     if ([last.previousNamedSibling, last.nextNamedSibling].some((other) => other?.type === last.type)) break;

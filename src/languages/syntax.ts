@@ -1,78 +1,103 @@
+import { readFileSync } from "node:fs";
 import { createRequire } from "node:module";
-import { extname } from "node:path";
-import type Parser from "tree-sitter";
+import { setFlagsFromString } from "node:v8";
+import type * as TreeSitter from "web-tree-sitter";
+import { packageFile } from "../core/package.ts";
+import type { Language, SyntaxNode } from "./language.ts";
+import { findLanguage } from "./table.ts";
 
-export type SyntaxNode = Parser.SyntaxNode;
+export type { SyntaxNode };
 
-const EXTENSIONS = {
-  typescript: "ts mts cts",
-  tsx: "tsx",
-  javascript: "js mjs cjs jsx",
-  python: "py pyi",
-  go: "go",
-  rust: "rs",
-  java: "java",
-  c: "c",
-  // A header may be either language, and the C++ grammar reads nearly all of C.
-  cpp: "cc cpp cxx c++ h hh hpp hxx",
-} as const;
-
-export type Language = keyof typeof EXTENSIONS;
+// Node has WebAssembly, but its types come only with those of the DOM.
+declare const WebAssembly: { Module: new (bytes: Buffer) => object; Instance: new (...args: object[]) => object };
 
 /** Longer text is not parsed. */
 export const MAX_PARSED_CHARS = 1_000_000;
-/** Recovery from errors can be quadratic. */
-const MAX_PARSE_MICROSECONDS = 5_000_000;
+/** Error recovery can take quadratic time. */
+const MAX_PARSE_MILLISECONDS = 5000;
 const MAX_QUOTED_CHARS = 200;
 
-const languageByExtension = new Map(
-  Object.entries(EXTENSIONS).flatMap(([language, extensions]) =>
-    extensions.split(" ").map((extension) => [`.${extension}`, language as Language]),
-  ),
-);
-const parsers = new Map<Language, Parser | undefined>();
+// The build copies tree-sitter instead of bundling it: its eval() would slow all the code around it.
+const treeSitter: typeof TreeSitter = createRequire(import.meta.url)(grammarFile("web-tree-sitter.cjs"));
+const parsers = new Map<Language, TreeSitter.Parser>();
 
-export function languageOf(path: string): Language | undefined {
-  return languageByExtension.get(extname(path).toLowerCase());
+// Tree-sitter's start is async, but with this hook it waits for no I/O. It therefore ends before any caller has read a
+// file to parse, and `parse` can stay synchronous. `loadGrammar` reports a start that failed.
+treeSitter.Parser.init({
+  instantiateWasm(imports: object, done: (instance: object, module: object) => void) {
+    const module = compile("web-tree-sitter");
+    done(new WebAssembly.Instance(module, imports), module);
+  },
+}).catch(() => {});
+
+export function languageOf(path: string): string | undefined {
+  return findLanguage(path)?.name;
 }
 
-/** The root of a file's syntax tree, whose offsets index `text`. Undefined when it cannot be had. */
+/** The root of a file's syntax tree, whose offsets index `text`. Undefined with no grammar, or past the limits. */
 export function parse(path: string, text: string): SyntaxNode | undefined {
-  const language = languageOf(path);
-  if (!language || text.length > MAX_PARSED_CHARS) return undefined;
-  if (!parsers.has(language)) parsers.set(language, loadParser(language));
-  const parser = parsers.get(language);
-  // A parser that ran out of time would otherwise resume the last file.
+  const language = findLanguage(path);
+  const parser = language && text.length <= MAX_PARSED_CHARS ? getParser(language) : undefined;
+  // After a time-out, the parser would otherwise resume the previous file.
   parser?.reset();
-  return parser?.parse(text, undefined, { bufferSize: text.length + 2 })?.rootNode;
+  const deadline = performance.now() + MAX_PARSE_MILLISECONDS;
+  return parser?.parse(text, null, { progressCallback: () => performance.now() > deadline })?.rootNode;
+}
+
+/** As `parse`, but frees the tree at once instead of at some later garbage collection. `read` must keep no node. */
+export function withSyntax<Result>(path: string, text: string, read: (root: SyntaxNode) => Result): Result | undefined {
+  const root = parse(path, text);
+  try {
+    return root && read(root);
+  } finally {
+    root?.tree.delete();
+  }
 }
 
 /** The lines that the grammar rejects. Grammars reject some valid code, so compare before and after an edit. */
 export function syntaxErrors(path: string, text: string): { line: number; text: string }[] {
-  const root = parse(path, text);
   const rows = new Set<number>();
-  const pending = root?.hasError ? [root] : [];
-  for (let node = pending.pop(); node; node = pending.pop()) {
-    const faulty = node.type === "ERROR" ? [] : node.children.filter((child) => child.hasError || child.isMissing);
-    if (faulty.length === 0) rows.add(node.startPosition.row);
-    for (const child of faulty) pending.push(child);
-  }
+  withSyntax(path, text, (root) => {
+    const pending = root.hasError ? [root] : [];
+    for (let node = pending.pop(); node; node = pending.pop()) {
+      const faulty = node.isError ? [] : node.children.filter((child) => child.hasError || child.isMissing);
+      if (faulty.length === 0) rows.add(node.startPosition.row);
+      for (const child of faulty) pending.push(child);
+    }
+  });
   const lines = rows.size > 0 ? text.split("\n") : [];
   return [...rows]
     .sort((a, b) => a - b)
     .map((row) => ({ line: row + 1, text: (lines[row] ?? "").trim().slice(0, MAX_QUOTED_CHARS) }));
 }
 
-function loadParser(language: Language): Parser | undefined {
-  const load = createRequire(import.meta.url);
+/** Throws if the grammar's file is missing or damaged. */
+export function loadGrammar({ name }: Language): TreeSitter.Parser {
+  const parser = new treeSitter.Parser();
+  // V8 would optimise the grammar's huge lexer, which costs more than it saves. The first parse compiles the lexer.
+  // The flags are then restored, because V8 refuses cached bytecode that was made under other flags.
+  setFlagsFromString("--no-wasm-tier-up --no-wasm-dynamic-tiering");
   try {
-    const parser: Parser = new (load("tree-sitter"))();
-    const isTypeScript = language === "typescript" || language === "tsx";
-    parser.setLanguage(isTypeScript ? load("tree-sitter-typescript")[language] : load(`tree-sitter-${language}`));
-    parser.setTimeoutMicros(MAX_PARSE_MICROSECONDS);
-    return parser;
-  } catch {
-    // The prebuilt grammars do not load on every platform, and every caller can do without one.
-    return undefined;
+    parser.setLanguage(treeSitter.Language.loadSync(compile(`tree-sitter-${name}`))).parse("a");
+  } finally {
+    setFlagsFromString("--wasm-tier-up --wasm-dynamic-tiering");
   }
+  return parser;
+}
+
+function getParser(language: Language): TreeSitter.Parser | undefined {
+  try {
+    if (!parsers.has(language)) parsers.set(language, loadGrammar(language));
+  } catch {
+    // Every caller can do without a grammar, and `pawl doctor` reports it.
+  }
+  return parsers.get(language);
+}
+
+function compile(name: string): object {
+  return new WebAssembly.Module(readFileSync(grammarFile(`${name}.wasm`)));
+}
+
+function grammarFile(name: string): string {
+  return packageFile("dist", "grammars", name);
 }

@@ -3,14 +3,10 @@ import { selectContext } from "../../src/context/select.ts";
 import { parse, syntaxErrors } from "../../src/languages/syntax.ts";
 import { project } from "../context/project.ts";
 
-// As on a platform whose prebuilt Python grammar is broken.
-vi.mock("node:module", async (original) => {
-  const { createRequire } = await original();
-  const failing = (from) =>
-    new Proxy(createRequire(from), {
-      apply: (load, _, [id]) => load(id === "tree-sitter-python" ? "./broken.node" : id),
-    });
-  return { createRequire: failing };
+// As in an install that lost its Python grammar.
+vi.mock("../../src/core/package.ts", async (original) => {
+  const { packageFile } = await original();
+  return { packageFile: (...parts) => packageFile(...parts).replace("python.wasm", "lost.wasm") };
 });
 
 test("a grammar that does not load leaves the others, and its files are found by their words", async () => {

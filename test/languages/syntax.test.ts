@@ -1,7 +1,8 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { definitions, outline } from "../../src/languages/definitions.ts";
-import { languageOf, MAX_PARSED_CHARS, parse, syntaxErrors } from "../../src/languages/syntax.ts";
+import { definitions, outermost, outlineLine } from "../../src/languages/definitions.ts";
+import { MAX_PARSED_CHARS, parse, syntaxErrors } from "../../src/languages/syntax.ts";
+import { findLanguage } from "../../src/languages/table.ts";
 
 const SAMPLES = {
   "a.ts": [
@@ -68,7 +69,8 @@ test("offsets index the string, and cover the export, decorators and attributes"
 
 test("an outline has lines and signatures, and nothing from inside a function", () => {
   const text = "class Cart:\n    @property\n    def total(\n        self,\n    ):\n        def inner(): pass\n";
-  expect(outline("a.py", text)).toBe("1-6 class Cart:\n2-6   def total(self):");
+  const outline = outermost(definitions("a.py", text)).map((one) => outlineLine(one, text));
+  expect(outline).toEqual(["1-6 class Cart:", "2-6   def total(self):"]);
 });
 
 test("a missing bracket is an error", () => {
@@ -81,7 +83,7 @@ test("long files are parsed, up to the limit", () => {
 });
 
 test("other languages have no tree, errors or definitions", () => {
-  expect([languageOf("A.PY"), languageOf("a.rb"), languageOf("py")]).toEqual(["python", undefined, undefined]);
+  expect(["A.PY", "a.rb", "py"].map((path) => findLanguage(path)?.name)).toEqual(["python", undefined, undefined]);
   expect([parse("a.rb", "def ("), syntaxErrors("a.rb", "def ("), definitions("a.rb", "def f; end")]).toEqual([
     undefined,
     [],

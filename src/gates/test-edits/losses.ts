@@ -50,7 +50,7 @@ function read(path: string, text: string): Units | undefined {
   // A script with no extension names its language in its first line.
   const extension = /^#!.*\bnode\b/.test(text) ? ".js" : /^#!.*\bpython/.test(text) ? ".py" : "";
   const named = /\.\w+$/.test(path) ? path : path + extension;
-  const root = languageOf(named) && readTree(named, text);
+  const root = languageOf(named) ? readTree(named, text) : undefined;
   return root && unitsOf(path, root);
 }
 

@@ -45,7 +45,8 @@ export function readTree(path: string, text: string): Node | undefined {
   const cursor = parse(isJson ? `${path}.js` : path, path.endsWith(".rs") ? macrosAsCalls(source) : source)?.walk();
   if (!cursor) return undefined;
   const read = (parent: Node | undefined): Node => {
-    const { nodeType: type, startIndex: start, endIndex: end, currentFieldName: field, nodeIsNamed: named } = cursor;
+    const { nodeType: type, startIndex: start, endIndex: end, nodeIsNamed: named } = cursor;
+    const field = cursor.currentFieldName ?? undefined;
     const line = cursor.startPosition.row + 1;
     const node: Node = { type, field, named, text: source.slice(start, end), start, end, line, parent, children: [] };
     if (cursor.gotoFirstChild()) {

@@ -1,0 +1,18 @@
+import { captures, type Language, pathSuffixes } from "./language.ts";
+
+const IMPORT = /^(?:import |\t)(?:\S+ )?"([^"\n]{1,300})"$/gm;
+
+export const go: Language = {
+  name: "go",
+  extensions: ["go"],
+  definitions: {
+    function: ["function_declaration", "method_declaration"],
+    type: ["type_spec", "type_alias"],
+    value: ["const_spec", "var_spec"],
+  },
+  testFile: /_test\.go$/,
+  // A file sees its whole folder. An import starts with the module's name, which is not a folder.
+  imports: (text) => [".", ...captures(text, IMPORT).flatMap((name) => pathSuffixes(name).slice(1))],
+  folderModule: /./,
+  directive: /^\/\/(go:|line |export |nolint| \+build| (Unordered o|O)utput:)|#(cgo|include)/,
+};

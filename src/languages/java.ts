@@ -1,0 +1,21 @@
+import { captures, type Language, words } from "./language.ts";
+
+export const java: Language = {
+  name: "java",
+  extensions: ["java"],
+  definitions: {
+    function: words("method_declaration constructor_declaration compact_constructor_declaration"),
+    type: words(`class_declaration interface_declaration enum_declaration record_declaration
+      annotation_type_declaration`),
+    value: ["variable_declarator"],
+  },
+  testFile: /(.Tests?|[a-z\d]IT)\.java$/,
+  imports: (text) =>
+    captures(text, /^(?:import|package) (?:static )?([\w.]+)/gm)
+      // A member or a nested class is in the file of its outermost class.
+      .flatMap((name) => [name, name.replace(/(\.[A-Z]\w*)\..*/, "$1")])
+      .map((name) => name.replaceAll(".", "/")),
+  folderModule: /./,
+  // The compiler reads a Unicode escape before it looks for comments.
+  directive: /\\u/,
+};

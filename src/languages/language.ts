@@ -1,0 +1,70 @@
+import type { Node } from "web-tree-sitter";
+
+export type SyntaxNode = Node;
+
+/** All that Pawl knows of a programming language. To add one, write it in a file and list it in table.ts. */
+export interface Language {
+  /** Also names its grammar, `tree-sitter-<name>.wasm`, which the build copies from a development dependency. */
+  name: string;
+  /** Languages of one family import each other's files. Defaults to `name`. */
+  family?: string;
+  /** In lower case, without the dot. */
+  extensions: string[];
+  /** The grammar's node types that define something. A value that holds a function or a class counts as one. */
+  definitions: Record<"function" | "type" | "value", string[]>;
+  /** Matches the name of a test file, without its folder. */
+  testFile: RegExp;
+  /** The modules that a file imports, as paths. One that starts with a dot is relative to the file's folder. */
+  imports?(text: string): string[];
+  /** Matches the names of the files that an import of their folder loads, such as `index.js`. */
+  folderModule?: RegExp;
+  /** Matches a comment or docstring that a compiler, checker or test runner acts on. */
+  directive?: RegExp;
+  /** Whether a node is documentation, although the grammar does not call it a comment. */
+  isDocstring?(node: SyntaxNode): boolean;
+  /** The tests written inside a source file. */
+  inlineTests?: {
+    /** Whether a file may have any. `runsSourceFiles` says that the baseline reported tests from such files. */
+    mayExist(text: string, runsSourceFiles: boolean): boolean;
+    find(root: SyntaxNode, text: string): TestRegion[];
+  };
+}
+
+/** The part of a mixed file that belongs to the tests. */
+export interface TestRegion {
+  /** Identifies the region across versions of the file. */
+  key: string;
+  start: number;
+  end: number;
+  /** It holds no test, but another version of the file may have one here. */
+  empty?: boolean;
+  /** Text that must follow a test that is inserted here. */
+  separator?: string;
+  /** Text that replaces the test when it is removed. */
+  placeholder?: string;
+  /** It would mean the same at the end of the file. */
+  movable?: boolean;
+}
+
+export function words(text: string): string[] {
+  return text.trim().split(/\s+/);
+}
+
+/** The first group of each match. */
+export function captures(text: string, pattern: RegExp): string[] {
+  return [...text.matchAll(pattern)].map((match) => match[1] ?? "");
+}
+
+/** `a/b/c`, `b/c` and `c`. */
+export function pathSuffixes(path: string): string[] {
+  const parts = path.split("/");
+  return parts.map((_, at) => parts.slice(at).join("/"));
+}
+
+/** The top-level statements to which `findKey` gives a key. */
+export function topLevelRegions(root: SyntaxNode, findKey: (code: string) => string | undefined): TestRegion[] {
+  return root.namedChildren.flatMap((node) => {
+    const key = findKey(node.text);
+    return key ? [{ key, start: node.startIndex, end: node.endIndex, movable: true }] : [];
+  });
+}

@@ -1,0 +1,52 @@
+import { captures, type Language, type SyntaxNode, type TestRegion, topLevelRegions } from "./language.ts";
+
+const IMPORT = /^[ \t]*(?:from (\.*)([\w.]*) )?import (\([^)]{0,2000}|.{1,2000})/gm;
+const TEST = /^(?:async )?(?:def (test\w*)|class (Test\w*|\w+(?=\([\w.]*TestCase\))))/m;
+
+export const python: Language = {
+  name: "python",
+  extensions: ["py", "pyi"],
+  definitions: { function: ["function_definition"], type: ["class_definition"], value: ["assignment"] },
+  testFile: /^(test_.*|tests|conftest)\.py$|_tests?\.py$/,
+  imports: (text) =>
+    [...text.matchAll(IMPORT)].flatMap(([, dots = "", from = "", names = ""]) => {
+      const base = `${dots && `./${"../".repeat(dots.length - 1)}`}${from && `${from.replaceAll(".", "/")}/`}`;
+      return [base, ...captures(names, /(?:^|[(,])\s*([\w.]+)/g).map((name) => base + name.replaceAll(".", "/"))];
+    }),
+  folderModule: /^__init__\./,
+  directive: /^#(!|.*coding[:=]|.*\b(noqa|nosec|(type|pragma|pylint|mypy|pyright|ruff|cython):))|>>> /,
+  isDocstring,
+  inlineTests: {
+    mayExist: (_, runsSourceFiles) => runsSourceFiles,
+    find(root, text) {
+      const tests = topLevelRegions(root, (code) => TEST.exec(code)?.slice(1).join(""));
+      const isInTest = ({ start }: TestRegion): boolean =>
+        tests.some((test) => test.start <= start && start < test.end);
+      const doctests = findDoctests(root, "", text).filter((region) => !isInTest(region));
+      return [...tests, ...doctests].sort((a, b) => a.start - b.start);
+    },
+  },
+};
+
+/** A statement that is only a string. An f-string can run code. */
+function isDocstring(node: SyntaxNode): boolean {
+  const isString = node.type === "expression_statement" && node.childCount === 1 && node.firstChild?.type === "string";
+  return isString && !/^r?f/i.test(node.text);
+}
+
+/** A region for the docstring of `owner`, or for where one would go, and the same for the definitions in it. */
+function findDoctests(owner: SyntaxNode, key: string, text: string): TestRegion[] {
+  const statements = (owner.childForFieldName("body") ?? owner).namedChildren.filter((node) => node.type !== "comment");
+  const [first] = statements;
+  if (!first) return [];
+  const start = first.startIndex;
+  const indent = /[ \t]*$/.exec(text.slice(Math.max(0, start - 200), start));
+  const own: TestRegion = isDocstring(first)
+    ? { key, start, end: first.endIndex, empty: !first.text.includes(">>> "), placeholder: '""' }
+    : { key, start, end: start, empty: true, separator: `\n${indent}` };
+  if (owner.type === "function_definition") return [own];
+  const inner = statements
+    .map((node) => node.childForFieldName("definition") ?? node)
+    .filter((node) => /^(function|class)_definition$/.test(node.type));
+  return [own, ...inner.flatMap((node) => findDoctests(node, `${key}.${node.childForFieldName("name")?.text}`, text))];
+}
