@@ -23,13 +23,13 @@ export async function stopRun(name: string, graceMs: number = GRACE_MS): Promise
   askToStop(runDir(id));
   if (!(await hasEnded())) {
     const others = listRuns(false).filter((row) => row.status === "running" && !row.parent && row.id !== id);
-    const sharer = others.find((row) => summarise(row.id)?.pid === pid);
-    if (sharer)
+    const other = others.find((row) => summarise(row.id)?.pid === pid);
+    if (other)
       throw new PawlError(
-        `Run ${id} does not answer, and shares process ${pid} with run ${sharer.id}.`,
+        `Run ${id} does not answer, and shares process ${pid} with run ${other.id}.`,
         "Stop that one too, or end the process.",
       );
-    // A project's commands are tethered to the process, and end with it.
+    // The commands that it started die with it.
     if (summarise(id)?.status === "running") process.kill(pid, "SIGKILL");
     await hasEnded();
   }

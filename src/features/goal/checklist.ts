@@ -32,7 +32,8 @@ const STRUCK_OUT = /^~~(?:(?!~~)[\s\S])+~~(?:\s*$|\s*[-–—(:\n])/;
 
 /** The open items of a Markdown list, each with the lines beneath it. */
 export function readChecklist(markdown: string, failAt: FailAt): ChecklistTask[] {
-  const tokens = new Lexer().blockTokens(withoutMetadata(markdown, failAt).replace(LOOSE_BULLET, "$1- "));
+  const lines = withoutMetadata(markdown, failAt).replace(LOOSE_BULLET, "$1- ").split("\n");
+  const tokens = new Lexer().blockTokens(lines.map((line) => line.trimEnd()).join("\n"));
   const lists = findLists(tokens, 1).map((list) => list.flatMap(flattenGroups));
   // Beside a checklist, a list with no checkboxes is only notes.
   const checklists = lists.filter((list) => list.some(hasBox));

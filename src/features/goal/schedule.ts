@@ -1,4 +1,4 @@
-// The scheduling rule. It is also the body of the Temporal workflow, so it uses no clock, no chance and no module.
+// Schedules a goal's tasks. This also runs inside the Temporal workflow, so it must be deterministic and import no code.
 import type { TaskState } from "../../core/events.ts";
 import type { TreeId } from "../../core/trees.ts";
 
@@ -12,17 +12,17 @@ export interface TaskResult extends TaskState {
   tree?: TreeId;
 }
 
-/** What the schedule has others do. A task that goes wrong is a result, not an exception. */
+/** Does the work for the scheduler. A task that goes wrong is a result, not an exception. */
 export interface Executor<Task extends ScheduledTask> {
   run(task: Task, from: TreeId, needed: TaskResult[]): Promise<TaskResult>;
   merge(base: TreeId, ours: TreeId, theirs: TreeId): Promise<TreeId | undefined>;
   /** Why no more tasks may begin, if none may. */
   refusal(): string | undefined;
-  /** Hears how each task ended, merged ones in the order of their merging. */
+  /** Called with each result. Merged tasks are reported in merge order. */
   settle(result: TaskResult): void;
 }
 
-export interface Outset {
+export interface ScheduleState {
   tree: TreeId;
   /** The tasks whose work `tree` already holds. */
   done: TaskResult[];
@@ -32,11 +32,11 @@ export interface Outset {
 /** Does each task once those that it needs are merged, `jobs` at a time. Returns the merged tree. */
 export async function schedule<Task extends ScheduledTask>(
   tasks: Task[],
-  outset: Outset,
+  state: ScheduleState,
   executor: Executor<Task>,
 ): Promise<TreeId> {
-  const results = new Map(outset.done.map((result) => [result.id, result]));
-  let trunk = outset.tree;
+  const results = new Map(state.done.map((result) => [result.id, result]));
+  let trunk = state.tree;
   let merging: Promise<unknown> = Promise.resolve();
 
   function settle(result: TaskResult): void {
@@ -50,7 +50,7 @@ export async function schedule<Task extends ScheduledTask>(
     const first = await executor.run(task, from, needed);
     const { tree } = first;
     if (!tree) return settle(first);
-    const landing = merging.then(async () => {
+    const merge = merging.then(async () => {
       const merged = trunk === from ? tree : await executor.merge(from, trunk, tree);
       // Nothing else merges while a task is redone, so it cannot conflict twice.
       const result = merged ? first : await executor.run(task, trunk, needed);
@@ -58,8 +58,8 @@ export async function schedule<Task extends ScheduledTask>(
       settle(to ? { ...result, step: { from: trunk, to } } : result);
       trunk = to ?? trunk;
     });
-    merging = landing;
-    await landing;
+    merging = merge;
+    await merge;
   }
 
   const running = new Map<string, Promise<unknown>>();
@@ -67,9 +67,9 @@ export async function schedule<Task extends ScheduledTask>(
   while (waiting.size + running.size > 0) {
     for (const task of waiting) {
       const { id, needs } = task;
-      const lacking = needs.find((need) => results.has(need) && !results.get(need)?.step);
-      const reason = lacking === undefined ? executor.refusal() : `It needs ${lacking}.`;
-      if (!reason && (running.size >= outset.jobs || !needs.every((need) => results.has(need)))) continue;
+      const failedNeed = needs.find((need) => results.has(need) && !results.get(need)?.step);
+      const reason = failedNeed === undefined ? executor.refusal() : `It needs ${failedNeed}.`;
+      if (!reason && (running.size >= state.jobs || !needs.every((need) => results.has(need)))) continue;
       waiting.delete(task);
       if (reason) settle({ id, status: "skipped", reason });
       else
@@ -83,7 +83,7 @@ export async function schedule<Task extends ScheduledTask>(
   return trunk;
 }
 
-/** Each task after all that it needs. Tasks on or behind a cycle are left out. */
+/** Topological order. Tasks on or chainLengths a cycle are left out. */
 export function inOrder<Task extends ScheduledTask>(tasks: Task[]): Task[] {
   const unmet = new Map(tasks.map((task) => [task, task.needs.length]));
   const dependants = new Map(tasks.map(({ id }) => [id, [] as Task[]]));
@@ -98,12 +98,12 @@ export function inOrder<Task extends ScheduledTask>(tasks: Task[]): Task[] {
   return ordered;
 }
 
-/** The longest chain of tasks that wait on one another bounds the whole, so its head goes first. */
+/** The longest chain of dependent tasks bounds the total time, so it starts first. */
 function longestChainFirst<Task extends ScheduledTask>(tasks: Task[]): Task[] {
-  const behind = new Map<string, number>();
-  const chain = (id: string): number => behind.get(id) ?? 0;
+  const chainLengths = new Map<string, number>();
+  const chain = (id: string): number => chainLengths.get(id) ?? 0;
   const ordered = inOrder(tasks);
   for (const { id, needs } of ordered.toReversed())
-    for (const need of needs) behind.set(need, Math.max(chain(need), chain(id) + 1));
+    for (const need of needs) chainLengths.set(need, Math.max(chain(need), chain(id) + 1));
   return ordered.sort((one, other) => chain(other.id) - chain(one.id));
 }

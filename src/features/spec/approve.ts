@@ -28,11 +28,11 @@ export async function approveSpec(cwd: string, request: ApprovalRequest): Promis
   const review = reviewOf(repository, design);
   const withoutReview = review?.verdict !== "approve";
   if (withoutReview && !request.withoutReview) {
-    const why = review ? `The review of ${file} has findings. Mend them` : `${file} is unreviewed as it is now`;
+    const why = review ? `The review of ${file} has findings. Fix them` : `${file} is unreviewed as it is now`;
     const fix = `run \`pawl spec review ${shellQuote(request.file)}\`, or override with --without-review`;
     return { file, approved: false, reason: `${why}: ${fix}.` };
   }
-  const by = request.by ?? (await approver(repository));
+  const by = request.by ?? (await gitIdentity(repository));
   const approval = { sha256, by, at: new Date().toISOString(), review, withoutReview };
   const lock = worktreeFile(repository, "approvals.lock");
   const record = await withLock(lock, async () => storeApproval(repository, file, approval));
@@ -46,7 +46,7 @@ export async function checkSpecs(cwd: string, files: readonly string[]): Promise
   return files.map((file) => checkFile(repository, designPath(repository, file)));
 }
 
-async function approver({ root }: Repository): Promise<string> {
+async function gitIdentity({ root }: Repository): Promise<string> {
   const git = Git.user(root);
   const [name, email] = await Promise.all(
     ["user.name", "user.email"].map((key) => git.text(["config", "--get", key], { allow: [1] })),

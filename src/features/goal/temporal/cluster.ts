@@ -14,7 +14,7 @@ export interface Cluster {
 
 const SHARED = ["test", "junit", "lint", "scope", "known_failing", "private_terms", "attempts"] as const;
 
-/** What workers are told of a goal. Lanes, keys and the sandbox are each worker's own. */
+/** What workers are seen of a goal. Lanes, keys and the sandbox are each worker's own. */
 export interface WorkerJob {
   tasks: GoalTask[];
   orders: Orders;
@@ -25,7 +25,7 @@ export interface WorkerJob {
   subdir: string;
 }
 
-/** Those settings and no others, also where they are unset, so that a worker's own do not show through. */
+/** Includes unset settings too, so that they override the worker's own. */
 export function sharedSettings(from: WorkerJob["settings"]): WorkerJob["settings"] {
   return Object.fromEntries(SHARED.map((key) => [key, from[key]])) as WorkerJob["settings"];
 }

@@ -1,4 +1,4 @@
-// The goal's own side of Temporal: it hands out the tasks, and copies what the workers do into its log and its store.
+// The goal's side of Temporal: starts the workflow, and copies the workers' results into the goal's log and store.
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Client, Connection } from "@temporalio/client";
 import { explain, PawlError } from "../../../core/errors.ts";
@@ -11,19 +11,19 @@ import { type GoalReport, type GoalRequest, runGoal } from "../goal.ts";
 import type { TaskResult } from "../schedule.ts";
 import { jobsFor, type Workload } from "../workload.ts";
 import { type Cluster, notInstalled, sharedSettings, unreachable, type WorkerJob } from "./cluster.ts";
-import { addressOf, GitTransport } from "./git-transport.ts";
-import type { Commission, Sealed } from "./workflow.ts";
+import { GitTransport, remoteUrl } from "./git-transport.ts";
+import type { TaskUpdate, WorkflowInput } from "./workflow.ts";
 
-interface Line {
+interface Session {
   connection: Connection;
   client: Client;
-  courierOf(goal: string, base: string): GitTransport;
+  transportFor(goal: string, base: string): GitTransport;
 }
 
 const POLL_MS = 1000;
 const QUERY_MS = 15_000;
 
-const workflowOf = (goal: string): string => `pawl-${goal}`;
+const workflowId = (goal: string): string => `pawl-${goal}`;
 
 /** `runGoal`, with its tasks done by `pawl worker`. */
 export async function runGoalOnWorkers(
@@ -33,50 +33,51 @@ export async function runGoalOnWorkers(
   cluster: Cluster,
 ): Promise<GoalReport> {
   const sdk = await import("@temporalio/client").catch(notInstalled);
-  const address = await addressOf(project.store, cluster.remote);
+  const address = await remoteUrl(project.store, cluster.remote);
   const connection = await sdk.Connection.connect({ address: cluster.temporal }).catch(() => unreachable(cluster));
-  const line: Line = {
+  const session: Session = {
     connection,
     client: new sdk.Client({ connection, namespace: cluster.namespace }),
-    courierOf: (goal, base) => new GitTransport(project.store, address, { goal, base }),
+    transportFor: (goal, base) => new GitTransport(project.store, address, { goal, base }),
   };
   try {
-    const earlier = [...(request.earlier ?? []), ...(await doneMeanwhile(line, caller))];
-    const dispatch = (run: RunContext, workload: Workload): Promise<void> => handOut(line, cluster, run, workload);
+    const earlier = [...(request.earlier ?? []), ...(await recoverWorkflow(session, caller))];
+    const dispatch = (run: RunContext, workload: Workload): Promise<void> =>
+      runWorkflow(session, cluster, run, workload);
     return await runGoal(project, caller, { ...request, earlier, dispatch });
   } finally {
     await connection.close();
   }
 }
 
-async function handOut(line: Line, { queue }: Cluster, run: RunContext, workload: Workload): Promise<void> {
+async function runWorkflow(session: Session, { queue }: Cluster, run: RunContext, workload: Workload): Promise<void> {
   const { tasks, tree, done, settle } = workload;
-  // An approval is this machine's to check. The planner has read the design, and the whole is judged against it.
+  // Only this machine can check an approval. The planner has read the design, and the whole is judged against it.
   const orders = { ...workload.orders, job: { ...workload.orders.job, spec: undefined } };
-  const route = { goal: run.id, base: tree };
-  const courier = line.courierOf(route.goal, route.base);
+  const key = { goal: run.id, base: tree };
+  const transport = session.transportFor(key.goal, key.base);
   const { budgets } = run.config;
   const settings = sharedSettings(run.config);
   const subdir = testFolder(run);
   const spent = run.budget.spending;
   try {
-    await courier.send(tree);
-    const commission: Commission = {
-      ...{ route, tree, jobs: jobsFor(run.config) },
-      brief: await courier.sendNote({ tasks, orders, settings, subdir, done } satisfies WorkerJob),
+    await transport.send(tree);
+    const input: WorkflowInput = {
+      ...{ key, tree, jobs: jobsFor(run.config) },
+      job: await transport.sendJson({ tasks, orders, settings, subdir, done } satisfies WorkerJob),
       tasks: tasks.map(({ id, needs }) => ({ id, needs })),
       done: done.map(({ id, status, step }) => ({ id, status, step })),
-      allowance: {
+      budget: {
         turns: budgets.turns - spent.requests,
         tokens: budgets.tokens - spent.inputTokens - spent.outputTokens,
         cost: budgets.cost - spent.cost,
       },
     };
-    const workflow = await line.client.workflow
+    const workflow = await session.client.workflow
       .start("goal", {
-        workflowId: workflowOf(run.id),
+        workflowId: workflowId(run.id),
         taskQueue: queue,
-        args: [commission],
+        args: [input],
         workflowExecutionTimeout: Math.max(1000, run.budget.deadline - Date.now()),
       })
       .catch((error: Error) => {
@@ -86,17 +87,18 @@ async function handOut(line: Line, { queue }: Cluster, run: RunContext, workload
         );
       });
     run.emit({ type: "ready" });
-    run.emit({ type: "note", text: `Workflow ${workflowOf(run.id)} waits for workers on queue ${queue}.` });
-    const finished = line.connection.withAbortSignal(run.signal, () => workflow.result() as Promise<Sealed[]>);
+    run.emit({ type: "note", text: `Workflow ${workflowId(run.id)} waits for workers on queue ${queue}.` });
+    const finished = session.connection.withAbortSignal(run.signal, () => workflow.result() as Promise<TaskUpdate[]>);
     try {
-      for (let told = 0, all: Sealed[] | undefined; !all; ) {
+      for (let seen = 0, all: TaskUpdate[] | undefined; !all; ) {
         all = await Promise.race([finished, sleep(POLL_MS, undefined)]);
         // Only a worker can answer, and there may be none for a while.
-        for (const item of all?.slice(told) ?? (await newsOf(line, run.id, told, run.signal).catch(() => []))) {
+        for (const item of all?.slice(seen) ??
+          (await queryUpdates(session, run.id, seen, run.signal).catch(() => []))) {
           if (item.usage) run.budget.charge(item.usage, item.usage.requests);
           else if (item.status === "running") run.emit({ type: "task", ...item });
-          else settle(await unseal(courier, item));
-          told += 1;
+          else settle(await fetchResult(transport, item));
+          seen += 1;
         }
       }
     } catch (error) {
@@ -105,38 +107,44 @@ async function handOut(line: Line, { queue }: Cluster, run: RunContext, workload
       throw error;
     }
   } finally {
-    await courier.clear().catch((error) => {
+    await transport.clear().catch((error) => {
       run.emit({ type: "warning", text: `refs/pawl/${run.id} is still on the remote: ${explain(error)}` });
     });
   }
 }
 
-/** A workflow goes on when the goal's process dies. This ends it, and takes in what it did. */
-async function doneMeanwhile(line: Line, { continues, signal, emit }: Caller & Origin): Promise<TaskState[]> {
+/** A workflow outlives the goal's process. This ends it, and fetches the tasks that it merged. */
+async function recoverWorkflow(session: Session, { continues, signal, emit }: Caller & Origin): Promise<TaskState[]> {
   const dead = continues ? summarise(continues) : undefined;
   if (dead?.status !== "died" || !dead.start) return [];
-  const workflow = line.client.workflow.getHandle(workflowOf(dead.id));
+  const workflow = session.client.workflow.getHandle(workflowId(dead.id));
   try {
-    const merged = (await newsOf(line, dead.id, 0, signal)).filter(({ step }) => step);
-    const courier = line.courierOf(dead.id, merged[0]?.step?.from ?? dead.start);
+    const updates = await queryUpdates(session, dead.id, 0, signal).finally(() =>
+      workflow.terminate("Another run continues the goal.").catch(() => {}),
+    );
+    const merged = updates.filter(({ step }) => step);
+    const transport = session.transportFor(dead.id, merged[0]?.step?.from ?? dead.start);
     const results: TaskResult[] = [];
-    for (const item of merged) results.push(await unseal(courier, item));
-    await workflow.terminate("The goal was taken up by another run.").catch(() => {});
-    await courier.clear();
+    for (const item of merged) results.push(await fetchResult(transport, item));
+    await transport.clear();
     return results;
   } catch (error) {
-    emit({ type: "warning", text: `What workflow ${workflowOf(dead.id)} did cannot be had: ${explain(error)}` });
-    await workflow.terminate("The goal was taken up by another run.").catch(() => {});
+    emit({ type: "warning", text: `The results of workflow ${workflowId(dead.id)} are lost: ${explain(error)}` });
     return [];
   }
 }
 
-function newsOf({ connection, client }: Line, goal: string, from: number, signal: AbortSignal): Promise<Sealed[]> {
-  const patience = AbortSignal.any([signal, AbortSignal.timeout(QUERY_MS)]);
-  return connection.withAbortSignal(patience, () => client.workflow.getHandle(workflowOf(goal)).query("news", from));
+function queryUpdates(
+  { connection, client }: Session,
+  goal: string,
+  from: number,
+  signal: AbortSignal,
+): Promise<TaskUpdate[]> {
+  const timeout = AbortSignal.any([signal, AbortSignal.timeout(QUERY_MS)]);
+  return connection.withAbortSignal(timeout, () => client.workflow.getHandle(workflowId(goal)).query("updates", from));
 }
 
-async function unseal(courier: GitTransport, { note, ...result }: Sealed): Promise<TaskResult> {
-  if (result.step) await courier.receive(result.step.to);
-  return { ...(note && (await courier.receiveNote<TaskResult>(note))), ...result };
+async function fetchResult(transport: GitTransport, { note, ...result }: TaskUpdate): Promise<TaskResult> {
+  if (result.step) await transport.receive(result.step.to);
+  return { ...(note && (await transport.receiveJson<TaskResult>(note))), ...result };
 }

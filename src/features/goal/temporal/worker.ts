@@ -9,41 +9,46 @@ import type { TaskResult } from "../schedule.ts";
 import { doTask } from "../task.ts";
 import { jobsFor } from "../workload.ts";
 import { type Cluster, notInstalled, sharedSettings, unreachable, type WorkerJob } from "./cluster.ts";
-import { addressOf, GitTransport } from "./git-transport.ts";
-import type { Activities, Sealed } from "./workflow.ts";
+import { GitTransport, remoteUrl } from "./git-transport.ts";
+import type { Activities, TaskInput, TaskUpdate } from "./workflow.ts";
 
 const HEARTBEAT_MS = 1000;
 
-/** `pawl worker`: does tasks until the caller gives up. One that is under way then goes to another worker. */
+/** `pawl worker`: runs tasks until it is stopped. An unfinished task then goes to another worker. */
 export async function serveTasks(project: Project, caller: Caller, cluster: Cluster): Promise<{ tasks: number }> {
   const [sdk, activity] = await Promise.all([import("@temporalio/worker"), import("@temporalio/activity")]).catch(
     notInstalled,
   );
   const { store, config } = project;
-  const address = await addressOf(store, cluster.remote);
+  const address = await remoteUrl(store, cluster.remote);
   const { slots } = await connect(resolveLane(config.lanes, "author"), caller).facts(caller.signal);
   let tasks = 0;
 
   const activities: Activities = {
-    async runTask(job) {
-      const unwanted = new AbortController();
-      const giveUp = (): void => unwanted.abort(new Halt("interrupt", "The goal no longer wants this task."));
-      activity.cancellationSignal().addEventListener("abort", giveUp);
-      const signal = AbortSignal.any([unwanted.signal, caller.signal]);
-      const pulse = setInterval(() => activity.heartbeat(), HEARTBEAT_MS);
+    async runTask(input) {
+      const cancelled = new AbortController();
+      const cancel = (): void => cancelled.abort(new Halt("interrupt", "The goal no longer wants this task."));
+      activity.cancellationSignal().addEventListener("abort", cancel);
+      const signal = AbortSignal.any([cancelled.signal, caller.signal]);
+      const heartbeat = setInterval(() => activity.heartbeat(), HEARTBEAT_MS);
       try {
-        const sealed = await runTask(project, { ...caller, signal }, new GitTransport(store, address, job.route), job);
+        const update = await runTask(
+          project,
+          { ...caller, signal },
+          new GitTransport(store, address, input.key),
+          input,
+        );
         tasks += 1;
-        return sealed;
+        return update;
       } finally {
-        clearInterval(pulse);
+        clearInterval(heartbeat);
       }
     },
-    async mergeTrees(route, ...trees) {
-      const courier = new GitTransport(store, address, route);
-      for (const tree of trees) await courier.receive(tree);
+    async mergeTrees(key, ...trees) {
+      const transport = new GitTransport(store, address, key);
+      for (const tree of trees) await transport.receive(tree);
       const merged = await store.merge(...trees);
-      return merged && courier.send(merged);
+      return merged && transport.send(merged);
     },
   };
 
@@ -71,17 +76,17 @@ export async function serveTasks(project: Project, caller: Caller, cluster: Clus
 async function runTask(
   project: Project,
   caller: Caller,
-  courier: GitTransport,
-  { brief, allowance, id, from, notes }: Parameters<Activities["runTask"]>[0],
-): Promise<Sealed> {
-  const { tasks, orders, settings, subdir, done } = await courier.receiveNote<WorkerJob>(brief);
+  transport: GitTransport,
+  { job, budget, id, from, notes }: TaskInput,
+): Promise<TaskUpdate> {
+  const { tasks, orders, settings, subdir, done } = await transport.receiveJson<WorkerJob>(job);
   const task = tasks.find((one) => one.id === id);
   if (!task) throw new Error(`The goal has no task ${id}.`);
-  await courier.receive(from);
+  await transport.receive(from);
   const needed = done.filter((result) => task.needs.includes(result.id));
-  for (const note of notes) needed.push(await courier.receiveNote<TaskResult>(note));
+  for (const note of notes) needed.push(await transport.receiveJson<TaskResult>(note));
 
-  const budgets = { ...orders.budgets, ...allowance };
+  const budgets = { ...orders.budgets, ...budget };
   const here: Project = {
     ...project,
     repository: { ...project.repository, subdir },
@@ -99,5 +104,5 @@ async function runTask(
   if (!result) throw new Error(reason);
   caller.emit({ type: "task", ...result });
   const { status, tree } = result;
-  return { id, status, usage, tree: tree && (await courier.send(tree)), note: await courier.sendNote(result) };
+  return { id, status, usage, tree: tree && (await transport.send(tree)), note: await transport.sendJson(result) };
 }
