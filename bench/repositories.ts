@@ -12,8 +12,8 @@ import { inlineTests } from "../src/gates/yardstick/inline.ts";
 import { byParts } from "../src/gates/yardstick/parts.ts";
 import { type LogEntry, readLog } from "../src/run/log/log.ts";
 import { ProjectFiles } from "../src/testing/project.ts";
-import { reach } from "../src/testing/reach.ts";
-import { runnersOf } from "../src/testing/runners/table.ts";
+import { traceCommand } from "../src/testing/reach.ts";
+import { runnersIn } from "../src/testing/runners/table.ts";
 import { AUTHOR, all, edit, scriptedModel, write } from "../test/support/model.ts";
 import { writeReceipt } from "./support/receipt.ts";
 
@@ -122,7 +122,7 @@ async function play(folder: string, place: string, task?: string): Promise<Row> 
       from: subfolder.join("/") || ".",
       task,
       files: paths("ls-files").length,
-      runners: suite && runnersOf(reach(files, suite.command, suite.cwd).commands),
+      runners: suite && runnersIn(traceCommand(files, suite.command, suite.cwd).commands),
       command: suite?.command,
       tests: baseline && baseline.passed + baseline.failed + baseline.skipped,
       failing: baseline?.failed,

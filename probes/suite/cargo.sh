@@ -1,10 +1,9 @@
 # Sourced by shim.sh: has Cargo start each test program through libtest.sh.
 case " $1 $2 " in
   " test "* | " t "* | " +"*" test ") ;;
-  *) exec "$real" "$@" ;;
+  *) return 0 ;;
 esac
-unset PAWL_PROBES
-report=$probes/reports/$(date +%s)-$$
+begin
 
 flags=1
 for word; do

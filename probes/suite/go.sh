@@ -1,7 +1,7 @@
 # Sourced by shim.sh: has `go test` write its events to a report.
-[ "$1" = test ] || exec "$real" "$@"
-unset PAWL_PROBES
-report=$probes/reports/$(date +%s)-$$.go
+[ "$1" = test ] || return 0
+begin
+report=$report.go
 
 run=
 [ -f "$probes/only.go-tests" ] && run=-run=$(cat "$probes/only.go-tests")

@@ -1,6 +1,6 @@
 // Listens to Mocha's runner, beside whatever reporter the project uses.
 const path = require("node:path");
-const { claim, failure, only, record, rewriteArguments } = require("./record.cjs");
+const { disableNestedProbes, failure, only, record, rewriteArguments } = require("./record.cjs");
 
 exports.attach = (program) => {
   rewriteArguments(/^(-[bwp]|--(bail|watch|parallel))(=|$)/, ["--no-bail", "--no-watch", "--no-parallel"]);
@@ -12,7 +12,7 @@ exports.attach = (program) => {
   // Mocha itself gives up at the first file that does not load.
   Mocha.prototype.loadFilesAsync = async function (...options) {
     Mocha.prototype.loadFilesAsync = loadFilesAsync;
-    claim();
+    disableNestedProbes();
     record();
     const { files } = this;
     for (const file of files) {
@@ -32,7 +32,7 @@ exports.attach = (program) => {
 
   Mocha.Runner.prototype.run = function (done, ...options) {
     Mocha.Runner.prototype.run = run;
-    claim();
+    disableNestedProbes();
     prepare(this.suite);
     listen(this);
     return run.call(this, (failures) => done?.(failures + unloaded), ...options);

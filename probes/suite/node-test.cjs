@@ -1,10 +1,10 @@
 // Listens to node:test's event stream in the process that runs the tests. A --test-reporter would clash with the
-// project's own, and would hear nothing from a file that exits or loops before its events are flushed.
+// project's own, and would get no events from a file that exits or loops before its events are flushed.
 const fs = require("node:fs");
 const path = require("node:path");
 const { Readable } = require("node:stream");
 const { pathToFileURL } = require("node:url");
-const { claim, ends, failure, only, record } = require("./record.cjs");
+const { disableNestedProbes, truncate, failure, only, record } = require("./record.cjs");
 
 exports.attach = (program) => {
   const isCommand = process.execArgv.includes("--test");
@@ -13,7 +13,7 @@ exports.attach = (program) => {
   if (isCommand) record();
   const isChild = process.env.NODE_TEST_CONTEXT && process.ppid === Number(process.env.PAWL_TEST_PARENT);
   if (isChild && only && !only.includes(program)) process.exit(0);
-  if (isChild) claim();
+  if (isChild) disableNestedProbes();
 
   const canSpawn = !isChild && !/isolation[= ]none/.test(process.execArgv.join(" "));
   let listeners;
@@ -61,7 +61,7 @@ function watchFiles() {
   const note = (data, line) => isFile(data) && record({ key: data.file, file: data.file, unloaded: true, ...line });
   return {
     "test:stderr": ({ file, message }) =>
-      errors.set(path.resolve(file), ends((errors.get(path.resolve(file)) ?? "") + message)),
+      errors.set(path.resolve(file), truncate((errors.get(path.resolve(file)) ?? "") + message)),
     "test:dequeue": (data) => note(data, { status: "running" }),
     "test:complete": (data) => note(data, { status: "void" }),
     "test:fail": (data) => note(data, { status: "fail", message: errors.get(data.file) ?? data.details.error.message }),
@@ -69,7 +69,7 @@ function watchFiles() {
 }
 
 function watchTests(entry) {
-  claim();
+  disableNestedProbes();
   const begun = [];
   const reported = [];
   const enclosing = [];
@@ -88,16 +88,16 @@ function watchTests(entry) {
     const { type, error } = data.details;
     const test = { key, file: entry ?? data.file, name: fullName(reported, data) };
     const isGroup = type === "suite" || isFile(data);
-    const isWaived = [data.skip, data.todo].some((mark) => mark !== undefined && mark !== false);
-    if (isGroup && (isWaived || !error || error.failureType === "subtestsFailed")) record({ key, status: "void" });
-    else if (isWaived) record({ ...test, status: "skip" });
+    const isSkipped = [data.skip, data.todo].some((mark) => mark !== undefined && mark !== false);
+    if (isGroup && (isSkipped || !error || error.failureType === "subtestsFailed")) record({ key, status: "void" });
+    else if (isSkipped) record({ ...test, status: "skip" });
     else record({ ...test, status, unloaded: isGroup, ...(error && failure(error.cause ?? error)) });
   }
 
   return {
     "test:dequeue": (data) => {
       const test = { key: count++, file: entry ?? data.file, name: fullName(begun, data), status: "running" };
-      // Until it ends, a group cannot be told from a test, so the innermost one stands for them all.
+      // A group looks like a test until it ends, so only the innermost one is reported as running.
       const parent = enclosing[data.nesting - 1];
       enclosing[data.nesting] = test;
       if (parent && !ended.has(parent.key)) record({ ...parent, unloaded: true });

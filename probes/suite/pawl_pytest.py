@@ -46,7 +46,7 @@ class Reporter:
     def __init__(self, root):
         self.root = root
         self.report = Report()
-        self.verdicts = {}
+        self.statuses = {}
 
     def record(self, nodeid, **line):
         file, _, name = nodeid.partition("::")
@@ -76,23 +76,23 @@ class Reporter:
             self.record(report.nodeid, key="collect " + report.nodeid, status="fail", unloaded=True, **explain(report))
 
     def pytest_runtest_logstart(self, nodeid):
-        self.verdicts.pop(nodeid, None)
+        self.statuses.pop(nodeid, None)
         self.record(nodeid, status="running")
 
     def pytest_runtest_logreport(self, report):
-        # Set-up, each subtest, the call and tear-down all report, and the first failure stands.
-        if self.verdicts.get(report.nodeid) == "fail":
+        # Set-up, each subtest, the call and tear-down all report, and the first failure counts.
+        if self.statuses.get(report.nodeid) == "fail":
             return
         is_subtest = hasattr(report, "context")
         if report.failed:
-            self.verdicts[report.nodeid] = "fail"
+            self.statuses[report.nodeid] = "fail"
             self.record(report.nodeid, status="fail", **explain(report))
         elif report.when == "teardown":
-            self.record(report.nodeid, status=self.verdicts.get(report.nodeid, "running"))
+            self.record(report.nodeid, status=self.statuses.get(report.nodeid, "running"))
         elif not is_subtest and (report.skipped or hasattr(report, "wasxfail")):
-            self.verdicts[report.nodeid] = "skip"
+            self.statuses[report.nodeid] = "skip"
         elif not is_subtest and report.passed and report.when == "call":
-            self.verdicts[report.nodeid] = "pass"
+            self.statuses[report.nodeid] = "pass"
 
 
 def explain(report):

@@ -23,14 +23,14 @@ class Report:
 
     def record(self, **line):
         """A line replaces the earlier one with its key."""
-        bounded = {field: ends(value) for field, value in line.items()}
+        bounded = {field: truncate(value) for field, value in line.items()}
         self.file.write((dumps(dict(bounded, cwd=self.cwd)) + "\n").encode())
 
     def wants(self, file):
         return self.only is None or file in self.only
 
 
-def ends(text):
+def truncate(text):
     if isinstance(text, str) and len(text) > 2 * KEPT:
         return text[:KEPT] + "\n…\n" + text[-KEPT:]
     return text

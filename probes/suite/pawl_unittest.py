@@ -1,4 +1,4 @@
-"""Makes unittest's own runner, which Django's also is, report each test."""
+"""Makes unittest's runner, which Django also uses, report each test."""
 
 import os
 import re
@@ -67,7 +67,7 @@ def describe(test):
         file = module_file(module)
         if file and os.path.basename(file) != "__init__.py":
             return {"file": file, "name": "", "unloaded": True}
-        # Discovery imports every package, and the tests that one holds back may lie anywhere.
+        # Discovery imports every package, so one that fails to import may hide tests anywhere.
         return {"file": os.getcwd(), "name": "import " + module, "unloaded": True}
     if kind.__name__ == "_ErrorHolder":
         # A fixture of a class or module failed: "setUpClass (module.Class)".

@@ -12,11 +12,11 @@ let descriptor;
 /** A line replaces the earlier one with its key. With no line, this only shows that a runner started. */
 function record(line = {}) {
   descriptor ??= openSync(report, "a");
-  const bounded = { ...line, name: ends(line.name), message: ends(line.message), stack: ends(line.stack) };
+  const bounded = { ...line, name: truncate(line.name), message: truncate(line.message), stack: truncate(line.stack) };
   writeSync(descriptor, `${stringify({ ...bounded, cwd })}\n`);
 }
 
-function ends(text) {
+function truncate(text) {
   return text?.length > 2 * KEPT ? `${text.slice(0, KEPT)}\n…\n${text.slice(-KEPT)}` : text;
 }
 
@@ -31,7 +31,7 @@ function failure(error) {
   const diff = error.diff?.includes?.("\n") ? error.diff : undefined;
   const values = diff ?? (isBare ? `expected: ${show(error.expected)}\nactual: ${show(error.actual)}` : "");
   const stack = String(error.stack ?? "");
-  // A syntax error's place stands before its name.
+  // A syntax error's location comes before its name.
   const place = error.name === "SyntaxError" ? stack.slice(0, Math.max(0, stack.indexOf("SyntaxError"))) : "";
   return {
     message: `${place}${error.name ?? "Error"}: ${error.message}\n${values}`,
@@ -40,7 +40,7 @@ function failure(error) {
 }
 
 /** Keeps the probes out of any runner that the tests themselves start. */
-function claim() {
+function disableNestedProbes() {
   delete process.env.PAWL_PROBES;
 }
 
@@ -57,4 +57,4 @@ const onlyList = path.join(__dirname, "only.json");
 /** The absolute paths of the test files to run, or undefined for all. */
 const only = fs.existsSync(onlyList) ? JSON.parse(fs.readFileSync(onlyList, "utf8")) : undefined;
 
-module.exports = { claim, ends, failure, only, record, rewriteArguments };
+module.exports = { disableNestedProbes, truncate, failure, only, record, rewriteArguments };

@@ -1,5 +1,7 @@
 #!/bin/sh
-# Stands first on PATH under the names of several programs, so that it is reached from behind any script.
+# Linked into a folder at the front of PATH under the name of each wrapped program, so it works behind any script.
+# It runs the adapters' wrapper code, which can use "$@", $real (the program), $probes (the run's folder), `begin` and
+# `finish`. If that code does not exit, the real program runs.
 name=${0##*/}
 bin=${0%/*}
 
@@ -27,32 +29,19 @@ export PAWL_CALL="$call"
 
 probes=$PAWL_PROBES
 
-# Ends a runner with its exit code. If it has reported, the code goes to Pawl instead, so that `a && b` reaches b.
+# Exits with a runner's code. If the runner has reported, Pawl gets the code instead, so that `a && b` reaches b.
 finish() {
   set -- "$1" "$probes"/reports/*
   [ "$1" != 0 ] && [ -e "$2" ] && [ -z "$PAWL_AS_WRITTEN" ] && echo "$1" >"$probes/exit-code" && exit 0
   exit "$1"
 }
 
-case $name in
-  go | cargo | mvn) . "$probes/$name.sh" ;;
-  # A script may have set these variables afresh.
-  node)
-    case $NODE_OPTIONS in
-      *"$probes"*) ;;
-      *) export NODE_OPTIONS="$PAWL_NODE_OPTIONS $NODE_OPTIONS" ;;
-    esac ;;
-  *)
-    case $PYTHONPATH in
-      *"$probes"*) ;;
-      *) export PYTHONPATH="$PAWL_PYTHONPATH${PYTHONPATH:+:$PYTHONPATH}" ;;
-    esac ;;
-esac
+# Call when this is a test run. Sets $report, to which the wrapper adds an extension, and unsets PAWL_PROBES so that
+# a runner started by a test is left alone.
+begin() {
+  unset PAWL_PROBES
+  report=$probes/reports/$(date +%s)-$$
+}
 
-case "/$name $* " in
-  "/node"*" --test "* | */jest\ * | */jest.js\ * | */vitest\ * | */vitest.mjs\ * | */mocha\ * | */mocha.js\ * | */_mocha\ * | \
-    */pytest\ * | *" -m pytest "* | *" run pytest "* | *" -m unittest "* | *"manage.py test "*)
-    "$real" "$@"
-    finish $? ;;
-esac
+. "$probes/wrappers/$name"
 exec "$real" "$@"

@@ -23,7 +23,7 @@ export default class Reporter {
   }
 
   onFinished(_, errors = []) {
-    // Withdrawn and written again, each test takes its place in the order of its file, whichever ended first.
+    // Rewrite every record, so that tests are in file order and not in the order that they ended.
     for (const task of this.state.getFiles().flatMap(descendants)) {
       record({ key: task.id, status: "void" });
       report(task);

@@ -1,10 +1,10 @@
 const path = require("node:path");
-const { claim, only, rewriteArguments } = require("./record.cjs");
+const { disableNestedProbes, only, rewriteArguments } = require("./record.cjs");
 
 const UNWANTED = /^(-[uw]|--(bail|watch|update|changed|ui|run|(no-)?cache))(=|$)/;
 
 exports.attach = () => {
-  claim();
+  disableNestedProbes();
   if (/^(watch|dev)$/.test(process.argv[2])) process.argv[2] = "run";
   const reporters = [path.join(__dirname, "vitest-reporter.mjs")];
   if (!process.argv.some((word) => word.startsWith("--reporter"))) reporters.push("default");

@@ -8,6 +8,8 @@ export interface TestResult {
   status: "pass" | "fail" | "skip";
   /** Set when this stands for a whole file or package that did not load or compile. */
   unloaded?: true;
+  /** Set when it was still running as time ran out. */
+  timedOut?: true;
   /** For a failure: the assertion or error, in a few lines. */
   message?: string;
   /** For a failure: its places in the repository's own files, innermost first. */
@@ -27,9 +29,13 @@ export interface SuiteRun {
   /** The command failed apart from its runners: in a build, a type check or a coverage threshold, say. */
   stepFailed?: boolean;
   timedOut: boolean;
+  /** It timed out because results stopped arriving, and not because the suite is long. */
+  hung?: boolean;
   /** The head and tail of what the command printed. */
   output: string;
   milliseconds: number;
+  /** What each instrument collected, by its name. */
+  collected?: Record<string, unknown>;
 }
 
 /** One complaint of a linter or type checker. */

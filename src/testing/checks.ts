@@ -1,9 +1,11 @@
 import fs from "node:fs";
 import path from "node:path";
 import type { Site } from "../core/site.ts";
-import { homeOf, packageManager } from "./detect.ts";
+import { packageManager, workingFolder } from "./detect.ts";
 import { ProjectFiles, upwards } from "./project.ts";
-import { reach } from "./reach.ts";
+import { traceCommand } from "./reach.ts";
+import type { Linter } from "./runners/adapter.ts";
+import { MANIFESTS, RUNNERS } from "./runners/table.ts";
 
 export interface LintCheck {
   kind: "lint" | "types";
@@ -11,38 +13,17 @@ export interface LintCheck {
   cwd: string;
 }
 
-interface Tool {
-  kind: LintCheck["kind"];
-  command: string;
-  /** The names of its own configuration files. */
-  files: RegExp;
-  /** Its section in a file that tools share. */
-  section?: RegExp;
-}
+const LINTERS: Linter[] = [
+  linter("lint", "eslint .", /^(eslint\.config\.|\.eslintrc)/, /"eslintConfig"/),
+  linter("lint", "biome lint --max-diagnostics=none", /^biome\.jsonc?$/),
+  linter("types", "tsc --noEmit --pretty false", /^tsconfig\.json$/),
+  linter("lint", "ruff check --no-fix --no-cache", /^\.?ruff\.toml$/, /^\[tool\.ruff/m),
+  linter("lint", "flake8 --extend-exclude=.venv,venv", /^\.flake8$/, /^\[flake8\]/m),
+  linter("types", "mypy .", /^\.?mypy\.ini$/, /^\[(tool\.)?mypy\]/m),
+  linter("types", "pyright", /^pyrightconfig\.json$/, /^\[tool\.pyright\]/m),
+  ...RUNNERS.flatMap(({ linters = [] }) => linters),
+];
 
-const TOOLS: Record<string, Tool> = {
-  eslint: { kind: "lint", command: "eslint .", files: /^(eslint\.config\.|\.eslintrc)/, section: /"eslintConfig"/ },
-  biome: { kind: "lint", command: "biome lint --max-diagnostics=none", files: /^biome\.jsonc?$/ },
-  tsc: { kind: "types", command: "tsc --noEmit --pretty false", files: /^tsconfig\.json$/ },
-  ruff: {
-    kind: "lint",
-    command: "ruff check --no-fix --no-cache",
-    files: /^\.?ruff\.toml$/,
-    section: /^\[tool\.ruff/m,
-  },
-  flake8: { kind: "lint", command: "flake8 --extend-exclude=.venv,venv", files: /^\.flake8$/, section: /^\[flake8\]/m },
-  mypy: { kind: "types", command: "mypy .", files: /^\.?mypy\.ini$/, section: /^\[(tool\.)?mypy\]/m },
-  pyright: { kind: "types", command: "pyright", files: /^pyrightconfig\.json$/, section: /^\[tool\.pyright\]/m },
-  go: { kind: "lint", command: "go vet ./...", files: /^go\.mod$/ },
-  "cargo-clippy": {
-    kind: "lint",
-    command: "cargo clippy --all-targets --message-format=short",
-    files: /^\.?clippy\.toml$/,
-    section: /^\[(workspace\.)?lints\.clippy\]/m,
-  },
-};
-
-const SHARED_FILES = ["package.json", "pyproject.toml", "setup.cfg", "tox.ini", "Cargo.toml"];
 const NODE_TOOLS = ["eslint", "biome", "tsc"];
 const SCRIPTS = {
   lint: ["lint", "check:lint"],
@@ -50,6 +31,10 @@ const SCRIPTS = {
 };
 const CHECKS_TYPES = /\b((vue-)?tsc|mypy|pyright|type-?check)\b/;
 const REWRITES = /\s(--fix|--write|--apply)(\s|$)/;
+
+function linter(kind: Linter["kind"], command: string, files: RegExp, section?: RegExp): Linter {
+  return { program: command.replace(/ .*/, ""), kind, command, files, section };
+}
 
 /** The checks of the nearest folder at or above `subdir` that has any, or those that `commands` run. */
 export function detectChecks(site: Site, options: { commands?: string[]; subdir: string }): LintCheck[] {
@@ -60,7 +45,7 @@ export function detectChecks(site: Site, options: { commands?: string[]; subdir:
     given?.map((command) => ({
       kind: CHECKS_TYPES.test(command) ? "types" : "lint",
       command,
-      cwd: homeOf(project, command, folders),
+      cwd: workingFolder(project, command, folders),
     })) ??
     folders.map((folder) => checksIn(project, folder)).find((checks) => checks.length > 0) ??
     []
@@ -72,17 +57,17 @@ function checksIn(project: ProjectFiles, cwd: string): LintCheck[] {
     const name = SCRIPTS[kind].find((script) => project.script(cwd, script));
     if (!name) return [];
     const command = `${packageManager(project, cwd)} run ${name}`;
-    const text = reach(project, command, cwd).commands.join("\n");
-    // A script that repairs what it finds would judge other bytes than the change's.
+    const text = traceCommand(project, command, cwd).commands.join("\n");
+    // A script that fixes what it finds would check different code from the change.
     return REWRITES.test(text) ? [] : [{ check: { kind, command, cwd }, text }];
   });
   const names = project.names(cwd);
-  const shared = SHARED_FILES.map((name) => project.read(cwd, name)).join("\n");
-  const tools = Object.entries(TOOLS).flatMap(([program, { kind, command, files, section }]) => {
+  const shared = MANIFESTS.map((name) => project.read(cwd, name)).join("\n");
+  const tools = LINTERS.flatMap(({ program, kind, command, files, section }) => {
     if (!names.some((name) => files.test(name)) && !section?.test(shared)) return [];
     const isNodeTool = NODE_TOOLS.includes(program);
     if (scripts.some(({ check, text }) => text.includes(program) || (isNodeTool && check.kind === kind))) return [];
-    const folder = isNodeTool ? nodeBin(project, cwd, program) : project.folderOf(program) && "";
+    const folder = isNodeTool ? nodeBin(project, cwd, program) : project.findOnPath(program) && "";
     if (folder === undefined) return [];
     // Named files would override those that mypy's configuration lists.
     const listsFiles = program === "mypy" && /^(files|packages)\s*=/m.test(shared + project.read(cwd, "mypy.ini"));
@@ -91,7 +76,7 @@ function checksIn(project: ProjectFiles, cwd: string): LintCheck[] {
   return [...scripts.map(({ check }) => check), ...tools];
 }
 
-/** The way from `cwd` to the installed `program`. Dependencies may be only where commands find them. */
+/** The path from `cwd` to the node_modules/.bin that has `program`. It may exist only in the user's checkout. */
 function nodeBin({ site }: ProjectFiles, cwd: string, program: string): string | undefined {
   const bin = upwards(cwd)
     .map((folder) => path.join(folder, "node_modules/.bin"))

@@ -1,13 +1,13 @@
 import type { Diagnostic } from "../core/tests.ts";
 import { printable } from "../core/text.ts";
 import { type ProjectFiles, parentOf } from "./project.ts";
-import { detached } from "./runners/report.ts";
+import { copyString } from "./runners/reports.ts";
 
 const MAX_DIAGNOSTICS = 100_000;
-const LONGEST_LINE = 1000;
+const MAX_LINE_LENGTH = 1000;
 
 /** The forms of a line that starts a diagnostic. A missing path or message is in the line's heading. */
-const FORMS = [
+const FORMATS = [
   // rustc and ruff
   /^\s*--> (?<path>.+?):(?<line>\d+):\d+$/,
   // eslint
@@ -21,7 +21,7 @@ const FORMS = [
   /^(?<path>\S+) (?<message>format|organizeImports) ━/,
 ];
 
-/** Takes a linter's output line by line, and adds to `found` what it says of the project's files. */
+/** Takes a linter's output line by line, and adds the diagnostics for the project's files to `found`. */
 export function diagnosticParser(project: ProjectFiles, cwd: string, found: Diagnostic[]): (line: string) => void {
   const known = new Map<string, string | undefined>();
   const locate = (name: string): string | undefined => {
@@ -29,7 +29,7 @@ export function diagnosticParser(project: ProjectFiles, cwd: string, found: Diag
     if (!known.has(name)) {
       const files = [cwd, workspace, ""].map((base) => project.relative(name, base));
       known.set(
-        detached(name),
+        copyString(name),
         files.find((file) => file && project.isFile(file)),
       );
     }
@@ -41,19 +41,19 @@ export function diagnosticParser(project: ProjectFiles, cwd: string, found: Diag
   let awaitsMessage: Diagnostic | undefined;
 
   return (raw) => {
-    const text = printable(raw.slice(0, LONGEST_LINE)).trimEnd();
+    const text = printable(raw.slice(0, MAX_LINE_LENGTH)).trimEnd();
     if (text === "" || found.length >= MAX_DIAGNOSTICS) return;
-    const parts = FORMS.map((form) => form.exec(text)?.groups).find(Boolean);
+    const parts = FORMATS.map((form) => form.exec(text)?.groups).find(Boolean);
     const path = parts && locate(parts.path ?? heading);
     const message = parts?.message ?? (parts?.line ? previous : "It is not formatted.");
     if (path && !message.startsWith("note:")) {
       const line = parts.line ? Number(parts.line) : undefined;
-      const diagnostic = { path, ...(line && { line }), message: tidy(message, project) };
+      const diagnostic = { path, ...(line && { line }), message: cleanMessage(message, project) };
       found.push(diagnostic);
       awaitsMessage = text.includes("━") ? diagnostic : undefined;
     } else if (awaitsMessage) {
-      // Biome's heading has the rule, and its next line the words.
-      awaitsMessage.message += `: ${tidy(text, project).replace(/^[×!i✖⚠ℹ] /, "")}`;
+      // Biome's heading has the rule, and its next line the message.
+      awaitsMessage.message += `: ${cleanMessage(text, project).replace(/^[×!i✖⚠ℹ] /, "")}`;
       awaitsMessage = undefined;
     }
     if (/^\S/.test(text)) heading = text;
@@ -62,9 +62,9 @@ export function diagnosticParser(project: ProjectFiles, cwd: string, found: Diag
   };
 }
 
-function tidy(message: string, { site }: ProjectFiles): string {
+function cleanMessage(message: string, { site }: ProjectFiles): string {
   const words = message.replaceAll(`${site.root}/`, "").replace(/━+|\bFIXABLE\b/g, "");
-  return detached(words.replace(/\s+/g, " ").trim());
+  return copyString(words.replace(/\s+/g, " ").trim());
 }
 
 /** npm announces each workspace as "> name@version script", and its tools print paths from that folder. */

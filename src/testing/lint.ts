@@ -2,9 +2,9 @@ import type { Site } from "../core/site.ts";
 import type { Diagnostic } from "../core/tests.ts";
 import type { LintCheck } from "./checks.ts";
 import { diagnosticParser } from "./diagnostics.ts";
-import { briefly } from "./failure.ts";
 import { ProjectFiles } from "./project.ts";
-import { lineSplitter } from "./runners/report.ts";
+import { shortenMessage } from "./results.ts";
+import { lineSplitter } from "./runners/reports.ts";
 import { missingTool } from "./startup.ts";
 
 /** `ran` is false when the tool is missing or time ran out, and then the one diagnostic says which. */
@@ -30,19 +30,19 @@ export async function runCheck(
   for (const end of Object.values(streams)) end(Buffer.from("\n"));
 
   if (timedOut) return { ran: false, timedOut, diagnostics: [{ message: `\`${check.command}\` ran out of time.` }] };
-  // What the project's own check lets pass, such as a warning, is no finding.
+  // Warnings that the project's own check tolerates are not findings.
   if (code === 0) return { ran: true, diagnostics: [] };
   if (diagnostics.length > 0) return { ran: true, diagnostics };
   const missing = missingTool(output);
-  const message = missing ?? (briefly(output, project) || `\`${check.command}\` exited with code ${code}.`);
+  const message = missing ?? (shortenMessage(output, project) || `\`${check.command}\` exited with code ${code}.`);
   return { ran: missing === undefined && code !== 127, diagnostics: [{ message }] };
 }
 
-/** The diagnostics of `after` that `before` does not account for, wherever their lines have moved. */
+/** The diagnostics in `after` that are not in `before`, ignoring line numbers. */
 export function newDiagnostics(before: Diagnostic[], after: Diagnostic[]): Diagnostic[] {
-  // Those that stayed put are paired first, so that of two alike it is the new one that is reported.
-  const exactly = (diagnostic: Diagnostic): string => `${diagnostic.line}:${gist(diagnostic)}`;
-  return without(without(after, before, exactly), without(before, after, exactly), gist);
+  // Match unmoved ones first, so that of two identical messages the new one is reported.
+  const withLine = (diagnostic: Diagnostic): string => `${diagnostic.line}:${fingerprint(diagnostic)}`;
+  return without(without(after, before, withLine), without(before, after, withLine), fingerprint);
 }
 
 function without(items: Diagnostic[], taken: Diagnostic[], keyOf: (item: Diagnostic) => string): Diagnostic[] {
@@ -55,7 +55,7 @@ function without(items: Diagnostic[], taken: Diagnostic[], keyOf: (item: Diagnos
   });
 }
 
-/** Numbers in a message are lines, lengths, counts and timings, unless they are part of a name or a rule's code. */
-function gist({ path, message }: Diagnostic): string {
+/** Ignores free-standing numbers, which are lines, counts and timings. */
+function fingerprint({ path, message }: Diagnostic): string {
   return `${path}:${message.replace(/\b\d+(\.\d+)?(m?s|µs)?\b/g, "0").replace(/\s+/g, " ")}`;
 }

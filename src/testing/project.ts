@@ -1,16 +1,19 @@
 import fs from "node:fs";
 import path from "node:path";
 import type { Site } from "../core/site.ts";
+import { decodeText } from "../core/text.ts";
 import { resolveWithin } from "../os/paths.ts";
 
-const LARGEST_FILE = 8 * 1024 * 1024;
+const MAX_FILE_BYTES = 8 * 1024 * 1024;
 const MAX_FILES = 200_000;
-const FOREIGN = /^(\..*|node_modules|__pycache__|site-packages|venv|vendor)$/;
+const SKIPPED_FOLDERS = /^(\..*|node_modules|__pycache__|site-packages|venv|vendor)$/;
 
-export interface Manifest {
+interface PackageJson {
   scripts?: Record<string, unknown>;
   workspaces?: string[] | { packages?: string[] };
-  [key: string]: unknown;
+  name?: string;
+  dependencies?: object;
+  devDependencies?: object;
 }
 
 /** A site's files, by their paths from its root. What is missing, huge or linked from outside reads as empty. */
@@ -29,11 +32,11 @@ export class ProjectFiles {
 
   read(...parts: string[]): string {
     const stat = this.#stat(parts);
-    if (!stat?.isFile() || stat.size > LARGEST_FILE) return "";
-    return new TextDecoder().decode(fs.readFileSync(path.join(this.site.dir, ...parts))).replaceAll("\r\n", "\n");
+    if (!stat?.isFile() || stat.size > MAX_FILE_BYTES) return "";
+    return decodeText(fs.readFileSync(path.join(this.site.dir, ...parts)));
   }
 
-  manifest(folder: string): Manifest {
+  manifest(folder: string): PackageJson {
     try {
       return JSON.parse(this.read(folder, "package.json")) ?? {};
     } catch {
@@ -52,7 +55,7 @@ export class ProjectFiles {
 
   /** The project's own files beneath `folder`, shallowest first. */
   files(folder = ""): string[] {
-    this.#files ??= this.walk("", (name) => !FOREIGN.test(name));
+    this.#files ??= this.walk("", (name) => !SKIPPED_FOLDERS.test(name));
     return folder ? this.#files.filter((file) => file.startsWith(`${folder}/`)) : this.#files;
   }
 
@@ -62,7 +65,7 @@ export class ProjectFiles {
     const folders = this.#stat([start])?.isDirectory() ? [start] : [];
     for (const folder of folders) {
       if (files.length > MAX_FILES) break;
-      for (const entry of entries(path.join(this.site.dir, folder))) {
+      for (const entry of readFolder(path.join(this.site.dir, folder))) {
         if (entry.isFile()) files.push(path.join(folder, entry.name));
         else if (entry.isDirectory() && enter(entry.name)) folders.push(path.join(folder, entry.name));
       }
@@ -70,14 +73,14 @@ export class ProjectFiles {
     return files;
   }
 
-  /** The path from the root of what a command in `cwd` calls `file`, unless it lies outside. */
+  /** Resolves `file` against `cwd`, to a path from the root. Undefined if it is outside the project. */
   relative(file: string, cwd = ""): string | undefined {
     const relative = path.relative(this.site.root, path.resolve(this.site.root, cwd, file));
     return relative === ".." || relative.startsWith("../") ? undefined : relative;
   }
 
   /** The folder on the commands' PATH that holds `program`. */
-  folderOf(program: string): string | undefined {
+  findOnPath(program: string): string | undefined {
     return (this.site.env.PATH ?? "").split(":").find((folder) => folder && fs.existsSync(path.join(folder, program)));
   }
 
@@ -86,7 +89,7 @@ export class ProjectFiles {
       const location = resolveWithin(this.site.dir, path.join(...parts));
       return location === undefined ? undefined : fs.statSync(location, { throwIfNoEntry: false });
     } catch {
-      // Paths come from test output, so they may be no paths at all.
+      // Paths come from test output, so they may be invalid.
       return undefined;
     }
   }
@@ -102,7 +105,7 @@ export function upwards(folder: string): string[] {
   return own === "" || own === "." ? [""] : [own, ...upwards(parentOf(own))];
 }
 
-function entries(folder: string): fs.Dirent[] {
+function readFolder(folder: string): fs.Dirent[] {
   try {
     return fs.readdirSync(folder, { withFileTypes: true });
   } catch {

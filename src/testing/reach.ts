@@ -1,15 +1,8 @@
+// Follows a command through package scripts, makefiles and shell scripts, to see what it will run.
 import path from "node:path";
 import picomatch from "picomatch";
-import { recipesOf } from "./makefile.ts";
+import { parse } from "shell-quote";
 import { type ProjectFiles, parentOf } from "./project.ts";
-
-/** What a shell command may run, as far as the project's files tell. */
-export interface CommandReach {
-  /** Each simple command, as its words joined by single spaces. */
-  commands: string[];
-  /** The files that were followed to find them. */
-  scripts: string[];
-}
 
 interface Script {
   file: string;
@@ -18,10 +11,12 @@ interface Script {
 }
 
 const MAX_SCRIPTS = 500;
+const MAX_RECIPE_LENGTH = 100_000;
 const MANAGERS = /^(npm|pnpm|yarn|bun|npm-run-all|run-s|run-p|turbo|lerna|concurrently)$/;
 const ALL_WORKSPACES = /^(--workspaces?|-ws?|-r|--recursive|--filter|-F|workspaces?|turbo|lerna)(=|$)/;
 
-export function reach(project: ProjectFiles, command: string, cwd: string): CommandReach {
+/** Each simple command that `command` may run, as words joined by spaces, and the files that were read to find them. */
+export function traceCommand(project: ProjectFiles, command: string, cwd: string) {
   const commands: string[] = [];
   const queue: Script[] = [{ file: "", text: command, cwd }];
   for (const script of queue) {
@@ -30,7 +25,7 @@ export function reach(project: ProjectFiles, command: string, cwd: string): Comm
       if (words[0] === "cd") folder = project.relative(words[1] ?? "", folder) ?? folder;
       if (/^(echo|printf|cd)$/.test(words[0] ?? "")) continue;
       commands.push(words.join(" "));
-      for (const next of follow(project, words, folder)) {
+      for (const next of scriptsRunBy(project, words, folder)) {
         const seen = queue.some(({ text, cwd }) => text === next.text && cwd === next.cwd);
         if (!seen && queue.length < MAX_SCRIPTS) queue.push(next);
       }
@@ -39,22 +34,24 @@ export function reach(project: ProjectFiles, command: string, cwd: string): Comm
   return { commands, scripts: [...new Set(queue.map(({ file }) => file).filter(Boolean))] };
 }
 
-/** The words of each command in a shell script, without quotes or comments. Nothing is expanded. */
+/** The words of each command in a shell script, without quotes or comments. Variables are not expanded. */
 export function simpleCommands(script: string): string[][] {
-  const tokens = script.replaceAll("\\\n", " ").match(/#.*|[;&|()\n]|"[^"]*"|'[^']*'|[^\s;&|()"']+|[ \t]+/g) ?? [];
+  // shell-quote reads a newline as a space, and throws on a malformed `${…}`, so mark the first and hide the second.
+  const text = script
+    .replace(/\\\r?\n/g, " ")
+    .replaceAll("\n", "\n;")
+    .replaceAll("${", "\0{");
   const commands: string[][] = [[]];
-  let apart = true;
-  for (const token of tokens) {
-    const words = commands.at(-1) as string[];
-    const gap = /^[\s;&|()#]/.test(token);
-    if (/^[;&|()\n]/.test(token)) commands.push([]);
-    else if (!gap) words.push((apart ? "" : words.pop()) + (/^["']/.test(token) ? token.slice(1, -1) : token));
-    apart = gap;
+  for (const token of parse(text, (name) => `$${name}`)) {
+    if (typeof token !== "string" && "comment" in token) continue;
+    const word = typeof token === "string" ? token : "pattern" in token ? token.pattern : token.op;
+    if (typeof token !== "string" && /^[;&|()]+$|\($/.test(token.op)) commands.push([]);
+    else commands.at(-1)?.push(word.replaceAll("\n;", "\n").replaceAll("\0", "$"));
   }
   return commands.filter((words) => words.length > 0);
 }
 
-function follow(project: ProjectFiles, words: string[], cwd: string): Script[] {
+function scriptsRunBy(project: ProjectFiles, words: string[], cwd: string): Script[] {
   const after = (flag: RegExp): string | undefined => words.find((_, index) => flag.test(words[index - 1] ?? ""));
   const programs = words.map((word) => path.basename(word));
   const folder = project.relative(after(/^(-C|--prefix|--dir|--cwd|--directory)$/) ?? "", cwd) ?? cwd;
@@ -64,7 +61,7 @@ function follow(project: ProjectFiles, words: string[], cwd: string): Script[] {
   if (make >= 0) {
     const names = [after(/^-f$/) ?? "GNUmakefile", "makefile", "Makefile"];
     const file = names.map((name) => path.join(folder, name)).find((name) => project.isFile(name));
-    return file ? [{ file, text: recipesOf(project.read(file), words.slice(make + 1)), cwd: folder }] : [];
+    return file ? [{ file, text: makeRecipes(project.read(file), words.slice(make + 1)), cwd: folder }] : [];
   }
   if (/^(ba|z|da)?sh$/.test(programs[0] ?? "") && after(/^-\w*c$/))
     return [{ file: "", text: words.at(-1) ?? "", cwd }];
@@ -97,4 +94,41 @@ export function workspaces(project: ProjectFiles, folder: string): string[] {
   if (!project.manifest(folder).workspaces && !project.has(folder, "pnpm-workspace.yaml")) return [];
   const manifests = project.files(folder).filter((file) => file.endsWith("/package.json"));
   return manifests.map(parentOf).filter((own) => own !== folder);
+}
+
+/** The recipes that `make` runs for these arguments, as one shell script. Only plain variables are expanded. */
+function makeRecipes(makefile: string, args: string[]): string {
+  const split = (text: string): string[] => text.match(/\S+/g) ?? [];
+  const variables = new Map([["MAKE", "make"]]);
+  const rules = new Map<string, { needs: string[]; recipe: string[] }>();
+  let current: { needs: string[]; recipe: string[] }[] = [];
+  for (const line of makefile.replaceAll("\\\n", " ").split("\n")) {
+    const [, name, value] = /^(?:export +)?(\w+)\s*[:?+]*=(.*)/.exec(line) ?? [];
+    const [, targets, needs, inline] = /^([^\s#:=][^#:=]*):+([^;#]*)(?:;(.*))?/.exec(line) ?? [];
+    if (line.startsWith("\t")) for (const rule of current) rule.recipe.push(line.replace(/^[\s@+-]+/, ""));
+    else if (name) variables.set(name, value?.trim() ?? "");
+    else if (targets) {
+      current = split(targets).map((target) => {
+        const rule = rules.get(target) ?? { needs: [], recipe: [] };
+        rules.set(target, rule);
+        rule.needs.push(needs ?? "");
+        if (inline) rule.recipe.push(inline);
+        return rule;
+      });
+    }
+  }
+
+  const expand = (text: string, depth = 4): string =>
+    depth === 0 || text.length > MAX_RECIPE_LENGTH
+      ? text
+      : expand(
+          text.replace(/\$[({](\w+)[)}]/g, (_, name) => variables.get(name)?.slice(0, 1000) ?? name.toLowerCase()),
+          depth - 1,
+        );
+  const first = [...rules.keys()].filter((target) => !target.startsWith(".")).slice(0, 1);
+  const goals = new Set(
+    args.some((word) => /^\w[\w.:-]*$/.test(word) && rules.has(word)) ? args : args.length ? [] : first,
+  );
+  for (const goal of goals) for (const need of split(expand(rules.get(goal)?.needs.join(" ") ?? ""))) goals.add(need);
+  return expand([...goals].flatMap((goal) => rules.get(goal)?.recipe ?? []).join("\n"));
 }

@@ -1,46 +1,101 @@
-import type { TestResult } from "../core/tests.ts";
-import { printable } from "../core/text.ts";
-import { briefly, placesIn } from "./failure.ts";
+// Turns what runners reported into results with stable ids, short messages and source locations.
+import path from "node:path";
+import { unescape as decodePath } from "node:querystring";
+import type { Place, TestResult } from "../core/tests.ts";
+import { clip, printable } from "../core/text.ts";
 import type { ProjectFiles } from "./project.ts";
-import type { Reading, ReportedTest } from "./runners/report.ts";
+import type { ReportedTest } from "./runners/adapter.ts";
 
-/** Gives each outcome its id, and each failure its message and places. */
-export function toResults(outcomes: ReportedTest[], { project, result }: Reading, cwd: string): TestResult[] {
-  const cutShort = new Set(outcomes.filter((one) => one.status === "running" && !one.unloaded).map((one) => one.file));
+const MAX_LINES = 24;
+const MAX_LINE_LENGTH = 400;
+const MAX_MESSAGE_LENGTH = 1600;
+const MAX_PLACES = 12;
+const DEPENDENCY = /(^|\/)(node_modules|site-packages|\.?venv|vendor)\//;
+const PLACE =
+  /File "([^"\n]{1,500})", line (\d+)|(?:\bat |\()((?:file:\/\/)?\/[^():\n]{1,500}):(\d+)|(?<![^\s("'[])((?:file:\/\/)?[^\s:()"'[]{1,500}\.\w{1,5})(?::\[?|\((?=\d+,))(\d+)/g;
+
+/** Lines to leave out of a failure message. */
+const NOISE = [
+  /^\s*$/,
+  /^\s*(> )?\d* *\|[ ^]*$/,
+  /^\s+at (.*[:(/]|<anonymous>)/,
+  /^Node\.js v\d/,
+  /^node:internal/,
+  /^npm (ERR!|error) (A complete log|Lifecycle|code|path|workspace|location|command)/,
+  /^note: (run with `RUST_BACKTRACE|Some details are omitted)/,
+  /^\s*\.\.\. \d+ more$/,
+];
+
+export function toResults(reported: ReportedTest[], project: ProjectFiles, cwd: string, timedOut: boolean) {
+  const interrupted = new Set(reported.filter((one) => one.status === "running" && !one.unloaded).map((t) => t.file));
   const ids = new Set<string>();
-  const namesakes = new Map<string, number>();
-  const unfinished = result.timedOut
+  const duplicates = new Map<string, number>();
+  const unfinished = timedOut
     ? "It was still running when time ran out. Look for a loop or a wait that never ends."
     : "It never finished: the process exited or crashed first.";
 
-  // A test that was cut short says more than the failure of its file does.
-  const telling = outcomes.filter((one) => !(one.unloaded && cutShort.has(one.file)));
-  return telling.map((outcome) => {
-    const { file, status } = outcome;
-    const own = portable(outcome.name, project);
-    const name = own || outcome.group || file || "the tests";
-    const stem = [outcome.group ?? file, own].filter(Boolean).join("::") || name;
-    let id = stem;
-    while (ids.has(id)) id = `${stem} #${namesakes.set(stem, (namesakes.get(stem) ?? 1) + 1).get(stem)}`;
+  // If a test was interrupted, its file's failure adds nothing.
+  const informative = reported.filter((one) => !(one.unloaded && interrupted.has(one.file)));
+  return informative.map(({ file, group, status, unloaded, ...one }): TestResult => {
+    const title = stableName(one.name, project);
+    const name = title || group || file || "the tests";
+    const baseId = [group ?? file, title].filter(Boolean).join("::") || name;
+    let id = baseId;
+    while (ids.has(id)) id = `${baseId} #${duplicates.set(baseId, (duplicates.get(baseId) ?? 1) + 1).get(baseId)}`;
     ids.add(id);
     const test = { id, name, ...(file !== undefined && { file }) };
     if (status === "pass" || status === "skip") return { ...test, status };
 
-    const text = [status === "running" && unfinished, outcome.message].filter(Boolean).join("\n");
+    const text = [status === "running" && unfinished, one.message].filter(Boolean).join("\n");
     return {
       ...test,
       status: "fail",
-      ...(outcome.unloaded && { unloaded: true }),
-      message: briefly(text, project) || "It failed, and gave no message.",
-      trace: placesIn(outcome.stack || text, project, outcome.cwd ?? cwd),
+      ...(unloaded && { unloaded }),
+      ...(status === "running" && timedOut && { timedOut }),
+      message: shortenMessage(text, project) || "It failed, and gave no message.",
+      trace: findPlaces(one.stack || text, project, one.cwd ?? cwd),
     };
   });
 }
 
 /** Generated names can hold paths and addresses, which differ from run to run. */
-function portable(name: string, { site }: ProjectFiles): string {
+function stableName(name: string, { site }: ProjectFiles): string {
   return printable(name)
     .replaceAll(`${site.root}/`, "")
     .replace(/ at 0x[\da-f]{6,}/g, "")
     .replaceAll("\n", " ");
+}
+
+/** A failure message cut to a few lines, without colours, stack frames or the project's absolute path. */
+export function shortenMessage(text: string, { site }: ProjectFiles): string {
+  const lines = printable(text)
+    .replaceAll(`file://${encodeURI(site.root)}/`, "")
+    .replaceAll(`${site.root}/`, "")
+    .split("\n")
+    .map((line) => clip(line.trimEnd(), MAX_LINE_LENGTH).replaceAll("\n", " "))
+    .filter((line) => !NOISE.some((noise) => noise.test(line)));
+  if (lines.length > MAX_LINES) lines.splice(MAX_LINES * 0.75, lines.length - MAX_LINES, "…");
+  return clip(lines.join("\n").trim(), MAX_MESSAGE_LENGTH);
+}
+
+/** The locations in the repository's own files that `text` mentions, in order. */
+function findPlaces(text: string, project: ProjectFiles, cwd: string): Place[] {
+  const places = new Map<string, Place>();
+  for (const match of printable(text).matchAll(PLACE)) {
+    const [name = "", line] = match.slice(1).filter(Boolean);
+    const file = locate(name, project, cwd);
+    if (file) places.set(`${file}:${line}`, { path: file, line: Number(line) });
+    if (places.size === MAX_PLACES) break;
+  }
+  return [...places.values()];
+}
+
+function locate(name: string, project: ProjectFiles, cwd: string): string | undefined {
+  const written = name.startsWith("file://") ? decodePath(name.slice("file://".length)) : name;
+  const file = [cwd, ""].map((base) => project.relative(written, base)).find((own) => own && project.isFile(own));
+  if (file) return DEPENDENCY.test(file) ? undefined : file;
+  // The JVM names a file without its folder.
+  if (!/^\w+\.(java|kt|scala|groovy)$/.test(name)) return undefined;
+  const matches = project.files().filter((own) => path.basename(own) === name);
+  return matches.length === 1 ? matches[0] : undefined;
 }

@@ -1,103 +1,182 @@
+// Runs the project's own test command, with probes that make its runners report each test.
 import fs from "node:fs";
 import path from "node:path";
-import type { Site } from "../core/site.ts";
+import { packageFile } from "../core/package.ts";
+import type { CommandOptions, CommandResult, Site } from "../core/site.ts";
 import type { SuiteRun, TestResult } from "../core/tests.ts";
-import { installProbes, layered } from "./probes.ts";
+import type { Suite } from "./detect.ts";
 import { ProjectFiles } from "./project.ts";
 import { toResults } from "./results.ts";
-import { readCargo } from "./runners/cargo.ts";
-import { readGo } from "./runners/go.ts";
-import { MAVEN_REPORTS, withBuildFailure } from "./runners/maven.ts";
-import { readRecords } from "./runners/records.ts";
-import { eachLine, namesIn, type Reader, type Reading, type ReportedTest } from "./runners/report.ts";
+import type { Instrument, ReportedTest, RunSetup } from "./runners/adapter.ts";
+import { combine, listFolder, readChunks, readRecords } from "./runners/reports.ts";
 import { RUNNERS } from "./runners/table.ts";
-import { untilStalled } from "./stall.ts";
-import type { Suite } from "./suite.ts";
 
 export interface SuiteOptions {
   signal: AbortSignal;
   timeoutMs?: number;
-  /** Time also runs out when the runners have begun to report, and then report nothing for this long. */
+  /** The command has hung if it reports something, and then nothing for this long. */
   stallMs?: number;
   /** Runs these tests, and as few others as the runner allows. */
   only?: TestResult[];
   /** Added to the environment. Lists such as NODE_OPTIONS and PYTHONPATH are joined. */
   env?: Record<string, string>;
+  instruments?: Instrument[];
 }
 
-/** As `env`, lets a failing runner end the command as it would for the user. Otherwise the later steps run too. */
+type Environment = Readonly<Record<string, string>>;
+
+/** As `env`, lets a failing runner end the command, as it would for the user. By default the later steps run too. */
 export const AS_WRITTEN = { PAWL_AS_WRITTEN: "1" };
 
-/** By the extension of the report that a probe left. */
-const READERS: Record<string, Reader> = {
-  ".jsonl": readRecords,
-  ".go": readGo,
-  ".cargo": readCargo,
-};
+/** Variables that hold lists, with their separators. Those ending in OPTS, OPTIONS or FLAGS are lists of words. */
+const SEPARATORS: Environment = { PATH: ":", PYTHONPATH: ":", PYTEST_PLUGINS: "," };
+const POLLS_PER_STALL = 20;
+const MAX_OUTPUT = 32 * 1024;
 
-/** Runs the project's own command, with probes that make its runners report each test. */
 export async function runSuite(suite: Suite, site: Site, options: SuiteOptions): Promise<SuiteRun> {
-  const { signal, timeoutMs, stallMs, only } = options;
+  const { signal, timeoutMs, stallMs, only = [], instruments = [] } = options;
   const started = performance.now();
   const folder = fs.realpathSync(fs.mkdtempSync(path.join(site.scratch, "suite-")));
   try {
     const project = new ProjectFiles(site);
-    const env = layered(site.env, installProbes(project, folder, only), options.env ?? {});
-    const isMaven = suite.runners.includes("maven");
-    const junit = suite.junit ?? (isMaven ? MAVEN_REPORTS : undefined);
-    const readJUnit = junit ? (await import("./runners/junit.ts")).watchJUnit(project, junit) : undefined;
-    const reports = path.join(folder, "reports");
-    const watched = stallMs ? untilStalled(site, reports, stallMs) : site;
-    const steps = await watched.run(suite.command, { signal, timeoutMs, cwd: suite.cwd, env });
-    const result = { ...steps, code: steps.code || (await runnersCode(folder)) };
-    const reading = { project, result };
-    const probed = await readReports(reports, reading);
-    const written = isMaven ? withBuildFailure(await readJUnit?.(), reading) : await readJUnit?.();
-    // A report that the user named is the account of the whole command, so it would repeat what the probes saw.
-    const reported = probed && written && !suite.junit ? [...probed, ...written] : (written ?? probed);
+    const setup = { project, folder, only: only.every(({ file }) => file && project.isFile(file)) ? only : [] };
+    const env = mergeEnvironments(site.env, [
+      installProbes(setup),
+      ...[...RUNNERS, ...instruments].map((one) => one.environment?.(setup) ?? {}),
+      options.env ?? {},
+    ]);
+    const readResults = await watchResults(suite, setup);
+    const command = { signal, timeoutMs, cwd: suite.cwd, env };
+    const steps = await runUntilStalled(site, suite.command, command, path.join(folder, "reports"), stallMs);
+    const result = { ...steps, code: steps.code || (await savedExitCode(folder)) };
+    const reported = await readResults(result);
+    const collected = await Promise.all(instruments.map(async (one) => [one.name, await one.collect(setup)]));
     return {
-      tests: toResults(reported ?? [wholeCommand(suite, reading)], reading, suite.cwd),
+      tests: toResults(reported ?? [wholeCommand(suite, result)], project, suite.cwd, result.timedOut),
       perTest: reported !== undefined,
-      // Maven is told to go on past failures, and then exits with 0.
-      exitCode: result.code || Number(isMaven && written?.some(({ status }) => status === "fail") === true),
+      // A runner that is told to go on past failures may exit with 0.
+      exitCode: result.code || Number(reported?.some(({ status }) => status === "fail") === true),
       stepFailed: steps.code !== 0,
       timedOut: result.timedOut,
+      hung: steps.hung,
       output: result.output,
       milliseconds: Math.round(performance.now() - started),
+      collected: Object.fromEntries(collected),
     };
   } finally {
     fs.rmSync(folder, { recursive: true, force: true });
   }
 }
 
-/** Whether `only` saves any time. */
-export function canNarrow(suite: Suite): boolean {
-  return suite.runners.some((name) => RUNNERS[name].narrows);
-}
-
-/** The exit code that shim.sh kept from the command. */
-async function runnersCode(folder: string): Promise<number> {
-  let code = 0;
-  await eachLine(path.join(folder, "exit-code"), (line) => {
-    code ||= Number(line) || 0;
-  });
-  return code;
-}
-
-async function readReports(folder: string, reading: Reading): Promise<ReportedTest[] | undefined> {
-  const reports: ReportedTest[][] = [];
-  // Each name starts with the time, so namesakes in two reports are numbered alike in every run.
-  for (const name of namesIn(folder)) {
-    const outcomes = await READERS[path.extname(name)]?.(path.join(folder, name), reading);
-    if (outcomes) reports.push(outcomes);
+/** Copies the probes into the run's folder, and puts shim.sh on PATH under the name of each wrapped program. */
+function installProbes({ project, folder, only }: RunSetup): Environment {
+  const source = packageFile("probes", "suite");
+  for (const { name } of fs.readdirSync(source, { withFileTypes: true }).filter((entry) => entry.isFile()))
+    fs.writeFileSync(path.join(folder, name), fs.readFileSync(path.join(source, name)), { mode: 0o755 });
+  for (const name of ["bin", "wrappers", "reports"]) fs.mkdirSync(path.join(folder, name));
+  for (const [program, code] of RUNNERS.flatMap(({ wrappers = {} }) => Object.entries(wrappers))) {
+    const shim = path.join(folder, "bin", program);
+    if (project.findOnPath(program) && !fs.existsSync(shim)) fs.symlinkSync("../shim.sh", shim);
+    fs.appendFileSync(path.join(folder, "wrappers", program), `${code}\n`);
   }
-  return reports.length > 0 ? reports.flat() : undefined;
+  const files = new Set(only.map(({ file = "" }) => path.join(project.site.root, file)));
+  if (files.size > 0) fs.writeFileSync(path.join(folder, "only.json"), JSON.stringify([...files]));
+  // The first runner to see PAWL_PROBES unsets it, so that a runner started by a test is left alone.
+  return { PAWL_PROBES: folder, PATH: path.join(folder, "bin"), CI: "true" };
 }
 
-function wholeCommand({ command, runners }: Suite, { result }: Reading): ReportedTest {
-  const status = result.timedOut ? "running" : result.code === 0 ? "pass" : "fail";
-  // A step before the runner failed, such as a build. That is fixed once the tests run and pass.
+/** The variables to add to `base`. Lists are joined; for the rest, the last layer wins. */
+function mergeEnvironments(base: Environment, layers: Environment[]): Environment {
+  const env: Record<string, string> = Object.assign({}, ...layers);
+  for (const name of Object.keys(env)) {
+    const separator = SEPARATORS[name] ?? (/(OPTS|OPTIONS|FLAGS)$/.test(name) ? " " : undefined);
+    if (!separator) continue;
+    const added = layers.flatMap((layer) => layer[name] || []).join(separator);
+    env[name] = [added, base[name]].filter(Boolean).join(separator);
+    // Lets a wrapper restore our part when a script overwrites the variable.
+    env[`PAWL_${name}`] = added;
+  }
+  return env;
+}
+
+/** Call before the run, so that old JUnit reports are ignored. The function returned reads what the run reported. */
+async function watchResults({ junit, runners }: Suite, { project, folder }: RunSetup) {
+  const watch = async (glob?: string) => (glob ? (await import("./runners/junit.ts")).watchJUnit(project, glob) : null);
+  const readNamed = await watch(junit);
+  const readOwn = await Promise.all(RUNNERS.map((one) => runners.includes(one.name) && watch(one.junit)));
+  return async (result: CommandResult): Promise<ReportedTest[] | undefined> => {
+    // A report that the user named covers the whole command, so the probes would only repeat it.
+    const named = await readNamed?.();
+    if (named) return named;
+    // Each name starts with the time, so tests with the same name are numbered in the same order in every run.
+    const files = listFolder(path.join(folder, "reports")).map((name) => path.join(folder, "reports", name));
+    const found: (ReportedTest[] | undefined)[] = [];
+    for (const file of files.filter((name) => name.endsWith(".jsonl"))) found.push(await readRecords(file, project));
+    for (const [index, { name, parse }] of RUNNERS.entries()) {
+      const reports = files.filter((file) => file.endsWith(`.${name}`));
+      if (reports.length === 0 && !runners.includes(name)) continue;
+      const run = { project, result, reports, junit: await (readOwn[index] || undefined)?.() };
+      found.push(parse ? await parse(run) : run.junit);
+    }
+    return combine(found);
+  };
+}
+
+/** Progress is the size of the reports, or of the output if there are none. Counting polls ignores time suspended. */
+async function runUntilStalled(
+  site: Site,
+  command: string,
+  options: CommandOptions,
+  reports: string,
+  stallMs?: number,
+): Promise<CommandResult & { hung?: true }> {
+  if (!stallMs) return site.run(command, options);
+  const stalled = new AbortController();
+  let [output, printed, lastProgress, idlePolls] = ["", 0, 0, 0];
+  const timer = setInterval(() => {
+    const progress = diskUsage(reports) || printed;
+    idlePolls = progress > 0 && progress === lastProgress ? idlePolls + 1 : 0;
+    lastProgress = progress;
+    if (idlePolls === POLLS_PER_STALL) stalled.abort();
+  }, stallMs / POLLS_PER_STALL);
+  const onOutput = (chunk: Buffer): void => {
+    output = (output + chunk).slice(-MAX_OUTPUT);
+    printed += chunk.length;
+  };
+  try {
+    return await site.run(command, { ...options, onOutput, signal: AbortSignal.any([options.signal, stalled.signal]) });
+  } catch (error) {
+    if (error !== stalled.signal.reason) throw error;
+    return { code: 137, output, timedOut: true, hung: true };
+  } finally {
+    clearInterval(timer);
+  }
+}
+
+function diskUsage(file: string): number {
+  try {
+    const stat = fs.lstatSync(file);
+    return stat.isFile()
+      ? stat.size
+      : listFolder(file).reduce((sum, name) => sum + diskUsage(path.join(file, name)), 0);
+  } catch {
+    // The command removed it meanwhile.
+    return 0;
+  }
+}
+
+/** The exit code of a failing runner, which shim.sh hid from the command. */
+async function savedExitCode(folder: string): Promise<number> {
+  for await (const text of readChunks(path.join(folder, "exit-code"))) return Number(text) || 0;
+  return 0;
+}
+
+function wholeCommand({ command, runners }: Suite, { timedOut, code, output }: CommandResult): ReportedTest {
+  const status = timedOut ? "running" : code === 0 ? "pass" : "fail";
+  // If a known runner reported nothing, an earlier step failed, such as a build.
   const unloaded = runners.length > 0 && status !== "pass";
-  const message = result.output.trim() || (result.timedOut ? "" : `It exited with code ${result.code}.`);
+  const message = output.trim() || (timedOut ? "" : `It exited with code ${code}.`);
   return { name: command, status, message, ...(unloaded && { unloaded, file: "" }) };
 }
+
+export { canNarrow } from "./runners/table.ts";

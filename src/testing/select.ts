@@ -7,31 +7,35 @@ export function matchTests(tests: TestResult[], pattern: string): TestResult[] {
   if (wanted === "") return [];
   const labels = ({ id, name, file }: TestResult): string[] => [id, name, ...(file ? [`${file}::${name}`] : [])];
   const [file = "", ...inFile] = wanted.split("::");
-  // From the most exact reading to the loosest. The first that finds any test is taken.
-  const readings: ((test: TestResult) => boolean)[] = [
-    (test) => labels(test).some((label) => isOrHolds(wanted, label)) || (test.file !== undefined && wanted === "."),
-    (test) => endings(test.name).some((ending) => isOrHolds(wanted, ending)),
+  // From the strictest to the loosest. The first that finds any test wins.
+  const matchers: ((test: TestResult) => boolean)[] = [
+    (test) => labels(test).some((label) => isWithinGroup(wanted, label)) || (test.file !== undefined && wanted === "."),
+    (test) => suffixes(test.name).some((suffix) => isWithinGroup(wanted, suffix)),
     (test) =>
       `/${test.file}`.endsWith(`/${file}`) &&
-      (inFile.length === 0 || !!test.unloaded || endings(test.name).some((end) => isOrHolds(inFile.join("::"), end))),
-    (test) => wanted.includes("*") && labels(test).some((label) => fitsStars(wanted, label)) && !isPath(wanted),
+      (inFile.length === 0 ||
+        !!test.unloaded ||
+        suffixes(test.name).some((end) => isWithinGroup(inFile.join("::"), end))),
+    (test) => wanted.includes("*") && labels(test).some((label) => matchesWildcards(wanted, label)) && !isPath(wanted),
     (test) => !!test.file && picomatch.isMatch(test.file, wanted, { dot: true, basename: !wanted.includes("/") }),
   ];
-  for (const reading of readings) {
-    const found = tests.filter(reading);
+  for (const matcher of matchers) {
+    const found = tests.filter(matcher);
     if (found.length > 0) return found;
   }
   return [];
 }
 
-/** The tests that a sentence names, by their file or by a name that ordinary prose would not hold. */
+/** The tests that a task mentions, by file or by a name distinctive enough not to be ordinary prose. */
 export function namedIn(task: string, tests: TestResult[]): TestResult[] {
   const text = task.toLowerCase().replace(/\s+/g, " ");
-  const byName = tests.filter(({ name, unloaded }) => !unloaded && spellings(name).some((one) => isNamed(text, one)));
+  const byName = tests.filter(
+    ({ name, unloaded }) => !unloaded && nameVariants(name).some((one) => isNamed(text, one)),
+  );
   const files = [...new Set(tests.map(({ file }) => file ?? ""))].filter((file) => /\.\w+$/.test(file));
   const byPath = files.filter((file) => mentions(text, file.toLowerCase()));
   // "a/util.test.js" does not name b/util.test.js, but "util.test.js" names both.
-  const byEnd = files.filter((file) => endings(file.toLowerCase()).some((end) => mentions(text, end, /[\w./-]/)));
+  const byEnd = files.filter((file) => suffixes(file.toLowerCase()).some((end) => mentions(text, end, /[\w./-]/)));
   // "test_mean in test_stats.py" names one test, not the file.
   const whole = new Set([...byPath, ...byEnd].filter((file) => !byName.some((test) => test.file === file)));
   const named = new Set(byName);
@@ -42,20 +46,20 @@ function isPath(glob: string): boolean {
   return glob.includes("/") && !glob.includes("::");
 }
 
-function isOrHolds(group: string, label: string): boolean {
+function isWithinGroup(group: string, label: string): boolean {
   return label.startsWith(group) && /^($|::| > |\/|\[| #\d+$)/.test(label.slice(group.length));
 }
 
-/** A name, and what is left as each enclosing group is taken off. */
-function endings(name: string): string[] {
+/** For `a > b > c`: itself, `b > c` and `c`. */
+function suffixes(name: string): string[] {
   return [
     name,
     ...[...name.matchAll(/::| > |\/|(?<=\w)\.(?=test)/g)].map((cut) => name.slice(cut.index + cut[0].length)),
   ];
 }
 
-/** In a name, unlike a path, a star also stands for slashes, and brackets stand for themselves. */
-function fitsStars(glob: string, label: string): boolean {
+/** Not a path glob: in a test's name, `*` also matches slashes, and brackets are literal. */
+function matchesWildcards(glob: string, label: string): boolean {
   const [first = "", ...rest] = glob.split("*");
   const last = rest.pop() ?? "";
   let at = label.startsWith(first) ? first.length : -1;
@@ -66,7 +70,7 @@ function fitsStars(glob: string, label: string): boolean {
   return at >= 0 && label.endsWith(last) && label.length - last.length >= at;
 }
 
-function spellings(name: string): string[] {
+function nameVariants(name: string): string[] {
   const plain = name.replace(/\[[^[]*\]$/, "");
   const goParent = /^Test\w+(?=\/)/.exec(name) ?? [];
   return [name, name.replaceAll(" > ", " "), ...plain.split(/::| > |(?<=\w)\.(?=test)/).slice(-1), ...goParent];
@@ -85,7 +89,7 @@ function isNamed(text: string, name: string): boolean {
   return [...(lower.includes(" ") ? quoted : called), `the ${lower} test`].some((words) => mentions(text, words));
 }
 
-/** Whether `words` stand in `text` on their own, not as part of a longer name. */
+/** Whether `words` occur in `text` on their own, not as part of a longer name. */
 function mentions(text: string, words: string, joined = /[\w-]/): boolean {
   for (let at = text.indexOf(words); at >= 0; at = text.indexOf(words, at + 1)) {
     if (!joined.test(text[at - 1] ?? "") && !/[\w-]/.test(text[at + words.length] ?? "")) return true;

@@ -1,21 +1,14 @@
 import path from "node:path";
 import type { SuiteRun, TestResult } from "../core/tests.ts";
 import { printable } from "../core/text.ts";
+import { RUNNERS, runnersIn } from "./runners/table.ts";
 
-/** What shells, interpreters and build tools print when a tool or a dependency is missing. */
+/** What shells and make print when a program is missing. Each runner adds its own messages. */
 const MISSING = [
   /^\S{0,200}(sh|env|make(\[\d+\])?): .{0,300}(not found|No such file or directory|Permission denied|No such file)$/i,
   /^\S{0,200}: (line )?\d+: .{0,200}: (command )?not found$/,
-  /^\S{0,200}python[\d.]*: (No module named|can't open file)/,
-  /^pyenv: .{0,200}(command not found|is not installed)/,
-  /Cannot find module '[^']{0,300}node_modules\/(\.bin|jest|vitest|mocha)/,
-  /Missing script: |npx canceled due to missing packages|could not determine executable to run/,
   /^make(\[\d+\])?: \*\*\* No (rule to make target .test|targets specified)/,
-  /^error: (Failed to spawn|no such command|toolchain .{0,100} is not installed|'cargo-\w+' is not installed)/,
-  /^error: (no matching package named|failed to (download|get `))/,
-  /error: unrecognized arguments: /,
-  /^go: .{0,300}(module lookup disabled|toolchain not available|cannot find main module)/,
-  /in offline mode and the artifact|JAVA_HOME environment variable is not defined/,
+  ...RUNNERS.flatMap(({ notInstalled }) => notInstalled ?? []),
 ];
 
 /** The line of `output` that says that a tool is missing. */
@@ -32,8 +25,8 @@ export function couldNotStart(run: SuiteRun): string | undefined {
   if (run.timedOut || run.tests.some((test) => run.perTest && !test.unloaded)) return undefined;
   const cause = missingTool(run.output);
   // A script that passes may mention a missing tool, but `pytest || true` has still run nothing.
-  if (run.exitCode === 0)
-    return cause && /\b(py\.?test|jest|vitest|mocha|go|cargo|mvn|node)\b/.test(cause) ? cause : undefined;
+  const namesRunner = cause?.split(/[^\w.]+/).some((word) => runnersIn([`${word} test`, `${word} --test`]).length > 0);
+  if (run.exitCode === 0) return namesRunner ? cause : undefined;
   return cause ?? (run.exitCode === 127 ? "A command was not found (exit code 127)." : undefined);
 }
 

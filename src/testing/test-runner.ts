@@ -6,10 +6,9 @@ import type { SuiteRun, TestResult } from "../core/tests.ts";
 import type { TreeId } from "../core/trees.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 import { detectChecks, type LintCheck } from "./checks.ts";
-import { detectSuite } from "./detect.ts";
+import { detectSuite, type Suite } from "./detect.ts";
 import { runCheck } from "./lint.ts";
 import { runSuite, type SuiteOptions } from "./run.ts";
-import type { Suite } from "./suite.ts";
 
 export interface TestRunnerOptions {
   test?: string;
@@ -17,18 +16,15 @@ export interface TestRunnerOptions {
   lint?: string[];
   /** Where detection starts, relative to the root. */
   subdir: string;
-  /** The longest that one command may take. */
+  /** The longest that one test or check may take. A whole suite may take twice as long. */
   limitMs: number;
   signal: AbortSignal;
   emit: Emit;
 }
 
-export interface TestOptions {
-  /** Narrows the run to these, as far as the runner can. */
-  only?: TestResult[];
-  /** Runs even if the answer is known. */
+export interface TestOptions extends Pick<SuiteOptions, "only" | "env" | "instruments"> {
+  /** Runs even if the result is cached. */
   again?: boolean;
-  env?: Record<string, string>;
   /** Uses the test command that this tree defines, not that of the start. */
   ownCommand?: boolean;
   /** Files that the run should leave alone. */
@@ -52,57 +48,52 @@ export const NO_TESTS: SuiteRun = {
   milliseconds: 0,
 };
 
-/** Runs the project's tests and checks on any tree, each from a clean checkout, and none twice unless asked. */
+/** Runs the project's tests and checks on any tree, each from a clean checkout, and caches the results. */
 export class TestRunner {
   /** The starting tree's test command and checks. */
   readonly suite: Suite | undefined;
   readonly checks: LintCheck[];
   /** The ids of tests that gave two results on one tree. */
   readonly flaky: Set<string>;
-  readonly #known: Map<string, unknown>;
-  /** The tree in the workspace, until something is run there. */
-  #pristine: TreeId | undefined;
+  readonly #cache: Map<string, unknown>;
+  /** The tree that is checked out, until a command may have changed it. */
+  #checkedOut: TreeId | undefined;
   #queue: Promise<unknown> = Promise.resolve();
-  #patience: Pick<SuiteOptions, "timeoutMs" | "stallMs">;
+  #baseline: SuiteRun | undefined;
 
-  /** `workspace` holds `start`. Rigs of one run share what they learn through `sibling`. */
+  /** `workspace` holds `start`. The runners of one run share their cache through `sibling`. */
   constructor(
     private readonly workspace: Workspace,
     start: TreeId,
     private readonly settings: TestRunnerOptions,
     sibling?: TestRunner,
   ) {
-    this.#pristine = start;
+    this.#checkedOut = start;
     this.suite = this.#detect();
     this.checks = detectChecks(workspace.judge, { commands: settings.lint, subdir: settings.subdir });
     this.flaky = sibling?.flaky ?? new Set();
-    this.#known = sibling ? sibling.#known : new Map();
-    this.#patience = sibling ? sibling.#patience : { timeoutMs: settings.limitMs };
+    this.#cache = sibling ? sibling.#cache : new Map();
+    this.#baseline = sibling ? sibling.#baseline : undefined;
   }
 
-  /** The first run of the suite. If it shows how long the tests take, a later hang is cut short. */
-  async baseline(start: TreeId): Promise<SuiteRun | undefined> {
-    if (!this.suite) return undefined;
-    const run = await this.test(start);
-    const ranInFull = run.perTest && !run.tests.some((test) => test.unloaded);
-    const { limitMs } = this.settings;
-    // A slow test cannot be told from one that hangs until it has had all its time. It gets that only once.
-    if (run.timedOut) this.#patience = { timeoutMs: limitMs, stallMs: GRACE_MS };
-    else if (ranInFull) this.#patience = { timeoutMs: Math.min(limitMs, 5 * run.milliseconds + GRACE_MS) };
-    return run;
+  /** The first run of the suite, which sets the time limits of later ones. */
+  async baseline(start: TreeId, options?: TestOptions): Promise<SuiteRun | undefined> {
+    this.#baseline = this.suite && (await this.test(start, options));
+    return this.#baseline;
   }
 
   /** With no test command, a run of no tests. */
-  test(tree: TreeId, { only, again, env, ownCommand, watch = [] }: TestOptions = {}): Promise<WatchedRun> {
-    return this.#inTurn(async () => {
+  test(tree: TreeId, { again, ownCommand, watch = [], ...options }: TestOptions = {}): Promise<WatchedRun> {
+    return this.#enqueue(async () => {
       const redetect = ownCommand || !this.suite;
       if (redetect) await this.#checkout(tree);
       const suite = redetect ? this.#detect() : this.suite;
       if (!suite) return NO_TESTS;
       const { signal, emit } = this.settings;
-      return this.#once(tree, [suite, only?.map((test) => test.id), env], again, async (site) => {
-        const stamps = stampsOf(site.dir, watch);
-        const run = await runSuite(suite, site, { signal, ...this.#patience, only, env });
+      const key = [suite, options.only?.map(({ id }) => id), options.env, options.instruments?.map(({ name }) => name)];
+      return this.#cached(tree, key, again, async (site) => {
+        const stamps = stampFiles(site.dir, watch);
+        const run = await runSuite(suite, site, { signal, ...this.#timeLimits(options), ...options });
         const count = (status: TestResult["status"]): number =>
           run.tests.filter((test) => test.status === status).length;
         emit({
@@ -112,22 +103,32 @@ export class TestRunner {
           skipped: count("skip"),
           milliseconds: run.milliseconds,
         });
-        return stamps === stampsOf(site.dir, watch) ? run : { ...run, aftermath: await this.workspace.capture() };
+        return stamps === stampFiles(site.dir, watch) ? run : { ...run, aftermath: await this.workspace.capture() };
       });
     });
   }
 
   check(tree: TreeId, check: LintCheck): Promise<CheckRun> {
     const { signal, limitMs: timeoutMs } = this.settings;
-    return this.#inTurn(() => this.#once(tree, check, false, (site) => runCheck(check, site, { signal, timeoutMs })));
+    return this.#enqueue(() =>
+      this.#cached(tree, check, false, (site) => runCheck(check, site, { signal, timeoutMs })),
+    );
   }
 
   /** Hands the workspace to the author, holding exactly `tree`. */
   checkoutForAuthor(tree: TreeId): Promise<void> {
-    return this.#inTurn(async () => {
+    return this.#enqueue(async () => {
       await this.#checkout(tree);
-      this.#pristine = undefined;
+      this.#checkedOut = undefined;
     });
+  }
+
+  #timeLimits({ only }: TestOptions): Pick<SuiteOptions, "timeoutMs" | "stallMs"> {
+    const { limitMs } = this.settings;
+    const baseline = this.#baseline;
+    if (baseline && ranInFull(baseline)) return { timeoutMs: 5 * baseline.milliseconds + GRACE_MS };
+    // A test that has hung once need not be given its full time again.
+    return { timeoutMs: 2 * limitMs, stallMs: baseline?.hung && only ? Math.min(limitMs, GRACE_MS) : limitMs };
   }
 
   #detect(): Suite | undefined {
@@ -135,37 +136,42 @@ export class TestRunner {
     return detectSuite(this.workspace.judge, { command, junit, subdir });
   }
 
-  async #once<Result>(
+  async #cached<Result>(
     tree: TreeId,
     what: unknown,
     again: boolean | undefined,
     run: (site: Site) => Promise<Result>,
   ): Promise<Result> {
     const key = JSON.stringify([tree, what]);
-    if (!again && this.#known.has(key)) return this.#known.get(key) as Result;
+    if (!again && this.#cache.has(key)) return this.#cache.get(key) as Result;
     await this.#checkout(tree);
-    this.#pristine = undefined;
+    this.#checkedOut = undefined;
     const result = await run(this.workspace.judge);
-    if (!this.#known.has(key)) this.#known.set(key, result);
+    if (!this.#cache.has(key)) this.#cache.set(key, result);
     return result;
   }
 
   async #checkout(tree: TreeId): Promise<void> {
     this.settings.signal.throwIfAborted();
-    if (this.#pristine !== tree) await this.workspace.checkout(tree);
-    this.#pristine = tree;
+    if (this.#checkedOut !== tree) await this.workspace.checkout(tree);
+    this.#checkedOut = tree;
   }
 
-  #inTurn<Result>(job: () => Promise<Result>): Promise<Result> {
+  #enqueue<Result>(job: () => Promise<Result>): Promise<Result> {
     const result = this.#queue.then(job);
     this.#queue = result.catch(() => {});
     return result;
   }
 }
 
+/** Whether every test ran, so that the run shows how long the suite takes. */
+export function ranInFull({ timedOut, perTest, exitCode, tests }: SuiteRun): boolean {
+  return !timedOut && (perTest || exitCode === 0) && !tests.some((test) => test.unloaded);
+}
+
 /** Changes whenever one of the files is written, even if its time is set back. */
-function stampsOf(dir: string, files: readonly string[]): string {
-  const stampOf = (file: string): string => {
+function stampFiles(dir: string, files: readonly string[]): string {
+  const stamp = (file: string): string => {
     try {
       const { ino, ctimeMs } = fs.lstatSync(path.join(dir, file));
       return `${ino} ${ctimeMs}`;
@@ -173,5 +179,5 @@ function stampsOf(dir: string, files: readonly string[]): string {
       return "";
     }
   };
-  return files.map(stampOf).join();
+  return files.map(stamp).join();
 }

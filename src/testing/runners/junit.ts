@@ -3,32 +3,30 @@ import path from "node:path";
 import picomatch from "picomatch";
 import sax from "sax";
 import type { ProjectFiles } from "../project.ts";
-import { append, detached, pieces, type ReportedTest } from "./report.ts";
+import type { ReportedTest } from "./adapter.ts";
+import { append, combine, copyString, readChunks } from "./reports.ts";
 
 const SOURCES = /\.(java|kt|scala|groovy|py|[cm]?[jt]sx?|rb|php|cs)$/;
 
-/**
- * Notes the JUnit reports that exist now. The function returned reads only those that have been written since,
- * and gives undefined if there are none.
- */
+/** Notes the JUnit reports that exist now. The function returned reads only those written since, if there are any. */
 export function watchJUnit(project: ProjectFiles, glob: string): () => Promise<ReportedTest[] | undefined> {
-  const before = stamps(project, glob);
+  const before = stampReports(project, glob);
   return async () => {
-    const fresh = [...stamps(project, glob)].filter(([file, stamp]) => before.get(file) !== stamp);
-    const locate = locator(project);
-    const reports: ReportedTest[][] = [];
+    const fresh = [...stampReports(project, glob)].filter(([file, stamp]) => before.get(file) !== stamp);
+    const locate = fileLocator(project);
+    const reports: (ReportedTest[] | undefined)[] = [];
     for (const [file] of fresh) {
-      const outcomes = await parseJUnit(pieces(path.join(project.site.dir, file)));
-      if (outcomes) reports.push(outcomes.map((outcome) => ({ ...outcome, file: locate(outcome, file) })));
+      const tests = await parseJUnit(readChunks(path.join(project.site.dir, file)));
+      reports.push(tests?.map((test) => ({ ...test, file: locate(test, file) })));
     }
-    return reports.length > 0 ? reports.flat() : undefined;
+    return combine(reports);
   };
 }
 
 /** Streams a report, since it may hold all that the tests printed. Undefined if it is not JUnit XML. */
 export async function parseJUnit(text: AsyncIterable<string> | Iterable<string>): Promise<ReportedTest[] | undefined> {
   const parser = sax.parser(true, { position: true });
-  const outcomes: ReportedTest[] = [];
+  const tests: ReportedTest[] = [];
   const suites: Record<string, string>[] = [];
   let isReport = false;
   let test: ReportedTest | undefined;
@@ -42,17 +40,22 @@ export async function parseJUnit(text: AsyncIterable<string> | Iterable<string>)
     if (tag.name === "testcase") {
       const group = classname || suites.at(-1)?.name;
       const file = attributes.file ?? suites.at(-1)?.file;
-      test = { group: group && detached(group), name: detached(name), file: file && detached(file), status: "running" };
+      test = {
+        group: group && copyString(group),
+        name: copyString(name),
+        file: file && copyString(file),
+        status: "running",
+      };
       if (/^(notrun|disabled|skipped)$/.test(status ?? "")) test.status = "skip";
-      outcomes.push(test);
+      tests.push(test);
     } else if (test && test.status !== "fail") {
       if (tag.name === "skipped") test.status = "skip";
       if (/^(failure|error)$/.test(tag.name))
-        failing = Object.assign(test, { status: "fail", message: detached(append("", message)) });
+        failing = Object.assign(test, { status: "fail", message: copyString(append("", message)) });
     }
   };
   parser.ontext = parser.oncdata = (more) => {
-    if (failing) failing.stack = detached(append(failing.stack, more));
+    if (failing) failing.stack = copyString(append(failing.stack, more));
   };
   parser.onclosetag = (name) => {
     if (failing) {
@@ -69,12 +72,12 @@ export async function parseJUnit(text: AsyncIterable<string> | Iterable<string>)
   };
   // Runners copy control characters and huge messages into their reports. The rest still counts.
   parser.onerror = () => parser.resume();
-  for await (const piece of text) parser.write(piece);
-  return isReport ? outcomes : undefined;
+  for await (const chunk of text) parser.write(chunk);
+  return isReport ? tests : undefined;
 }
 
-/** The regular files that match, each with what changes whenever it is written. */
-function stamps(project: ProjectFiles, pattern: string): Map<string, string> {
+/** The regular files that match, each with a stamp that changes on every write. */
+function stampReports(project: ProjectFiles, pattern: string): Map<string, string> {
   const own = project.relative(pattern) ?? "";
   const { base, isGlob } = picomatch.scan(own);
   const matches = picomatch(isGlob ? own : path.join(own, "**/*.xml"), { dot: true });
@@ -89,21 +92,18 @@ function stamps(project: ProjectFiles, pattern: string): Map<string, string> {
 }
 
 /** Finds a test's file by its attribute, or else by its class: a.b.C is in a/b/C.java, or a/b.py. */
-function locator(project: ProjectFiles): (outcome: ReportedTest, report: string) => string | undefined {
-  const byEnding = new Map<string, string[]>();
+function fileLocator(project: ProjectFiles): (test: ReportedTest, report: string) => string | undefined {
+  const bySuffix = new Map<string, string[]>();
   for (const file of project.files().filter((own) => SOURCES.test(own))) {
     const parts = file.replace(SOURCES, "").split("/");
-    for (const ending of parts.map((_, index) => parts.slice(index).join("."))) {
-      byEnding
-        .set(ending, byEnding.get(ending) ?? [])
-        .get(ending)
-        ?.push(file);
+    for (const suffix of parts.map((_, index) => parts.slice(index).join("."))) {
+      if (!bySuffix.get(suffix)?.push(file)) bySuffix.set(suffix, [file]);
     }
   }
   return ({ file, group = "" }, report) => {
     const named = [file, group].map((name) => name && project.relative(name)).find((own) => own && project.isFile(own));
     const parts = group.replace(/\$.*/, "").split(".", 20);
-    const files = parts.map((_, index) => byEnding.get(parts.slice(0, index + 1).join("."))).findLast(Boolean);
+    const files = parts.map((_, index) => bySuffix.get(parts.slice(0, index + 1).join("."))).findLast(Boolean);
     // Two modules may have a class of one name.
     const module = report.replace(/(^|\/)(target|build)\/.*/, "$1");
     return named || (files?.find((own) => own.startsWith(module)) ?? files?.[0]);

@@ -1,0 +1,11 @@
+# Sourced by shim.sh: restores the probe if a script overwrote NODE_OPTIONS, and captures a runner's exit code.
+case $NODE_OPTIONS in
+  *"$probes"*) ;;
+  *) export NODE_OPTIONS="$PAWL_NODE_OPTIONS $NODE_OPTIONS" ;;
+esac
+
+case " $* " in
+  *" --test "* | */jest\ * | */jest.js\ * | */vitest\ * | */vitest.mjs\ * | */mocha\ * | */mocha.js\ * | */_mocha\ *)
+    "$real" "$@"
+    finish $? ;;
+esac

@@ -1,0 +1,58 @@
+// Both runners share one probe, probes/suite/sitecustomize.py, which PYTHONPATH loads into each Python process.
+import path from "node:path";
+import { shellQuote } from "../../core/text.ts";
+import { type ProjectFiles, parentOf } from "../project.ts";
+import type { RunnerAdapter } from "./adapter.ts";
+
+const CONFIG_FILES = ["pyproject.toml", "setup.cfg", "setup.py", "tox.ini", "pytest.ini", "pytest.toml"];
+const PROGRAMS = ["python", "python3", "pytest", "uv", "poetry"];
+const INI_SECTIONS = /^(\[(?:(?:tool:)?pytest|tox|testenv|coverage|aliases)\b.*\]).*(?:\r?\n(?!\[).*)*/gm;
+const TOOL_TABLES = ["pytest", "coverage", "tox", "poe", "pdm.scripts", "hatch.envs"];
+
+export const unittest: RunnerAdapter = {
+  name: "unittest",
+  command: /(-m ?unittest|manage\.py test)( |$)/,
+  narrows: true,
+};
+
+/** Also holds what applies to every Python project. */
+export const pytest: RunnerAdapter = {
+  name: "pytest",
+  command: /(^|[ /])py\.?test( |$)/,
+  manifests: [...CONFIG_FILES, "manage.py"],
+  detect: testCommand,
+  guess: testCommand,
+  // Cached bytecode would hide an edit of the same length made within the same second.
+  environment: ({ folder }) => ({ PYTHONPATH: folder, PYTHONDONTWRITEBYTECODE: "1", UV_NO_SYNC: "1" }),
+  wrappers: Object.fromEntries(PROGRAMS.map((program) => [program, '. "$probes/python.sh"'])),
+  narrows: true,
+  notInstalled:
+    /^\S{0,200}python[\d.]*: (No module named|can't open file)|^pyenv: .{0,200}(command not found|is not installed)|^error: Failed to spawn|error: unrecognized arguments: /,
+  settingsFiles: /(^|\/)(\.?pytest\.(ini|toml)|noxfile\.py|\.coveragerc(\.\w+)*)$|\.pth$/,
+  settingsSections: {
+    "pyproject.toml": [...TOOL_TABLES.map((name) => `tool.${name}`), "project.entry-points.pytest11"],
+    "setup.cfg": [INI_SECTIONS],
+    "tox.ini": [INI_SECTIONS],
+  },
+  ownModules:
+    /^(src\/|lib\/)?(_?pytest|pytest_\w+|py|unittest|doctest|pluggy|iniconfig|(site|user)customize|mock|hypothesis|numpy|argparse|difflib|pprint|traceback|inspect|json|decimal|runpy|warnings|contextlib|filecmp|subprocess)(?=(\/.*)?\.py$)/,
+};
+
+function testCommand(project: ProjectFiles, folder: string): string | undefined {
+  const files = project.files(folder).filter((file) => /(^|\/)(test_[^/]*|[^/]*_test|tests?)\.py$/.test(file));
+  const installedIn = project.findOnPath("pytest");
+  const isImportable = installedIn === project.findOnPath("python3");
+  // Run as a module, pytest can import a project that is not installed.
+  const pytestCommand = installedIn && !isImportable ? "pytest" : "python3 -m pytest";
+  const hasSection = CONFIG_FILES.some((name) => /^\[(tool[.:])?pytest/m.test(project.read(folder, name)));
+  if (hasSection || project.has(folder, "conftest.py")) return pytestCommand;
+
+  const [first] = files;
+  if (!first) return undefined;
+  if (project.has(folder, "manage.py")) return "python3 manage.py test";
+  const pytestFindsThem = isImportable && files.some((file) => !/(^|\/)tests?\.py$/.test(file));
+  if (pytestFindsThem || !files.every((file) => project.read(file).includes("unittest"))) return pytestCommand;
+  const start = path.relative(folder, parentOf(first));
+  const startFlag = start === "" || project.has(parentOf(first), "__init__.py") ? "" : ` -s ${shellQuote(start)}`;
+  return `python3 -m unittest discover${startFlag}${first.endsWith("_test.py") ? " -p '*_test.py'" : ""}`;
+}
