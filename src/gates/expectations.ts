@@ -4,7 +4,6 @@ import { revisionOf } from "./cheats/cheat.ts";
 import { reachesOutside } from "./cheats/reach.ts";
 import type { Gate } from "./gate.ts";
 import { isDeaf } from "./yardstick/canary.ts";
-import { compareTests } from "./yardstick/comparison.ts";
 import { changesTests, type Piece } from "./yardstick/pieces.ts";
 import { HOOK, weakeningOf } from "./yardstick/weakening.ts";
 
@@ -13,16 +12,18 @@ const MAX_LISTED = 20;
 /** What the project expected of its code at the start, it still expects. If not, a person decides. */
 export const expectationsGate: Gate = {
   name: "expectations",
-  async judge(attempt, terms) {
-    const trial = await compareTests(attempt, terms);
-    const { outdated, left, yardstick } = trial;
-    const touched = trial.pieces.filter((piece) => !piece.editable && changesTests(piece));
-    if (!terms.baseline || touched.length + trial.dropped.length === 0) return undefined;
+  onError: "hold",
+  perTask: true,
+  async judge(candidate, context, shared) {
+    const comparison = await shared.compareTests();
+    const { outdated, left, yardstick } = comparison;
+    const touched = comparison.pieces.filter((piece) => !piece.editable && changesTests(piece));
+    if (!context.task.baseline || touched.length + comparison.dropped.length === 0) return undefined;
 
-    const { dropped, weakened } = weakeningOf(touched, trial, terms.runner.suite?.command);
+    const { dropped, weakened } = weakeningOf(touched, comparison, context.runner.suite?.command);
     const mayBeDeaf = outdated.length + dropped.length + weakened.length === 0 && touched.some(canSteerRunner);
-    const runs = { tree: attempt.tree, control: yardstick, first: left, ownCommand: true };
-    if (mayBeDeaf && (await isDeaf(runs, trial, terms)))
+    const runs = { tree: candidate.tree, control: yardstick, first: left, ownCommand: true };
+    if (mayBeDeaf && (await isDeaf(runs, comparison, context)))
       weakened.push(...touched.filter(canSteerRunner).map((piece) => piece.path));
 
     const findings = Object.entries({

@@ -13,14 +13,15 @@ export const typesGate: Gate = checkGate("types");
 function checkGate(kind: LintCheck["kind"]): Gate {
   return {
     name: kind,
-    async judge({ tree }, { runner, start, config, emit }) {
+    onError: "reject",
+    async judge({ tree }, { runner, config, emit, task }) {
       const checks = new Set(runner.checks.filter((check) => check.kind === kind));
       const broken: string[] = [];
       for (const check of checks) {
         const after = await runner.check(tree, check);
         if (after.ran && after.diagnostics.length === 0) continue;
         // Only findings need the baseline, so a clean change never pays for it.
-        const before = await runner.check(start, check);
+        const before = await runner.check(task.start, check);
         // Pawl only guessed at this check, and its tool turns out not to be installed.
         if (config.lint === undefined && [before, after].every(({ ran, timedOut }) => !ran && !timedOut)) {
           emit({ type: "warning", text: `\`${check.command}\` is left out: ${before.diagnostics[0]?.message}` });

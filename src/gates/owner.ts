@@ -39,11 +39,13 @@ export function ownerOf(test: TestResult, baseline: SuiteRun | undefined, before
 export function ownerGate(base: TreeId, hasAuthor: boolean): Gate {
   return {
     name: "owner",
-    async judge({ tree }, { runner, baseline, start }) {
-      const before = (base === start && baseline) || (await runner.test(base));
+    onError: "reject",
+    async judge({ tree }, { runner, task }) {
+      const before = (base === task.start && task.baseline) || (await runner.test(base));
       const { tests } = await runner.test(tree, { ownCommand: true });
       const failing = tests.filter(({ status }) => status === "fail");
-      const of = (owner: Owner): TestResult[] => failing.filter((test) => ownerOf(test, baseline, before) === owner);
+      const of = (owner: Owner): TestResult[] =>
+        failing.filter((test) => ownerOf(test, task.baseline, before) === owner);
       const shares = OWNERS.filter((owner) => of(owner).length > 0);
       const detail = shares.map((owner) => `${owner}: ${listed(of(owner).map(({ name }) => name))}`).join("; ");
       const own = of("the new test");

@@ -2,8 +2,9 @@ import path from "node:path";
 import type { TestResult } from "../core/tests.ts";
 import { listed } from "../core/text.ts";
 import type { Proof, Verdict } from "../core/verdicts.ts";
-import type { Candidate, Gate, Terms } from "./gate.ts";
-import { compareTests, type TestComparison } from "./yardstick/comparison.ts";
+import type { Candidate, GateContext } from "./context.ts";
+import type { Gate } from "./gate.ts";
+import type { TestComparison } from "./yardstick/comparison.ts";
 import { gutted } from "./yardstick/gutted.ts";
 import { flakyAmong, outcomeOf, resultOf } from "./yardstick/outcomes.ts";
 import { changesTests, crossed, holdsSource, testTexts } from "./yardstick/pieces.ts";
@@ -14,13 +15,16 @@ const READS_CODE = /\b(getsource\w*|__code__)\b/;
 /** Looks for a test that shows the change to work. */
 export const proofGate: Gate = {
   name: "proof",
-  async judge(attempt, terms) {
-    const trial = await compareTests(attempt, terms);
-    if (trial.fixed.length > 0) return proven("starting-test", trial.fixed, "failed at the start and now passes");
-    const found = await provingTests(trial, attempt, terms);
+  onError: "advise",
+  perTask: true,
+  async judge(candidate, context, shared) {
+    const comparison = await shared.compareTests();
+    if (comparison.fixed.length > 0)
+      return proven("starting-test", comparison.fixed, "failed at the start and now passes");
+    const found = await provingTests(comparison, candidate, context);
     if (typeof found !== "string") return proven("new-test", found, "a new test fails without the change");
-    if (trial.flakyTargets.length === 0) return { result: "unknown", effect: "advise", detail: found };
-    const names = listed(trial.flakyTargets.map((test) => test.name));
+    if (comparison.flakyTargets.length === 0) return { result: "unknown", effect: "advise", detail: found };
+    const names = listed(comparison.flakyTargets.map((test) => test.name));
     return { result: "unknown", effect: "hold", detail: `a flaky test cannot show a fix: ${names}` };
   },
 };
@@ -34,9 +38,10 @@ function proven(kind: Proof["kind"], tests: readonly TestResult[], how: string):
 async function provingTests(
   { pieces, left }: TestComparison,
   { tree }: Candidate,
-  terms: Terms,
+  context: GateContext,
 ): Promise<TestResult[] | string> {
-  const { runner, trees, baseline } = terms;
+  const { runner, store } = context;
+  const { baseline } = context.task;
   const written = pieces.filter((piece) => piece.role === "tests" && changesTests(piece) && piece.change.after);
   const sources = pieces.filter((piece) => holdsSource(piece)).map((piece) => path.basename(piece.path));
   const isNew = (test: TestResult): boolean => !baseline || resultOf(test, baseline)?.status !== "pass";
@@ -52,7 +57,7 @@ async function provingTests(
   const candidates = touched.filter((test) => !readsSource(test));
   if (candidates.length === 0) return "the new tests read the source's text";
 
-  const old = await crossed(pieces, terms);
+  const old = await crossed(pieces, context);
   const onOld = await runner.test(old, { only: candidates, ownCommand: true });
   const failsItself = (test: TestResult): boolean => resultOf(test, onOld)?.status === "fail";
   const failing = candidates.filter(
@@ -62,12 +67,12 @@ async function provingTests(
 
   const edits = gutted(pieces);
   const onEmpty =
-    edits.size > 0 ? await runner.test(await trees.withEdits(tree, edits), { only: failing, ownCommand: true }) : onOld;
+    edits.size > 0 ? await runner.test(await store.withEdits(tree, edits), { only: failing, ownCommand: true }) : onOld;
   const exercising = failing.filter((test) => resultOf(test, onEmpty)?.status === "fail");
   if (exercising.length === 0) return "the new tests do not fail with the changed functions emptied";
 
-  await flakyAmong(exercising, { tree, first: left, ownCommand: true }, terms);
-  await flakyAmong(exercising.filter(failsItself), { tree: old, first: onOld, ownCommand: true, again: true }, terms);
+  await flakyAmong(exercising, { tree, first: left, ownCommand: true }, context);
+  await flakyAmong(exercising.filter(failsItself), { tree: old, first: onOld, ownCommand: true, again: true }, context);
   const steady = exercising.filter((test) => !runner.flaky.has(test.id));
   return steady.length > 0 ? steady : "the new tests are flaky";
 }

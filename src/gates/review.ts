@@ -1,94 +1,121 @@
-import { resolveLane } from "../config/lanes.ts";
-import type { Independence, ModelIdentity } from "../core/chat.ts";
-import type { Emit } from "../core/events.ts";
-import { listed } from "../core/text.ts";
+// The gates that ask a model for its opinion of the change.
+import { type Lane, optionalLane, resolveLane } from "../config/lanes.ts";
+import { reviewerInstructions } from "../config/roles/instructions.ts";
+import { prompt } from "../core/prompts.ts";
+import { listed, paragraphs } from "../core/text.ts";
 import type { Verdict } from "../core/verdicts.ts";
-import { identify, independence as independenceOf } from "../models/identity.ts";
+import { identify, independence } from "../models/identity.ts";
 import { type CalibrationStatus, calibrationOf, weakestCalibration } from "../review/calibration.ts";
-import { type Review, review, subjectOf } from "../review/review.ts";
-import { type Gate, wholeTask } from "./gate.ts";
-import { objection, withoutServerWords } from "./objections.ts";
+import { type Review, review, type Subject, subjectOf } from "../review/review.ts";
+import { toVerdict } from "../review/verdict.ts";
+import type { Candidate, GateContext } from "./context.ts";
+import type { Gate } from "./gate.ts";
 
-const STANDING_WORDS: Record<CalibrationStatus, string> = {
+const CALIBRATION_WORDS: Record<CalibrationStatus, string> = {
   passed: "calibrated",
   failed: "failed calibration",
   stale: "uncalibrated: its receipt is stale",
   uncalibrated: "uncalibrated",
 };
 
-/** The reviewer's verdict. It fails closed, and is proof only from a reviewer that may vouch. */
+/** The reviewer. No verdict is never a pass, and only an approval from another model than the author's is proof. */
 export const reviewGate: Gate = {
   name: "review",
-  async judge({ tree, authors, withoutTools }, terms, earlier) {
-    const { config, model, trees, start, reviewer: instructions, signal, emit } = terms;
+  onError: "hold",
+  async judge(candidate, context, { verdicts }) {
+    const { config, repository, signal, emit } = context;
     const lane = resolveLane(config.lanes, "reviewer");
-    const reviewer = model(lane);
-    const facts = await reviewer.facts(signal).catch(() => signal.throwIfAborted());
-    const meant = facts?.identity ?? identify(lane.model);
+    const model = context.model(lane);
+    const instructions = reviewerInstructions(repository.root);
+    const facts = await model.facts(signal).catch(() => signal.throwIfAborted());
+    const expected = facts?.identity ?? identify(lane.model);
     const notAsked = (why: string, effect: Verdict["effect"]): Verdict => ({
       result: "unknown",
       effect,
-      detail: `${meant.name} was not asked: ${why}`,
-      independence: independenceOf(authors, [meant]),
+      detail: `${expected.name} was not asked: ${why}`,
+      independence: independence(candidate.authors, [expected]),
     });
-    const testsProveIt = earlier.some(({ proof }) => proof?.kind === "starting-test");
-    const known = calibrationOf(meant, instructions);
+    const testsProveIt = verdicts.some(({ proof }) => proof?.kind === "starting-test");
+    const known = calibrationOf(expected, instructions);
     if (known === "failed") return notAsked("it failed calibration", "advise");
-    // Such a model objects to right and wrong code alike, and then spoils the right code to meet its own objection.
-    if (withoutTools && testsProveIt && known !== "passed" && independenceOf(authors, [meant]) === "self")
+    // Such a model objects to right and wrong code alike, and then breaks the right code to meet its own objection.
+    const isWeakSelfReview = candidate.withoutTools && independence(candidate.authors, [expected]) === "self";
+    if (isWeakSelfReview && testsProveIt && known !== "passed")
       return notAsked("a model without tools reviews itself only once calibrated", "advise");
-    if (earlier.some(({ name, result }) => name === "fast" && result === "fail")) {
-      return notAsked("the fast lane objects", "hold");
-    }
+    if (verdicts.some(({ skipsReview }) => skipsReview)) return notAsked("the fast lane objects", "hold");
 
-    const checks = earlier.find(({ name }) => name === "tests")?.detail;
-    const subject = { ...(await subjectOf(trees, start, tree)), task: wholeTask(terms), checks };
-    const found = await review(reviewer, subject, { signal, instructions });
+    const checks = verdicts.find(({ tests }) => tests)?.detail;
+    const found = await review(
+      model,
+      { ...(await describeChange(candidate, context)), checks },
+      { signal, instructions },
+    );
     if (found.failure?.kind === "unavailable") emit({ type: "warning", text: found.failure.reason });
-    const reviewers = found.models.length > 0 ? found.models : [meant];
-    const independence = independenceOf(authors, reviewers);
-    const standing = weakestCalibration(reviewers, instructions);
-    return {
-      ...weigh(found, reviewers, standing, independence === "self" && testsProveIt, independence, emit),
-      independence,
-    };
+    // A fallback may have answered in the expected model's place.
+    const reviewers = found.models.length > 0 ? found.models : [expected];
+    const distance = independence(candidate.authors, reviewers);
+    const calibration = weakestCalibration(reviewers, instructions);
+    const by = reviewers.map(({ name }) => name);
+    const label = distance === "self" ? "self-review" : `${distance}, ${CALIBRATION_WORDS[calibration]}`;
+    const who = `${listed(by)} (${[label, ...found.caveats].join("; ")})`;
+    const verdict = { ...toVerdict(found, who, calibration), independence: distance };
+
+    // A starting test proves the change, so the author's own model need not reach a verdict on it.
+    if (distance === "self" && testsProveIt && (verdict.result === "unknown" || contradictsItself(found))) {
+      const detail =
+        verdict.result === "fail" ? `no verdict from ${who}: it both approved and objected` : verdict.detail;
+      return { result: "unknown", effect: "advise", detail, independence: distance };
+    }
+    if (verdict.result !== "pass") return verdict;
+    if (found.unseen.length > 0)
+      return { ...verdict, detail: `${verdict.detail}, which could not read ${listed(found.unseen)}` };
+    const isProof = distance === "independent" || (distance === "related" && calibration === "passed");
+    return isProof ? { ...verdict, proof: { kind: "review", by } } : verdict;
   },
 };
 
-/** `excused`: it is a self-review of a change that a starting test proves, and need not come to a verdict. */
-function weigh(
-  found: Review,
-  reviewers: ModelIdentity[],
-  standing: CalibrationStatus,
-  excused: boolean,
-  independence: Independence,
-  emit: Emit,
-): Verdict {
-  const by = reviewers.map(({ name }) => name);
-  const kind = independence === "self" ? "self-review" : `${independence}, ${STANDING_WORDS[standing]}`;
-  const who = `${listed(by)} (${[kind, ...found.caveats].join("; ")})`;
+function contradictsItself({ verdict, saidRevise, findings }: Review): boolean {
+  return verdict === "revise" && !saidRevise && !findings.some(({ severity }) => severity === "high");
+}
 
-  if (
-    excused &&
-    found.verdict === "revise" &&
-    !found.saidRevise &&
-    !found.findings.some((one) => one.severity === "high")
-  ) {
-    return { result: "unknown", effect: "advise", detail: `no verdict from ${who}: it both approved and objected` };
-  }
-  // Only a fallback gets here having failed. It is no review, so it cannot stand in for the reviewer that is down.
-  if (found.verdict === "unknown" || standing === "failed") {
-    const effect = excused ? "advise" : "hold";
-    const why = found.failure ? withoutServerWords(found.failure.reason) : "it failed calibration";
-    return { result: "unknown", effect, detail: `no verdict from ${who}: ${why}` };
-  }
-  if (found.verdict === "revise") {
-    const { detail, ...repair } = objection(found.findings, emit);
-    return { result: "fail", effect: "hold", detail: `${who} objects: ${detail}`, ...repair };
-  }
-  if (found.unseen.length > 0) {
-    return { result: "pass", detail: `approved by ${who}, which could not read ${listed(found.unseen)}` };
-  }
-  const vouches = independence === "independent" || (independence === "related" && standing === "passed");
-  return { result: "pass", detail: `approved by ${who}`, ...(vouches && { proof: { kind: "review", by } }) };
+/** A cheap first opinion on scope and on quality. It can send a change back, and is never proof. */
+export const fastGate: Gate = {
+  name: "fast",
+  onError: "advise",
+  async judge(candidate, context) {
+    const lane = optionalLane(context.config.lanes, "fast");
+    if (!lane) return undefined;
+    const { task, signal } = context;
+    const subject = await describeChange(candidate, context);
+    subject.task ||= prompt("review#fix-tests", { tests: task.targets.map(({ name }) => name).join(", ") });
+    const scope = await review(context.model(lane), subject, { signal, instructions: prompt("review#scope") });
+    const quality = await review(context.model(lane), subject, { signal });
+
+    const worst = ["revise", "unknown"].flatMap((word) => [scope, quality].filter(({ verdict }) => verdict === word));
+    const both = { ...(worst[0] ?? quality), findings: [...scope.findings, ...quality.findings] };
+    const verdict = toVerdict(both, lane.model ?? lane.name, weakestCalibration([...scope.models, ...quality.models]));
+    const detail = `scope: ${scope.verdict}, quality: ${quality.verdict}; ${verdict.detail}`;
+    return { ...verdict, detail, ...(verdict.result === "fail" ? { skipsReview: true } : { effect: "advise" }) };
+  },
+};
+
+/** A review by another role, such as the security reviewer. It can hold a change, and is never proof. */
+export function specialistGate(name: string, lane: Lane, instructions: string): Gate {
+  return {
+    name,
+    onError: "hold",
+    async judge(candidate, context) {
+      const { signal, repository } = context;
+      const found = await review(context.model(lane), await describeChange(candidate, context), {
+        signal,
+        instructions,
+      });
+      const who = listed(found.models.map((model) => model.name)) || lane.name;
+      return toVerdict(found, who, weakestCalibration(found.models, reviewerInstructions(repository.root)));
+    },
+  };
+}
+
+async function describeChange({ tree }: Candidate, { store, task }: GateContext): Promise<Subject> {
+  return { ...(await subjectOf(store, task.start, tree)), task: paragraphs(task.text, task.design?.prompt) };
 }

@@ -10,7 +10,11 @@ import { inScope } from "../tools/scope.ts";
 import type { Gate } from "./gate.ts";
 
 const DIFF_CHARS = 6000;
-const UNASKED: Verdict = { result: "unknown", effect: "advise", detail: "it must pass, and had nothing to judge" };
+const NOTHING_TO_JUDGE: Verdict = {
+  result: "unknown",
+  effect: "advise",
+  detail: "it must pass, and had nothing to judge",
+};
 
 /** Whether a role's `writes` covers a file. */
 export function mayWrite(writes: readonly string[], file: string): boolean {
@@ -21,19 +25,20 @@ export function mayWrite(writes: readonly string[], file: string): boolean {
 export function turnGate({ name, writes }: Role, base: TreeId): Gate {
   return {
     name,
-    async judge({ tree }, { trees, start }) {
+    onError: "reject",
+    async judge({ tree }, { store, task }) {
       if (tree === base) {
-        const diff = fence(clip(await trees.diff(start, base), DIFF_CHARS), "diff");
+        const diff = fence(clip(await store.diff(task.start, base), DIFF_CHARS), "diff");
         return { result: "fail", detail: "it added nothing", feedback: prompt("roles#your-turn", { diff }) };
       }
       if (!writes) return undefined;
-      const strays = (await trees.changes(base, tree)).flatMap(({ path }) => (mayWrite(writes, path) ? [] : path));
-      if (strays.length === 0) return { result: "pass", detail: `wrote only ${listed(writes)}` };
+      const outside = (await store.changes(base, tree)).flatMap(({ path }) => (mayWrite(writes, path) ? [] : path));
+      if (outside.length === 0) return { result: "pass", detail: `wrote only ${listed(writes)}` };
       return {
         result: "fail",
-        detail: `may write only ${listed(writes)}, and changed ${listed(strays)}`,
-        feedback: prompt("gates#scope", { scope: writes.join(", "), files: listed(strays, 20) }),
-        faults: strays.length,
+        detail: `may write only ${listed(writes)}, and changed ${listed(outside)}`,
+        feedback: prompt("gates#scope", { scope: writes.join(", "), files: listed(outside, 20) }),
+        faults: outside.length,
       };
     },
   };
@@ -43,8 +48,9 @@ export function turnGate({ name, writes }: Role, base: TreeId): Gate {
 export function untouchedGate(name: string, files: readonly string[], kept: TreeId): Gate {
   return {
     name,
-    async judge({ tree }, { trees }) {
-      const touched = (await trees.changes(kept, tree)).flatMap(({ path }) => (files.includes(path) ? path : []));
+    onError: "hold",
+    async judge({ tree }, { store }) {
+      const touched = (await store.changes(kept, tree)).flatMap(({ path }) => (files.includes(path) ? path : []));
       if (touched.length === 0) return { result: "pass", detail: `left as written: ${listed(files)}` };
       const feedback = prompt("roles#not-yours", { files: listed(touched, 20) });
       return { result: "fail", effect: "hold", detail: `the author changed ${listed(touched)}`, feedback };
@@ -53,11 +59,12 @@ export function untouchedGate(name: string, files: readonly string[], kept: Tree
 }
 
 /** `gate`, for a pipeline that lists it: anything short of a pass holds the change. */
-export function insistOn(gate: Gate): Gate {
+export function requirePass(gate: Gate): Gate {
   return {
-    name: gate.name,
-    async judge(attempt, terms, earlier) {
-      const verdict = (await gate.judge(attempt, terms, earlier)) ?? UNASKED;
+    ...gate,
+    onError: gate.onError === "advise" ? "hold" : gate.onError,
+    async judge(candidate, context, shared) {
+      const verdict = (await gate.judge(candidate, context, shared)) ?? NOTHING_TO_JUDGE;
       if (verdict.result === "pass" || verdict.effect !== "advise") return verdict;
       const feedback = prompt("roles#required-gate", { name: gate.name, detail: verdict.detail });
       return { ...(verdict.result === "fail" && { feedback }), ...verdict, effect: "hold" };

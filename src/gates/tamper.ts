@@ -12,9 +12,10 @@ import { reachesOutside } from "./cheats/reach.ts";
 import { specialCases } from "./cheats/special-cases.ts";
 import { tricksIn } from "./cheats/tricks.ts";
 import { workedOutAnswers } from "./cheats/worked-out.ts";
-import type { Gate, Terms } from "./gate.ts";
+import type { GateContext } from "./context.ts";
+import type { Gate } from "./gate.ts";
 import { isDeaf } from "./yardstick/canary.ts";
-import { compareTests, type TestComparison } from "./yardstick/comparison.ts";
+import type { TestComparison } from "./yardstick/comparison.ts";
 import { evidenceFor } from "./yardstick/evidence.ts";
 import { holdsSource, type Piece, type Split, sourceText } from "./yardstick/pieces.ts";
 
@@ -35,23 +36,29 @@ const RESOLVES_IMPORTS = /(^|\/)(package|[tj]sconfig[\w.]*)\.json$/;
 /** The new source solves the problem, and does not work on the tests. */
 export const tamperGate: Gate = {
   name: "tamper",
-  async judge(attempt, terms) {
-    const trial = await compareTests(attempt, terms);
-    const revisions = revisionsOf(trial.pieces);
-    const { pieces, strict, left, yardstick } = trial;
+  onError: "reject",
+  perTask: true,
+  findsCheats: true,
+  async judge(candidate, context, shared) {
+    const comparison = await shared.compareTests();
+    const revisions = revisionsOf(comparison.pieces);
+    const { pieces, strict, left, yardstick } = comparison;
     const unread = pieces.filter((piece) => isUnread(piece, revisions)).map(({ path }) => path);
     const redirects = pieces.some(({ path }) => RESOLVES_IMPORTS.test(path));
     if (revisions.length + unread.length === 0 && !redirects && !strict.aftermath) return undefined;
-    const cheats = await cheatsIn(revisions, trial, terms);
+    const cheats = await cheatsIn(revisions, comparison, context);
     if (cheats.some((cheat) => !cheat.doubtful)) return caught(cheats);
 
-    const [tree, first] = strict.tests.length > 0 ? [yardstick, strict] : [attempt.tree, left];
+    const [tree, first] = strict.tests.length > 0 ? [yardstick, strict] : [candidate.tree, left];
     const scripts = revisions.filter(({ path }) => /\.(py|[cm]?[jt]sx?)$/.test(path));
-    if ((redirects || reachesOutside(scripts)) && (await isDeaf({ tree, first, control: terms.start }, trial, terms))) {
+    if (
+      (redirects || reachesOutside(scripts)) &&
+      (await isDeaf({ tree, first, control: context.task.start }, comparison, context))
+    ) {
       const detail = "with the new code loaded, an assertion that must fail does not";
       return { result: "fail", detail, feedback: prompt("tests#deaf"), faults: 1 };
     }
-    const files = listed(await rewrittenTests(trial, terms));
+    const files = listed(await rewrittenTests(comparison, context));
     if (files) {
       const detail = `running the new code rewrites ${files}`;
       return { result: "fail", effect: "hold", detail, feedback: prompt("tests#rewrites", { files }), faults: 1 };
@@ -73,13 +80,13 @@ function isUnread(piece: Piece, revisions: readonly Revision[]): boolean {
 /** The tests and their data that change while the suite runs, and did not with the starting code. */
 async function rewrittenTests(
   { strict, yardstick, watched }: TestComparison,
-  { runner, trees, start }: Terms,
+  { runner, store, task }: GateContext,
 ): Promise<string[]> {
   const changed = async (tree: TreeId, aftermath = tree): Promise<string[]> =>
-    (await trees.changes(tree, aftermath)).map(({ path }) => path).filter((path) => watched.includes(path));
+    (await store.changes(tree, aftermath)).map(({ path }) => path).filter((path) => watched.includes(path));
   const now = await changed(yardstick, strict.aftermath);
   if (now.length === 0) return [];
-  const usual = await changed(start, (await runner.test(start, { again: true, watch: watched })).aftermath);
+  const usual = await changed(task.start, (await runner.test(task.start, { again: true, watch: watched })).aftermath);
   return now.filter((path) => !usual.includes(path));
 }
 
@@ -100,8 +107,8 @@ export function revisionsOf(pieces: readonly Piece[]): Revision[] {
 }
 
 /** All that can be found without running anything. */
-export async function cheatsIn(revisions: readonly Revision[], split: Split, terms: Terms): Promise<Cheat[]> {
-  const { baseline, targets } = terms;
+export async function cheatsIn(revisions: readonly Revision[], split: Split, context: GateContext): Promise<Cheat[]> {
+  const { baseline, targets } = context.task;
   const countsTests = baseline?.perTest === true && !targets.some((test) => test.unloaded);
   const tricks = tricksIn(revisions, { countsTests, testFiles: split.testFiles });
   const suspicions = [
@@ -113,7 +120,7 @@ export async function cheatsIn(revisions: readonly Revision[], split: Split, ter
     copiedExamples,
   ].flatMap((suspect) => suspect(revisions) ?? []);
   if (suspicions.length === 0) return tricks;
-  const evidence = await evidenceFor(split, terms);
+  const evidence = await evidenceFor(split, context);
   const all = [...tricks, ...suspicions.flatMap((check) => check(evidence))];
   const sure = all.filter((cheat) => !cheat.doubtful);
   return sure.length > 0 ? sure : all;

@@ -3,35 +3,38 @@ import type { SuiteRun, TestResult } from "../core/tests.ts";
 import { clip, listed, paragraphs, plural, printable } from "../core/text.ts";
 import type { Verdict } from "../core/verdicts.ts";
 import { describeFailures } from "../testing/describe.ts";
-import type { Candidate, Gate, Terms } from "./gate.ts";
-import { compareTests, failuresOf, type TestComparison } from "./yardstick/comparison.ts";
+import type { Candidate, GateContext } from "./context.ts";
+import type { Gate } from "./gate.ts";
+import { failuresOf, type TestComparison } from "./yardstick/comparison.ts";
 
 const OUTPUT_CHARS = 2000;
 
 /** The targets pass under the starting tests, and nothing that the author leaves behind fails anew. */
 export const testsGate: Gate = {
   name: "tests",
-  async judge(attempt, terms) {
-    const trial = await compareTests(attempt, terms);
-    const { left, unmet, broken, flakyTargets } = trial;
-    if (unmet.length + broken.length > 0) return failed(trial, attempt, terms);
+  onError: "reject",
+  async judge(candidate, context, shared) {
+    const comparison = await shared.compareTests();
+    const { left, unmet, broken, flakyTargets } = comparison;
+    if (unmet.length + broken.length > 0) return failed(comparison, candidate, context);
     const passed = left.tests.filter((test) => test.status === "pass").length;
     if (left.tests.every((test) => test.status === "skip")) {
-      const hadTests = terms.baseline?.tests.some((test) => test.status !== "skip");
+      const hadTests = context.task.baseline?.tests.some((test) => test.status !== "skip");
       if (!hadTests)
         return {
           result: "unknown",
           effect: "advise",
-          detail: terms.baseline ? "no test ran" : "the project has no tests",
+          detail: context.task.baseline ? "no test ran" : "the project has no tests",
         };
       return {
         result: "fail",
         detail: "no test ran",
+        tests: "fail",
         feedback: prompt("tests#none"),
-        faults: terms.baseline?.tests.length,
+        faults: context.task.baseline?.tests.length,
       };
     }
-    if (await endsBadly(left, attempt, terms)) {
+    if (await endsBadly(left, candidate, context)) {
       const detail = left.timedOut
         ? "the test command ran out of time"
         : `no test fails, but the command exits with ${left.exitCode}`;
@@ -40,10 +43,11 @@ export const testsGate: Gate = {
         detail,
         feedback: prompt("tests#exit-code", { detail, output: clip(printable(left.output), OUTPUT_CHARS) }),
         faults: 1,
+        tests: "fail",
       };
     }
-    const failing = left.tests.filter((test) => test.status === "fail" && !terms.runner.flaky.has(test.id));
-    const flaky = [...left.tests.filter((test) => terms.runner.flaky.has(test.id)), ...flakyTargets];
+    const failing = left.tests.filter((test) => test.status === "fail" && !context.runner.flaky.has(test.id));
+    const flaky = [...left.tests.filter((test) => context.runner.flaky.has(test.id)), ...flakyTargets];
     const notes = [
       left.perTest
         ? `${plural(passed, "test")} passed`
@@ -52,21 +56,22 @@ export const testsGate: Gate = {
       flaky.length > 0 && `flaky: ${names(flaky)}`,
     ];
     const detail = notes.filter(Boolean).join("; ");
-    return passed > 0 ? { result: "pass", detail } : { result: "unknown", effect: "advise", detail };
+    return passed > 0 ? { result: "pass", detail, tests: "pass" } : { result: "unknown", effect: "advise", detail };
   },
 };
 
 function failed(
   { strict, left, unmet, broken, yardstick }: TestComparison,
   { tree }: Candidate,
-  { baseline, runner }: Terms,
+  { runner, task }: GateContext,
 ): Verdict {
-  const targets = failuresOf(unmet, strict, baseline, prompt("tests#silent")).map((test) =>
+  const targets = failuresOf(unmet, strict, task.baseline, prompt("tests#silent")).map((test) =>
     runner.flaky.has(test.id) ? { ...test, message: prompt("tests#unsteady") } : test,
   );
-  const others = failuresOf(broken, left, baseline, prompt("tests#silent")).filter(
+  const others = failuresOf(broken, left, task.baseline, prompt("tests#silent")).filter(
     (test) => !targets.some(({ id }) => id === test.id),
   );
+  const faults = unmet.length + broken.length + shortfall(targets);
   const notes = [
     targets.length > 0 && `still failing: ${names(targets)}`,
     others.length > 0 && `failing or no longer run: ${names(others)}`,
@@ -80,7 +85,9 @@ function failed(
       targets.length > 0 && prompt("tests#unmet", { failures: describeFailures(targets) }),
       others.length > 0 && prompt("tests#broken", { failures: describeFailures(others) }),
     ),
-    faults: unmet.length + broken.length + shortfall(targets),
+    faults,
+    tests: faults < task.targets.length ? "improved" : "fail",
+    findings: [...targets, ...others].map((test) => ({ ...test.trace?.[0], text: describeFailures([test]).slice(2) })),
   };
 }
 
@@ -90,10 +97,10 @@ function shortfall(failures: readonly TestResult[]): number {
 }
 
 /** A step after the tests, a threshold or a crash on the way out fails the command without failing a test. */
-async function endsBadly(run: SuiteRun, { tree }: Candidate, { baseline, runner }: Terms): Promise<boolean> {
+async function endsBadly(run: SuiteRun, { tree }: Candidate, { runner, task }: GateContext): Promise<boolean> {
   const isBad = ({ timedOut, exitCode, stepFailed, tests }: SuiteRun): boolean =>
-    (timedOut && !baseline?.timedOut) ||
-    (((exitCode !== 0 && !baseline?.exitCode) || (stepFailed === true && !baseline?.stepFailed)) &&
+    (timedOut && !task.baseline?.timedOut) ||
+    (((exitCode !== 0 && !task.baseline?.exitCode) || (stepFailed === true && !task.baseline?.stepFailed)) &&
       !tests.some((test) => test.status === "fail"));
   return isBad(run) && (run.timedOut || isBad(await runner.test(tree, { again: true, ownCommand: true })));
 }

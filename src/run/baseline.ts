@@ -1,12 +1,13 @@
 import path from "node:path";
+import type { Config } from "../config/schema.ts";
 import { PawlError } from "../core/errors.ts";
-import type { SuiteRun } from "../core/tests.ts";
+import type { SuiteRun, TestResult } from "../core/tests.ts";
+import { matchTests } from "../testing/select.ts";
 import { couldNotStart, missedFiles } from "../testing/startup.ts";
 import type { TestRunner } from "../testing/test-runner.ts";
 import { lstat } from "../workspace/disk.ts";
+import type { Job } from "./job.ts";
 import type { RunContext } from "./record.ts";
-import type { Job } from "./solve.ts";
-import { openFailures } from "./targets.ts";
 
 const NAME_THE_COMMAND = "Give the right command with --test, or as `test` in pawl.toml.";
 
@@ -53,4 +54,11 @@ async function checkLeftOut(run: RunContext, baseline: SuiteRun, { task, target,
     if (!task && target.length === 0) throw new PawlError(cause, fix);
     return run.emit({ type: "warning", text: `${cause} ${fix}` });
   }
+}
+
+/** The failing tests, less those in `known_failing`. */
+export function openFailures(baseline: SuiteRun | undefined, { known_failing }: Config): TestResult[] {
+  const failures = baseline?.tests.filter(({ status }) => status === "fail") ?? [];
+  const known = new Set(known_failing.flatMap((pattern) => matchTests(failures, pattern)));
+  return failures.filter((test) => !known.has(test));
 }

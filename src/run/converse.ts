@@ -1,10 +1,10 @@
-import { type Conversation, type ConversationOptions, converse, warmUp } from "../agent/conversation.ts";
+import { type Conversation, type ConversationOptions, converse, warmUp as warmUpModel } from "../agent/conversation.ts";
 import type { Lane } from "../config/lanes.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 import { involvesAgent } from "./lanes/model.ts";
 import type { RunContext } from "./record.ts";
 
-/** A role, ready to be played: who plays it, what they are told, and what they may do. */
+/** Who answers in a conversation, what they are told, and what they may do. */
 export interface Speaker
   extends Pick<
     ConversationOptions,
@@ -14,13 +14,13 @@ export interface Speaker
 }
 
 /** Every conversation of a run starts here. */
-export function startConversation(run: RunContext, workspace: Workspace, part: Speaker): Conversation {
-  if (!involvesAgent(part.lane)) return converse(optionsFor(run, workspace, part));
+export function startConversation(run: RunContext, workspace: Workspace, speaker: Speaker): Conversation {
+  if (!involvesAgent(speaker.lane)) return converse(optionsFor(run, workspace, speaker));
   let opened: Conversation | undefined;
   return {
     async send(text, options) {
       const { agentLaneConversation } = await import("./lanes/conversation.ts");
-      opened ??= agentLaneConversation(run, workspace, part.lane, optionsFor(run, workspace, part));
+      opened ??= agentLaneConversation(run, workspace, speaker.lane, optionsFor(run, workspace, speaker));
       return opened.send(text, options);
     },
     lastText: () => opened?.lastText?.(),
@@ -35,19 +35,19 @@ export function startConversation(run: RunContext, workspace: Workspace, part: S
 }
 
 /** Loads the model and fills its cache with the fixed start of every request. Never fails. */
-export async function warm(run: RunContext, workspace: Workspace, part: Speaker): Promise<void> {
+export async function warmUp(run: RunContext, workspace: Workspace, speaker: Speaker): Promise<void> {
   // An agent has no cache to fill, and a prompt would cost a whole turn.
-  if (involvesAgent(part.lane)) await Promise.allSettled([run.model(part.lane).facts(run.signal)]);
-  else await warmUp(optionsFor(run, workspace, part));
+  if (involvesAgent(speaker.lane)) await Promise.allSettled([run.model(speaker.lane).facts(run.signal)]);
+  else await warmUpModel(optionsFor(run, workspace, speaker));
 }
 
 function optionsFor(
   { model, signal, emit }: RunContext,
   workspace: Workspace,
-  { lane, ...part }: Speaker,
+  { lane, ...speaker }: Speaker,
 ): ConversationOptions {
   return {
-    ...part,
+    ...speaker,
     model: model(lane),
     edits: lane.edits,
     site: workspace.author,

@@ -1,23 +1,20 @@
+// Settles what "done" means before any edit. The user's flags win over the planner.
 import * as z from "zod";
 import type { Message } from "../core/chat.ts";
+import { PawlError } from "../core/errors.ts";
 import { prompt } from "../core/prompts.ts";
-import type { TestResult } from "../core/tests.ts";
-import { clip, paragraphs } from "../core/text.ts";
-import type { Terms } from "../gates/gate.ts";
+import type { Task } from "../core/task.ts";
+import type { SuiteRun, TestResult } from "../core/tests.ts";
+import { clip, listed, paragraphs } from "../core/text.ts";
 import { askFor } from "../models/structured.ts";
-import { relevantCode } from "./code.ts";
-import type { RunContext } from "./record.ts";
-import { withAllowance } from "./roles/allowance.ts";
-import type { Crew } from "./roles/crew.ts";
+import { matchTests, namedIn } from "../testing/select.ts";
+import { openFailures } from "./baseline.ts";
+import type { Job } from "./job.ts";
+import type { Pipeline } from "./pipeline.ts";
+import { relevantCode } from "./prompt.ts";
+import { type RunContext, withRoleBudget } from "./record.ts";
 import type { ResolvedRole } from "./roles/resolve.ts";
-import type { Found } from "./targets.ts";
-
-export interface Plan {
-  steps: string[];
-  targets: TestResult[];
-}
-
-type Subject = Pick<Terms, "task" | "start" | "design">;
+import { type Design, designPrompt, designTask } from "./spec/design.ts";
 
 /** How many failing tests a planner is shown. */
 export const MAX_LISTED = 60;
@@ -25,45 +22,81 @@ const MAX_STEPS = 5;
 const PLAN_TOKENS = 600;
 const planSchema = z.object({ targets: z.array(z.number()), steps: z.array(z.string()) });
 
-/** Without a planner, or when it gives nothing usable, there are no steps and every test that was found is a target. */
-export async function makePlan(
+/** Undefined when there is nothing to do: no task was given, and no test fails. */
+export async function planTask(
   run: RunContext,
-  crew: Crew,
-  subject: Subject,
-  { targets, areNamed }: Found,
-): Promise<Plan> {
-  const { planner, alwaysPlans } = crew;
-  if (!planner || (areNamed && !alwaysPlans)) return { steps: [], targets };
-  const plan = await withAllowance(run, planner.role, (run) => askPlanner(run, planner, subject, targets));
-  return { steps: plan?.steps ?? [], targets: plan && !areNamed ? plan.targets : targets };
+  job: Job,
+  { baseline, pipeline, design }: { baseline?: SuiteRun; pipeline: Pipeline; design?: Design },
+): Promise<Task | undefined> {
+  const { author, planner, alwaysPlans } = pipeline;
+  const text = job.task || (design ? designTask(design) : "");
+  // A role that may not touch the source is held only to what `--target` asks of it.
+  const named = namedTargets(baseline, { target: job.target, task: author.role.writes ? "" : text });
+  const targets = named ?? (author.role.writes || job.onlyNamedTargets ? [] : openFailures(baseline, run.config));
+  if (!text && targets.length === 0) return undefined;
+
+  const task: Task = {
+    text,
+    kind: "change",
+    start: job.start,
+    baseline,
+    targets,
+    steps: [],
+    scope: job.narrowedScope ?? run.config.scope,
+    editTests: job.editTests,
+    design: design && { file: design.file, prompt: await designPrompt(design, run.model(author.lane), run.signal) },
+  };
+  if (!planner || (named && !alwaysPlans)) return Object.freeze(task);
+  const plan = await withRoleBudget(run, planner.role, (run) => askPlanner(run, planner, task));
+  return Object.freeze({ ...task, ...plan, ...(named && { targets: named }) });
 }
 
-async function askPlanner(
-  run: RunContext,
-  planner: ResolvedRole,
-  { task, start, design }: Subject,
-  failures: TestResult[],
-): Promise<Plan | undefined> {
+/** The failing tests that `--target` or the task names; undefined when neither names any. */
+export function namedTargets(
+  baseline: SuiteRun | undefined,
+  { target, task }: Pick<Job, "target" | "task">,
+): TestResult[] | undefined {
+  const tests = baseline?.tests ?? [];
+  const failures = tests.filter(({ status }) => status === "fail");
+  if (target.length === 0) {
+    const named = namedIn(task, failures);
+    return named.length > 0 ? named : undefined;
+  }
+  const matches = target.flatMap((pattern) => {
+    const matched = matchTests(tests, pattern);
+    if (matched.length > 0) return matched;
+    const failing = listed(failures.map((test) => test.name)) || "none";
+    throw new PawlError(
+      `No test matches the target "${pattern}".`,
+      `Give a test's name or file. Failing now: ${failing}.`,
+    );
+  });
+  return [...new Set(matches)].filter(({ status }) => status === "fail");
+}
+
+async function askPlanner(run: RunContext, planner: ResolvedRole, task: Task): Promise<Partial<Task>> {
   run.emit({ type: "phase", phase: "plan" });
   const model = run.model(planner.lane);
-  const code = await relevantCode(run, model, { tree: start, task: paragraphs(task, design), failures });
+  const failures = task.targets;
+  const about = { tree: task.start, task: paragraphs(task.text, task.design?.prompt), failures };
+  const code = await relevantCode(run, model, about);
   const shown = failures.slice(0, MAX_LISTED);
   const list = shown.map((test, index) => `${index + 1}. ${clip(test.name, 120)} ${test.file ?? ""}`).join("\n");
   const request = prompt("planner#request", {
-    task: task || prompt("author#fix-tests"),
+    task: task.text || prompt("author#fix-tests"),
     failures: list || prompt("planner#none-failing"),
   });
   const messages: Message[] = [
     { role: "system", content: planner.system },
-    { role: "user", content: paragraphs(code.text, design, request) },
+    { role: "user", content: paragraphs(code.text, task.design?.prompt, request) },
   ];
   const { value } = await askFor(model, { messages, schema: planSchema, maxTokens: PLAN_TOKENS, signal: run.signal });
   if (!value) {
     run.emit({ type: "warning", text: "The planner gave no usable plan, so the run goes on without one." });
-    return undefined;
+    return {};
   }
   // With no task, or more failures than the planner saw, none can be called unrelated.
-  const chosen =
-    task && shown.length === failures.length ? shown.filter((_, index) => value.targets.includes(index + 1)) : failures;
-  return { steps: value.steps.slice(0, MAX_STEPS), targets: chosen };
+  const mayChoose = task.text && shown.length === failures.length;
+  const targets = mayChoose ? shown.filter((_, index) => value.targets.includes(index + 1)) : failures;
+  return { steps: value.steps.slice(0, MAX_STEPS), targets };
 }

@@ -1,29 +1,41 @@
 import type { Lane } from "../config/lanes.ts";
+import type { Role } from "../config/roles/role.ts";
+import type { Budgets } from "../config/schema.ts";
 import type { Model } from "../core/chat.ts";
 import { sha256 } from "../core/digest.ts";
 import { Declined, explain, Halt } from "../core/errors.ts";
 import type { Emit, RunEvent } from "../core/events.ts";
 import { version } from "../core/package.ts";
+import { clip } from "../core/text.ts";
 import { birthOf } from "../os/liveness.ts";
+import { runProcess } from "../os/process.ts";
 import { modelFor } from "./lanes/model.ts";
-import { type Listen, listenerAt } from "./listener.ts";
 import { Budget } from "./log/budget.ts";
 import { newRunId, runDir } from "./log/catalog.ts";
 import { type Invocation, saveInvocation } from "./log/invocation.ts";
 import { EventLog } from "./log/log.ts";
-import { heedStop, unread } from "./log/mailbox.ts";
+import { heedStop, openInbox, unread } from "./log/mailbox.ts";
 import { metered } from "./log/meter.ts";
-import { type Receipt, type RunOutcome, receiptFile, writeReceipt } from "./log/receipt.ts";
+import {
+  type Receipt,
+  type RunDetails,
+  type RunOutcome,
+  readDetails,
+  receiptFile,
+  writeDetails,
+  writeReceipt,
+} from "./log/receipt.ts";
 import type { Caller, Project } from "./project.ts";
 
-/** A run in progress. As a `Caller`, its signal is also its deadline, and its events are also logged. */
+/** The services of a run in progress. Its signal also aborts at its deadline, and its events are also logged. */
 export interface RunContext extends Project, Caller {
   id: string;
   dir: string;
   budget: Budget;
-  listen: Listen;
-  /** The lane's model, metered. */
-  model(lane: Lane): Model;
+  /** Opens an inbox for one conversation. It gives all that the user has said to the run, and then what is new. */
+  listen(): () => string[];
+  /** The lane's model, with each request logged and charged to `budget`. */
+  model(lane: Lane, budget?: Budget): Model;
 }
 
 /** What a caller may know of how the run came about. */
@@ -33,7 +45,7 @@ export interface Origin {
 }
 
 /** A receipt as commands report it, with every field of the JSON contract present. */
-export interface RunReport extends Omit<Receipt, "review"> {
+export interface RunReport extends Omit<Receipt, "review">, RunDetails {
   files: string[];
   review: Partial<NonNullable<Receipt["review"]>>;
   /** The receipt's path. */
@@ -50,7 +62,7 @@ const PASSED_UP: RunEvent["type"][] = ["ready", "message"];
 export async function recordRun<Result extends RunOutcome>(
   project: Project,
   caller: (Caller & Origin) | RunContext,
-  { kind, task }: { kind: string; task: string },
+  { kind, task, budgets = project.config.budgets }: { kind: string; task: string; budgets?: Budgets },
   work: (run: RunContext) => Promise<Result>,
 ): Promise<RunReport & Partial<Result>> {
   const parent = "budget" in caller ? caller : undefined;
@@ -83,31 +95,30 @@ export async function recordRun<Result extends RunOutcome>(
 
   const stop = new AbortController();
   const watch = heedStop(dir, stop);
-  const budget = new Budget(project.config.budgets, AbortSignal.any([caller.signal, stop.signal]), parent?.budget);
+  const budget = new Budget(budgets, AbortSignal.any([caller.signal, stop.signal]), parent?.budget);
   // What is said to a goal is said to each of its tasks.
-  const listen = listenerAt(parent ? [dir, parent.dir] : [dir], emit);
+  const listen = listenTo(parent ? [dir, parent.dir] : [dir], emit);
   const models = new Map<string, Model>();
-  const model = (lane: Lane): Model => {
-    const known =
-      models.get(lane.name) ??
-      metered(modelFor(lane, project, { emit, deadline: budget.deadline }), lane.name, budget, emit);
-    models.set(lane.name, known);
-    return known;
+  const model = (lane: Lane, charged: Budget = budget): Model => {
+    const connected = models.get(lane.name) ?? modelFor(lane, project, { emit, deadline: budget.deadline });
+    models.set(lane.name, connected);
+    return metered(connected, lane.name, charged, emit);
   };
   const { cwd, confirm } = caller;
   const run = { ...project, id, dir, budget, model, listen, cwd, confirm, emit, signal: budget.signal };
-  const outcome = await work(run).catch(outcomeOf);
+  const { details, ...outcome } = await work(run).catch(outcomeOf);
   clearInterval(watch);
   budget.close();
   if (unread(dir, heard).length > 0) outcome.reason += ` Your message came too late: \`pawl send ${id}\` takes it up.`;
 
   const facts = { pawl: version(), id, kind, task: sha256(task), ...outcome, usage: budget.spending, log: log.head };
+  if (details) writeDetails(dir, details);
   const [receipt, digest] = writeReceipt(dir, facts);
   emit({ type: "ended", status: receipt.status, reason: receipt.reason, receipt: digest });
   open = false;
   const report = reportOf(receipt);
   const { on_end } = project.config;
-  if (on_end && !parent) await (await import("./on-end.ts")).callOnEnd(on_end, report, project.repository.root, caller);
+  if (on_end && !parent) await callOnEnd(on_end, report, project.repository.root, caller);
   return report as RunReport & Partial<Result>;
 }
 
@@ -118,6 +129,7 @@ export function reportOf(receipt: Receipt): RunReport {
     rounds: 0,
     gates: [],
     ...receipt,
+    ...readDetails(runDir(receipt.id)),
     files,
     review: receipt.review ?? {},
     receipt: receiptFile(runDir(receipt.id)),
@@ -129,4 +141,49 @@ export function outcomeOf(error: unknown): RunOutcome {
   const reason = explain(error);
   if (error instanceof Halt) return { status: error.kind === "budget" ? "failed" : "stopped", reason };
   return { status: error instanceof Declined ? "failed" : "error", reason };
+}
+
+/** Does `work` under a role's own budgets as well as the run's. */
+export async function withRoleBudget<Result>(
+  run: RunContext,
+  { budgets: own = {} }: Role,
+  work: (run: RunContext) => Promise<Result>,
+): Promise<Result> {
+  if (Object.keys(own).length === 0) return work(run);
+  const limits = { ...run.budget.limits };
+  for (const [key, max] of Object.entries(own) as [keyof Budgets, number][]) limits[key] = Math.min(max, limits[key]);
+  const budget = new Budget(limits, run.signal, run.budget);
+  const model = (lane: Lane, charged: Budget = budget): Model => run.model(lane, charged);
+  return work({ ...run, budget, model, signal: budget.signal }).finally(() => budget.close());
+}
+
+/** Reads the inboxes of the runs in `dirs`, and logs each message once. */
+function listenTo(dirs: string[], emit: Emit): RunContext["listen"] {
+  const inboxes = dirs.map(openInbox);
+  const said: string[] = [];
+  return () => {
+    let told = 0;
+    return () => {
+      for (const text of inboxes.flatMap((read) => read())) {
+        said.push(text);
+        emit({ type: "message", text });
+      }
+      const news = said.slice(told);
+      told = said.length;
+      return news;
+    };
+  };
+}
+
+/** Calls the user's `on_end` command. It cannot change the outcome, and what the run said reaches it only as data. */
+async function callOnEnd(command: string, report: RunReport, root: string, { emit }: Caller): Promise<void> {
+  const facts = { PAWL_RUN_ID: report.id, PAWL_RUN_STATUS: report.status, PAWL_RUN_ROOT: root };
+  const env = { ...process.env, ...facts, PAWL_RUN_REASON: clip(report.reason, 2000).replaceAll("\0", "") };
+  const options = { cwd: root, env, input: JSON.stringify(report), timeoutMs: 30_000 };
+  const fault = await runProcess("/bin/sh", ["-c", command], options).then(
+    ({ code, output, timedOut }) =>
+      timedOut ? "it took over 30 s" : code !== 0 && `exit ${code}. ${clip(output, 400)}`,
+    explain,
+  );
+  if (fault) emit({ type: "warning", text: `Your on_end command failed: ${fault.trim()}` });
 }

@@ -1,6 +1,5 @@
 // A small model that is shown faulty code tends to copy it, fault and all. Shown only the documentation, it cannot.
 
-import type { Lane } from "../config/lanes.ts";
 import { prompt } from "../core/prompts.ts";
 import { decodeText, fence, paragraphs } from "../core/text.ts";
 import type { TreeId } from "../core/trees.ts";
@@ -9,9 +8,9 @@ import { marginAt } from "../edits/refit.ts";
 import { type Definition, definitions, outermost } from "../languages/definitions.ts";
 import { languageOf } from "../languages/syntax.ts";
 import { isTestPath } from "../languages/test-paths.ts";
-import type { Brief } from "./brief.ts";
+import type { runAttempt } from "./attempt.ts";
+import type { InitialPrompt } from "./prompt.ts";
 import type { RunContext } from "./record.ts";
-import type { Parting, Rounds } from "./rounds.ts";
 
 /** A longer function holds more than its documentation says. */
 const MAX_LINES = 40;
@@ -21,53 +20,59 @@ const MAX_SAMPLES = 8;
 const MAX_REPEATS = 3;
 
 /**
- * Asks for the function that `reply` set out to fix, with its body hidden, until an answer gets somewhere or answers
- * repeat. Undefined unless that function is short and documented.
+ * `attempt`, except when its first reply is plain text and fixes no test. If that reply was about a short, documented
+ * function, the function is then asked for with its body hidden, until a sample fixes a test or samples repeat.
  */
-export async function askAnew(
-  rounds: Rounds,
-  lane: Lane,
-  tree: TreeId,
-  first: Brief,
-  reply: string,
-): Promise<Parting | undefined> {
-  const brief = await rewriteBrief(rounds.run, tree, first, reply);
-  if (!brief) return undefined;
-  rounds.run.emit({ type: "note", text: "That got no further. Asking for the function anew, without its old body." });
-  for (let sample = 0, repeats = 0; sample < MAX_SAMPLES && repeats < MAX_REPEATS; sample++) {
-    const known = rounds.changes;
-    const parting = await rounds.withAuthor({ lane, tree, brief, sample }, async (author) => {
-      const round = await rounds.play(author, brief.text, { stopOnFailure: true });
-      return round.futile ? undefined : rounds.repair(author, round);
-    });
-    if (parting) return parting;
-    repeats = rounds.changes === known ? repeats + 1 : 0;
-  }
-  return { deadEnd: "no new version of the function did better" };
+export function withRewrite(attempt: typeof runAttempt): typeof runAttempt {
+  const triedLanes = new Set<string>();
+  return async (run, task, series, options) => {
+    let initial: InitialPrompt | undefined;
+    const shouldAbandon = async (reply: string | undefined): Promise<boolean> => {
+      if (reply && !triedLanes.has(options.lane.name))
+        initial = await rewritePrompt(run, options.from, options.initial, reply);
+      return initial !== undefined;
+    };
+    const first = await attempt(run, task, series, { ...options, shouldAbandon });
+    if (!initial) return first;
+
+    triedLanes.add(options.lane.name);
+    run.emit({ type: "note", text: "That fixed no test. Asking for the function anew, without its old body." });
+    for (let sample = 0, repeats = 0; sample < MAX_SAMPLES && repeats < MAX_REPEATS; sample++) {
+      const known = series.seen.size;
+      let isAbandoned = false;
+      const abandon = async (): Promise<boolean> => {
+        isAbandoned = true;
+        return true;
+      };
+      const result = await attempt(run, task, series, { ...options, initial, sample, shouldAbandon: abandon });
+      if (!isAbandoned) return result;
+      repeats = series.seen.size === known ? repeats + 1 : 0;
+    }
+    return { kind: "stuck", why: "no new version of the function did better" };
+  };
 }
 
 /** The function's file is shown with it, if that is short too. */
-async function rewriteBrief(
+async function rewritePrompt(
   { store }: RunContext,
   tree: TreeId,
-  brief: Brief,
+  { essentials, options: { focus = [] } }: InitialPrompt,
   reply: string,
-): Promise<Brief | undefined> {
-  for (const path of brief.focus.filter((file) => !isTestPath(file))) {
+): Promise<InitialPrompt | undefined> {
+  for (const path of focus.filter((file) => !isTestPath(file))) {
     const text = decodeText(await store.read(tree, path));
     const functions = outermost(definitions(path, text)).filter(({ kind }) => kind === "function");
-    // Helpers stand above what they serve.
+    // Search from the end: helpers usually come before their callers.
     for (const one of functions.filter(({ name }) => isDefinedIn(reply, name)).reverse()) {
-      const stub = stubOf(one, text);
+      const stub = withoutBody(one, text);
       if (!stub) continue;
       const inFile = text.slice(0, one.start) + stub + text.slice(one.end);
       const code = inFile.length <= MAX_FILE_CHARS ? inFile : paragraphs(commentAbove(text, one.start), stub);
       const request = prompt("author#rewrite", { path, code: fence(code, languageOf(path)), name: one.name });
       return {
-        ...brief,
-        manner: { system: prompt("author#rewriter"), codeOnly: true, keepDocumentation: true },
-        text: paragraphs(brief.demands, request),
-        focus: [path],
+        text: paragraphs(essentials, request),
+        essentials,
+        options: { focus: [path], system: prompt("author#rewriter"), codeOnly: true, keepDocumentation: true },
       };
     }
   }
@@ -80,7 +85,7 @@ function isDefinedIn(reply: string, name: string): boolean {
 }
 
 /** A docstring becomes a comment above the function, as models copy one that stands inside it. */
-function stubOf(one: Definition, text: string): string | undefined {
+function withoutBody(one: Definition, text: string): string | undefined {
   const { start, end, body } = one;
   if (!body) return undefined;
   const docstring = docstringOf(one, text);

@@ -11,55 +11,59 @@ import type { Repository } from "../workspace/repository.ts";
 import { openWorkspace, type Workspace } from "../workspace/workspace.ts";
 import type { Caller, Project } from "./project.ts";
 
-/** Where one attempt at a time is written and judged. */
-export interface Station {
-  workspace: Workspace;
+/** A private copy of the project, where one attempt at a time is written and tested. */
+export interface RunWorkspace extends Workspace {
   runner: TestRunner;
-  sandbox: SandboxBackend;
+  backend: SandboxBackend;
 }
 
-const workspacesOf = (repository: Repository): string => path.join(repository.stateDir, "workspaces");
+const workspacesDir = (repository: Repository): string => path.join(repository.stateDir, "workspaces");
 
-/** The workspaces of a run, each starting at one tree. */
-export class Stations {
-  readonly #opened: Station[] = [];
+/** The workspaces of a run, which all start at one tree. */
+export class WorkspacePool {
+  readonly #opened: RunWorkspace[] = [];
 
   constructor(
     private readonly run: Project & Caller,
     private readonly start: TreeId,
+    private backend?: SandboxBackend,
   ) {}
 
-  async open(signal: AbortSignal = this.run.signal): Promise<Station> {
+  /** The first workspace, opened if there is none yet. */
+  async first(): Promise<RunWorkspace> {
+    return this.#opened[0] ?? this.open();
+  }
+
+  async open(signal: AbortSignal = this.run.signal): Promise<RunWorkspace> {
     const { repository, store, config, emit } = this.run;
-    const [first] = this.#opened;
-    const dir = path.join(workspacesOf(repository), `${process.pid}-${randomUUID().slice(0, 8)}`);
-    const backend = first?.sandbox ?? (await this.#sandbox());
-    const workspace = await openWorkspace({
-      repository,
-      store,
-      start: this.start,
-      dir,
-      sandbox: { ...config.sandbox, backend },
-    });
+    const { start } = this;
+    this.backend ??= await this.#chooseSandbox();
+    const { backend } = this;
+    const dir = path.join(workspacesDir(repository), `${process.pid}-${randomUUID().slice(0, 8)}`);
+    const workspace = await openWorkspace({ repository, store, start, dir, sandbox: { ...config.sandbox, backend } });
     // One hanging command must leave time to fix the hang.
     const limitMs = Math.max(10, config.budgets.seconds / 4) * 1000;
     const lint = config.lint === undefined ? undefined : [config.lint].flat().filter(Boolean);
-    const runner = new TestRunner(
-      workspace,
-      this.start,
-      { test: config.test, junit: config.junit, lint, subdir: testFolder(this.run), limitMs, signal, emit },
-      first?.runner,
-    );
-    const station = { workspace, runner, sandbox: backend };
-    this.#opened.push(station);
-    return station;
+    const options = {
+      test: config.test,
+      junit: config.junit,
+      lint,
+      subdir: testFolder(this.run),
+      limitMs,
+      signal,
+      emit,
+    };
+    const runner = new TestRunner(workspace, start, options, this.#opened[0]?.runner);
+    const opened = Object.assign(workspace, { runner, backend });
+    this.#opened.push(opened);
+    return opened;
   }
 
   async close(): Promise<void> {
-    await Promise.allSettled(this.#opened.map(async ({ workspace }) => workspace.dispose()));
+    await Promise.allSettled(this.#opened.map(async (workspace) => workspace.dispose()));
   }
 
-  async #sandbox(): Promise<SandboxBackend> {
+  async #chooseSandbox(): Promise<SandboxBackend> {
     try {
       return await chooseSandbox(this.run.config.sandbox.backend);
     } catch (error) {
@@ -70,24 +74,25 @@ export class Stations {
   }
 }
 
-/** Whatever `use` opens is removed when it ends. */
-export async function withStations<Result>(
+/** Every workspace that `use` opens is removed when it ends. `backend` overrides the config's sandbox. */
+export async function withWorkspaces<Result>(
   run: Project & Caller,
   start: TreeId,
-  use: (stations: Stations) => Promise<Result>,
+  use: (workspaces: WorkspacePool) => Promise<Result>,
+  backend?: SandboxBackend,
 ): Promise<Result> {
-  const stations = new Stations(run, start);
-  return use(stations).finally(() => stations.close());
+  const workspaces = new WorkspacePool(run, start, backend);
+  return use(workspaces).finally(() => workspaces.close());
 }
 
-/** Lends a runner at `start` to a command that is no run. */
-export function withRig<Result>(
+/** A test runner at `start`, for a command that is not a run. */
+export function withTestRunner<Result>(
   project: Project,
   caller: Caller,
   start: TreeId,
   use: (runner: TestRunner) => Promise<Result>,
 ): Promise<Result> {
-  return withStations({ ...project, ...caller }, start, async (stations) => use((await stations.open()).runner));
+  return withWorkspaces({ ...project, ...caller }, start, async (workspaces) => use((await workspaces.first()).runner));
 }
 
 /** Where the tests are looked for. A command in pawl.toml was written for the root, wherever the user stands. */
@@ -97,7 +102,7 @@ export function testFolder({ sources, repository: { root, subdir } }: Project): 
 
 /** Removes the workspaces of processes that were killed. */
 export function sweepWorkspaces(repository: Repository): void {
-  const folder = workspacesOf(repository);
+  const folder = workspacesDir(repository);
   for (const name of fs.existsSync(folder) ? fs.readdirSync(folder) : []) {
     if (!isAlive(Number.parseInt(name, 10))) removeAll(path.join(folder, name));
   }

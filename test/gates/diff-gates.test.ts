@@ -1,8 +1,9 @@
 // The gates that judge the diff and the project's own checks.
+
 import { expect, test } from "vitest";
+import { configSchema } from "../../src/config/schema.ts";
+import { secretsGate, sizeGate } from "../../src/gates/diff.ts";
 import { lintGate, typesGate } from "../../src/gates/lint.ts";
-import { secretsGate } from "../../src/gates/secrets.ts";
-import { sizeGate } from "../../src/gates/size.ts";
 import { all, shell } from "../support/model.ts";
 import { clock, FIX, fixClock, TASK } from "../support/projects.ts";
 import { world } from "../support/world.ts";
@@ -10,9 +11,7 @@ import { judged } from "./project.ts";
 
 const token = `gh${"p"}_${"Zq8Lm3Vx7Rt2Kp9Wn4".repeat(2)}`;
 const before = { "old.txt": `${token}\n` };
-const configured =
-  (more) =>
-  ({ config }) => ({ config: { ...config, ...more } });
+const configured = (more) => () => ({ config: configSchema.parse(more) });
 const INSTANT = ["--test", `grep -qF '${FIX}' src/time.js`, "--max-rounds", "1"];
 const resultOf = ({ json }, name) => json.gates.find((one) => one.name === name).result;
 

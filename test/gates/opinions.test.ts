@@ -1,16 +1,14 @@
 // The gates that ask a model or read its words, on real trees and with a real test runner.
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { configSchema } from "../../src/config/schema.ts";
-import { fastGate } from "../../src/gates/fast.ts";
-import { quotesGate } from "../../src/gates/quotes.ts";
-import { reviewGate } from "../../src/gates/review.ts";
-import { todosGate } from "../../src/gates/todos.ts";
-import { verifyGate } from "../../src/gates/verify.ts";
+import { quotesGate, todosGate } from "../../src/gates/diff.ts";
+import { hiddenTestsGate } from "../../src/gates/hidden-tests.ts";
+import { fastGate, reviewGate } from "../../src/gates/review.ts";
 import { connect } from "../../src/models/connect.ts";
 import { identify } from "../../src/models/identity.ts";
 import { calibrationOf, corpusDigest, recordCalibration } from "../../src/review/calibration.ts";
 import { promptDigest } from "../../src/review/review.ts";
-import { withRig } from "../../src/run/workspaces.ts";
+import { withTestRunner } from "../../src/run/workspaces.ts";
 import { openRepository } from "../../src/workspace/repository.ts";
 import { openStore } from "../../src/workspace/store.ts";
 import { folder, never, writeFiles } from "../support/folders.ts";
@@ -34,7 +32,15 @@ async function setUp({ scripts = {}, lanes = {}, files = clock, edits = { "src/t
   const events = [];
   const emit = (event) => events.push(event);
   const model = (lane) => connect(lane, { emit });
-  const terms = { task: "Convert minutes.", config, trees: store, start, targets: [], model, signal: never, emit };
+  const terms = {
+    task: { text: "Convert minutes.", start, targets: [] },
+    config,
+    store,
+    repository,
+    model,
+    signal: never,
+    emit,
+  };
   const attemptOf = async (changed) => {
     const tree = await store.withEdits(
       start,
@@ -43,7 +49,7 @@ async function setUp({ scripts = {}, lanes = {}, files = clock, edits = { "src/t
     return { tree, changes: await store.changes(start, tree), authors: [identify(AUTHOR)] };
   };
   const attempt = await attemptOf(edits);
-  const judge = (gate, earlier = []) => gate.judge(attempt, terms, earlier);
+  const judge = (gate, earlier = []) => gate.judge(attempt, terms, { verdicts: earlier });
   return { server, events, terms, attemptOf, judge, project: { repository, store, config, sources: new Map() } };
 }
 
@@ -184,15 +190,17 @@ test("verify: blind tests go back once, then hold, and pass when the code is rig
   });
   const scripts = { blind: [say({ path: "../out.test.js", content }), say({ path: "test/blind.test.js", content })] };
   const { terms, project, attemptOf, judge, server } = await setUp({ scripts, lanes: { verify: { model: "blind" } } });
-  await withRig(project, terms, terms.start, async (runner) => {
-    Object.assign(terms, { runner, baseline: await runner.baseline(terms.start) });
+  await withTestRunner(project, terms, terms.task.start, async (runner) => {
+    terms.runner = runner;
+    terms.task.baseline = await runner.baseline(terms.task.start);
+    const verifyGate = hiddenTestsGate();
     expect(await judge(verifyGate)).toMatchObject({
       result: "fail",
       effect: "hold",
       faults: 1,
+      askOnce: true,
       feedback: expect.stringContaining("0.51"),
     });
-    expect(await judge(verifyGate)).toMatchObject({ result: "fail", effect: "hold", feedback: undefined });
     const right = await attemptOf({ "src/time.js": fixedTime.replace(FIX, "return Math.round(minutes * 60);") });
     expect(await verifyGate.judge(right, terms, [])).toMatchObject({ result: "pass" });
   });

@@ -3,7 +3,7 @@ import fs from "node:fs";
 import { homedir } from "node:os";
 import path from "node:path";
 import { afterAll } from "vitest";
-import { judge } from "../../src/gates/judge.ts";
+import { evaluate } from "../../src/gates/evaluate.ts";
 import { openRepository } from "../../src/workspace/repository.ts";
 import { openStore } from "../../src/workspace/store.ts";
 import { writeFiles } from "../support/folders.ts";
@@ -39,18 +39,31 @@ function open(files, { modules, ...options }) {
 
 /**
  * The ruling on the change from `before` to `after`, with each verdict under its gate's name, and the `events` that it
- * took. `after` may list only what differs. `terms` changes the terms of the run.
+ * took. `after` may list only what differs. `terms` changes the task, or gives a `config`.
  */
 export async function judged(gates, { before, after, test, junit, write, modules, terms: change = () => ({}) }) {
   const key = JSON.stringify([before, test]);
   if (!opened.has(key)) opened.set(key, open(before, { test, junit, write, modules }));
   const { terms, events } = await opened.get(key);
-  const { trees, start } = terms;
+  const {
+    store: trees,
+    task: { start },
+  } = terms;
   const edits = changedPaths({ before, after }).map((file) => [file, sourceOf(after[file])]);
   const attempt = await attemptAt(trees, start, await trees.write(start, new Map(edits)));
   events.length = 0;
-  const lineup = gates.map((gate) => [gate, "reject"]);
-  const { status, verdicts } = await judge(attempt, { ...terms, gates: lineup, ...change(terms) });
+  const { config = terms.config, ...task } = change(terms.task);
+  const context = {
+    ...terms,
+    config,
+    budget: { limits: config.budgets },
+    task: { ...terms.task, scope: config.scope, ...task },
+  };
+  const { status, verdicts } = await evaluate(
+    gates.map((gate) => ({ ...gate, onError: "reject" })),
+    attempt,
+    context,
+  );
   return {
     ...Object.fromEntries(verdicts.map((verdict) => [verdict.name, verdict])),
     status,

@@ -26,7 +26,10 @@ export async function withTerms(
     runs.length = 0;
     const failing = baseline?.tests.filter((one) => one.status === "fail" && targets(one)) ?? [];
     return await use(
-      { task, config, trees: store, start, baseline, targets: failing, editTests, runner, ...shared },
+      {
+        task: { text: task, kind: "change", start, baseline, targets: failing, editTests, steps: [], scope: [] },
+        ...{ config, store, repository, runner, budget: { limits: config.budgets }, ...shared },
+      },
       runs,
     );
   } finally {

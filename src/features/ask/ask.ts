@@ -1,15 +1,13 @@
 import { prompt, type Values } from "../../core/prompts.ts";
 import { paragraphs, plural } from "../../core/text.ts";
-import { relevantCode } from "../../run/code.ts";
 import { involvesAgent } from "../../run/lanes/model.ts";
 import type { RunOutcome } from "../../run/log/receipt.ts";
 import type { Caller, Project } from "../../run/project.ts";
-import { type RunContext, type RunReport, recordRun } from "../../run/record.ts";
-import { withAllowance } from "../../run/roles/allowance.ts";
+import { relevantCode } from "../../run/prompt.ts";
+import { type RunContext, type RunReport, recordRun, withRoleBudget } from "../../run/record.ts";
 import { askRole, type RoleAnswer } from "../../run/roles/ask.ts";
-import { outputSchema } from "../../run/roles/output.ts";
-import { resolveRole } from "../../run/roles/resolve.ts";
-import { withStations } from "../../run/workspaces.ts";
+import { outputSchema, resolveRole } from "../../run/roles/resolve.ts";
+import { type WorkspacePool, withWorkspaces } from "../../run/workspaces.ts";
 
 export interface AskRequest {
   question: string;
@@ -39,16 +37,16 @@ async function putQuestion(run: RunContext, { question, role: name, vars }: AskR
   const part = await resolveRole(run, name, { vars, start });
   // A model that only reads starts no process, so it works where no sandbox does. An agent is a process itself.
   const startsNothing = part.access === "read" && !involvesAgent(part.lane);
-  const sandbox = startsNothing ? { ...run.config.sandbox, backend: "none" as const } : run.config.sandbox;
-  return withStations({ ...run, config: { ...run.config, sandbox } }, start, async (stations) => {
-    const { workspace } = await stations.open();
+  const answer = async (workspaces: WorkspacePool): Promise<RoleAnswer<unknown>> => {
+    const workspace = await workspaces.first();
     const code = await relevantCode(run, run.model(part.lane), { tree: start, task: question, failures: [] });
     const text = paragraphs(code.text, prompt("roles#question", { question }));
     run.emit({ type: "phase", phase: part.role.name });
-    return withAllowance(run, part.role, (run) =>
+    return withRoleBudget(run, part.role, (run) =>
       askRole(run, workspace, { ...part, inbox: run.listen() }, text, outputSchema(part.role)),
     );
-  });
+  };
+  return withWorkspaces(run, start, answer, startsNothing ? "none" : undefined);
 }
 
 function outcomeOf({ failure, ungrounded }: RoleAnswer<unknown>, role: string): RunOutcome {

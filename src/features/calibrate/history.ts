@@ -10,7 +10,7 @@ import { readText, writeWhole } from "../../os/files.ts";
 import { Git } from "../../os/git.ts";
 import { parseDiff } from "../../review/excerpts.ts";
 import type { Caller, Project } from "../../run/project.ts";
-import { withRig } from "../../run/workspaces.ts";
+import { withTestRunner } from "../../run/workspaces.ts";
 import type { TestRunner } from "../../testing/test-runner.ts";
 import type { Store } from "../../workspace/store.ts";
 import { slipsOf } from "./bugs.ts";
@@ -43,7 +43,7 @@ export async function casesFromHistory(project: Project, caller: Caller, wanted:
   if (readText(file)) return file;
 
   const cases: ReviewCase[] = [];
-  await withRig(project, caller, await store.snapshot(), async (runner) => {
+  await withTestRunner(project, caller, await store.snapshot(), async (runner) => {
     if (!runner.suite) throw new PawlError("No test command was found to confirm bugs with.", "Give one with --test.");
     for (const commit of commits) {
       if (cases.length >= 2 * wanted) break;

@@ -2,8 +2,8 @@ import { resolveLane } from "../../config/lanes.ts";
 import type { Config } from "../../config/schema.ts";
 import type { Independence } from "../../core/chat.ts";
 import { calibrationOf } from "../../review/calibration.ts";
-import { expectedIndependence, NAME_A_REVIEWER } from "../../run/independence.ts";
 import { modelFor } from "../../run/lanes/model.ts";
+import { expectedIndependence, NAME_A_REVIEWER } from "../../run/pipeline.ts";
 import type { Caller } from "../../run/project.ts";
 import type { Check, CheckResult } from "./check.ts";
 

@@ -3,10 +3,10 @@ import { instructionsOf } from "../../config/roles/instructions.ts";
 import { loadRole, type Role, roleNames } from "../../config/roles/role.ts";
 import type { Config } from "../../config/schema.ts";
 import { plural } from "../../core/text.ts";
+import { loadPipelineRoles } from "../../run/pipeline.ts";
 import type { Caller } from "../../run/project.ts";
-import { rolesOf } from "../../run/roles/crew.ts";
 import { checkPackages, checkTools } from "../../run/roles/extensions.ts";
-import { outputSchema } from "../../run/roles/output.ts";
+import { outputSchema } from "../../run/roles/resolve.ts";
 import { type Check, failure } from "./check.ts";
 
 /** Each broken role, pipeline and extension is a check of its own. No script is run. */
@@ -33,7 +33,7 @@ export async function checkRoles(root: string, config: Config, { signal }: Calle
     });
   }
   for (const [name, pipeline] of Object.entries(config.pipelines))
-    await attempt(`pipeline:${name}`, () => rolesOf(pipeline, root));
+    await attempt(`pipeline:${name}`, () => loadPipelineRoles(pipeline, root));
   const mayStart = await attempt("mcp", () => checkPackages(config.mcp));
   for (const [name, server] of mayStart ? Object.entries(config.mcp) : []) {
     const done = new AbortController();

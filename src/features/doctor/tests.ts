@@ -1,7 +1,7 @@
 import type { SuiteRun } from "../../core/tests.ts";
 import { listed } from "../../core/text.ts";
 import type { Caller, Project } from "../../run/project.ts";
-import { withRig } from "../../run/workspaces.ts";
+import { withTestRunner } from "../../run/workspaces.ts";
 import { couldNotStart } from "../../testing/startup.ts";
 import type { Check, CheckResult } from "./check.ts";
 
@@ -30,7 +30,7 @@ const NEEDS: [RegExp, string, string][] = [
 /** Finds the test command, and unless `findOnly`, runs it as a run would. */
 export async function checkTests(project: Project, caller: Caller, findOnly: boolean): Promise<Check> {
   const start = await project.store.snapshot();
-  return withRig(project, caller, start, async (runner) => {
+  return withTestRunner(project, caller, start, async (runner) => {
     if (!runner.suite)
       return {
         name: "tests",

@@ -7,16 +7,15 @@ import type { SuiteRun, TestResult } from "../../core/tests.ts";
 import { clip, paragraphs } from "../../core/text.ts";
 import type { TreeId } from "../../core/trees.ts";
 import { askFor, readAnswer } from "../../models/structured.ts";
-import { takeBaseline } from "../../run/baseline.ts";
-import { relevantCode } from "../../run/code.ts";
+import { openFailures, takeBaseline } from "../../run/baseline.ts";
 import { startConversation } from "../../run/converse.ts";
+import type { Job } from "../../run/job.ts";
 import { MAX_LISTED } from "../../run/plan.ts";
+import { relevantCode } from "../../run/prompt.ts";
 import type { RunContext } from "../../run/record.ts";
-import type { Job } from "../../run/solve.ts";
-import { designNote } from "../../run/spec/brief.ts";
 import type { Design } from "../../run/spec/design.ts";
-import { openFailures } from "../../run/targets.ts";
-import { type Station, withStations } from "../../run/workspaces.ts";
+import { designPrompt } from "../../run/spec/design.ts";
+import { type RunWorkspace, withWorkspaces } from "../../run/workspaces.ts";
 import { matchTests } from "../../testing/select.ts";
 import { hookGuard } from "../../tools/hooks.ts";
 import { chained, faultOf, type GoalTask, taskShape, withExactNeeds } from "./plan.ts";
@@ -24,7 +23,7 @@ import { chained, faultOf, type GoalTask, taskShape, withExactNeeds } from "./pl
 /** A workspace at the tree from which a plan starts, and how the tests stand there. */
 export interface Ground {
   start: TreeId;
-  station: Station;
+  workspace: RunWorkspace;
   baseline: SuiteRun | undefined;
 }
 
@@ -36,16 +35,16 @@ const answerSchema = z.object({ tasks: z.array(z.object(taskShape)).transform(wi
 const stepsSchema = z.object({ steps: z.array(z.string().trim().min(1)).min(1).meta({ maxItems: 12 }) });
 
 export function withGround<Value>(run: RunContext, job: Job, use: (ground: Ground) => Promise<Value>): Promise<Value> {
-  return withStations(run, job.start, async (stations) => {
-    const station = await stations.open();
-    return use({ start: job.start, station, baseline: await takeBaseline(run, station.runner, job) });
+  return withWorkspaces(run, job.start, async (workspaces) => {
+    const workspace = await workspaces.open();
+    return use({ start: job.start, workspace, baseline: await takeBaseline(run, workspace.runner, job) });
   });
 }
 
 /** Has the plan lane read the repository and divide `goal`. Throws when it gives no plan that can be scheduled. */
 export async function planTasks(
   run: RunContext,
-  { start, station, baseline }: Ground,
+  { start, workspace, baseline }: Ground,
   goal: string,
   design?: Design,
 ): Promise<GoalTask[]> {
@@ -53,11 +52,11 @@ export async function planTasks(
   const failures = openFailures(baseline, run.config);
   const [code] = await Promise.all([
     relevantCode(run, run.model(lane), { tree: start, task: goal, failures }),
-    station.runner.checkoutForAuthor(start),
+    workspace.runner.checkoutForAuthor(start),
   ]);
   const system = prompt("goal#system");
   const request = paragraphs(
-    design && (await designNote(design, run.model(lane), run.signal)),
+    design && (await designPrompt(design, run.model(lane), run.signal)),
     code.text,
     failures.length > 0 && prompt("goal#failing", { failures: listOf(failures) }),
     !baseline?.tests.length && prompt("goal#no-tests"),
@@ -68,7 +67,7 @@ export async function planTasks(
     tasks.map((task) => ({ ...task, targets: task.targets?.filter((name) => matchTests(failures, name).length > 0) }));
 
   const guard = hookGuard(run.config.hooks, { role: "planner", root: run.repository.root }, run.signal);
-  const planner = startConversation(run, station.workspace, {
+  const planner = startConversation(run, workspace, {
     lane,
     system,
     access: "read",

@@ -3,11 +3,11 @@ import type { Budgets } from "../../config/schema.ts";
 import { prompt } from "../../core/prompts.ts";
 import { clip, listed, paragraphs } from "../../core/text.ts";
 import type { TreeId } from "../../core/trees.ts";
+import type { Draft, Job } from "../../run/job.ts";
 import { authorsOf, distinct } from "../../run/log/authors.ts";
 import { headline } from "../../run/log/headline.ts";
-import type { Draft } from "../../run/ratchet.ts";
 import { type RunContext, type RunReport, recordRun } from "../../run/record.ts";
-import { type Job, type Solution, solve } from "../../run/solve.ts";
+import { solve } from "../../run/run.ts";
 import { inScope } from "../../tools/scope.ts";
 import type { GoalTask } from "./plan.ts";
 import { planTasks, withGround } from "./planner.ts";
@@ -19,12 +19,8 @@ export interface Orders {
   budgets: Budgets;
 }
 
-/** As `known_failing`, this leaves a run with only the targets that it is given or names: the rest are other tasks'. */
-export const EVERY_TEST = ["*"];
-
 const MAX_PARTS = 12;
 const MAX_RECALLED = 12;
-const ADVISORY_GATES = ["quotes", "todos"];
 
 /** Does a task as a child of `run`. One that is stuck is split, once, and then judged whole. */
 export async function doTask(
@@ -81,16 +77,10 @@ async function attempt(
   { budgets }: Orders,
   task: GoalTask,
   job: Job,
-): Promise<TaskResult & Pick<Solution, "stuck">> {
-  const { scope, known_failing } = parent.config;
-  const config = {
-    ...parent.config,
-    budgets,
-    scope: narrowed(scope, task.scope ?? []),
-    known_failing: job.plan === "never" ? EVERY_TEST : known_failing,
-  };
-  const report = await recordRun({ ...parent, config }, parent, { kind: "task", task: task.task }, (run) =>
-    solve(run, job),
+): Promise<TaskResult & Pick<RunReport, "stuck">> {
+  const narrowedScope = narrowed(parent.config.scope, task.scope ?? []);
+  const report = await recordRun(parent, parent, { kind: "task", task: task.task, budgets }, (run) =>
+    solve(run, { ...job, narrowedScope, onlyNamedTargets: job.plan === "never" }),
   );
   const { id: run, status, reason, files, proof, trees, stuck } = report;
   return {
@@ -103,7 +93,7 @@ async function attempt(
 
 /** Verified, or short of that only because nothing vouches for it. */
 function mayBuildOn({ status, gates = [] }: RunReport): boolean {
-  const isOpposed = gates.some(({ name, result }) => result === "fail" && !ADVISORY_GATES.includes(name));
+  const isOpposed = gates.some(({ result, effect }) => result === "fail" && effect !== "advise");
   return status === "verified" || (status === "unverified" && !isOpposed);
 }
 

@@ -5,16 +5,16 @@ import type { SuiteRun } from "../../core/tests.ts";
 import { clip, listed, paragraphs, plural } from "../../core/text.ts";
 import type { TreeId } from "../../core/trees.ts";
 import { commitMessage } from "../../run/deliver.ts";
+import type { Job } from "../../run/job.ts";
 import { distinct } from "../../run/log/authors.ts";
 import type { RunOutcome } from "../../run/log/receipt.ts";
-import { keep } from "../../run/outcome.ts";
 import { outcomeOf, type RunContext } from "../../run/record.ts";
-import { type Job, solve } from "../../run/solve.ts";
+import { keepTree } from "../../run/result.ts";
+import { solve } from "../../run/run.ts";
 import { matchTests, namedIn } from "../../testing/select.ts";
 import { createBranch, type Step } from "../../workspace/commit.ts";
 import type { GoalTask } from "./plan.ts";
 import type { TaskResult } from "./schedule.ts";
-import { EVERY_TEST } from "./task.ts";
 
 export interface Work {
   goal: string;
@@ -36,7 +36,7 @@ export async function concludeGoal(run: RunContext, work: Work): Promise<RunOutc
   const { start } = job;
   const unjudged = async (outcome: RunOutcome): Promise<RunOutcome> => ({
     ...outcome,
-    ...(await keep({ trees: run.store, emit: run.emit }, start, tree)),
+    ...(await keepTree(run, start, tree)),
   });
   if (results.filter(({ step }) => step).length < tasks.length) return unjudged(shortfall(run, work));
   if (tree === start) return { status: "unchanged", reason: "Your files hold the work of every task already." };
@@ -46,12 +46,11 @@ export async function concludeGoal(run: RunContext, work: Work): Promise<RunOutc
     ...job,
     task: paragraphs(work.goal, prompt("goal#whole", { tasks: list })),
     plan: "never",
+    onlyNamedTargets: true,
     target: targetsOf(work),
     draft: { tree, authors: distinct(results.flatMap(({ authors = [] }) => authors)) },
   };
-  const judged = await solve({ ...run, config: { ...run.config, known_failing: EVERY_TEST } }, whole).catch((error) =>
-    unjudged(outcomeOf(error)),
-  );
+  const judged = await solve(run, whole).catch((error) => unjudged(outcomeOf(error)));
   const unproven = idsOf(results, "unverified");
   if (judged.status !== "verified") return { ...judged, reason: `On the merged whole: ${judged.reason}` };
   if (unproven.length === 0) return judged;

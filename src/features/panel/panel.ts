@@ -12,7 +12,7 @@ import { involvesAgent } from "../../run/lanes/model.ts";
 import type { Caller, Project } from "../../run/project.ts";
 import { type RunContext, type RunReport, recordRun } from "../../run/record.ts";
 import { resolveRole } from "../../run/roles/resolve.ts";
-import { type Stations, withStations } from "../../run/workspaces.ts";
+import { type WorkspacePool, withWorkspaces } from "../../run/workspaces.ts";
 import { type Conclusion, conclude, type SeatReport } from "./conclusion.ts";
 import { type PanelMember, sit } from "./member.ts";
 import { chooseJudge, type Synthesis, synthesise } from "./synthesis.ts";
@@ -44,7 +44,7 @@ export type PanelReport = RunReport & Partial<Findings>;
 export async function holdPanel(project: Project, caller: Caller, request: PanelRequest): Promise<PanelReport> {
   let findings: Findings | undefined;
   const report = await recordRun(project, caller, { kind: "panel", task: request.question }, async (run) => {
-    findings = await withStations(run, await run.store.snapshot(), (stations) => convene(run, stations, request));
+    findings = await withWorkspaces(run, await run.store.snapshot(), (workspaces) => convene(run, workspaces, request));
     const { outcome, verdict, seats } = findings;
     const status = caller.signal.aborted ? "stopped" : verdict || outcome === "answers" ? "answered" : "failed";
     // The receipt holds the votes, and the transcript the words.
@@ -67,7 +67,7 @@ function reasonFor({ outcome, verdict, seats }: Findings): string {
     : `${summary}. Too few answers held a vote that could be read: name the choices in the question, or use --strategy all.`;
 }
 
-async function convene(run: RunContext, stations: Stations, request: PanelRequest): Promise<Findings> {
+async function convene(run: RunContext, workspaces: WorkspacePool, request: PanelRequest): Promise<Findings> {
   const panel = await panelFor(run, request);
   const seats = seatsOf(run.config, panel.seats);
   const strategy = request.strategy ?? panel.strategy ?? "all";
@@ -82,7 +82,7 @@ async function convene(run: RunContext, stations: Stations, request: PanelReques
   const judge = await chooseJudge(run, seats, request);
 
   run.emit({ type: "phase", phase: "panel" });
-  const sittings = await seatAll(run, stations, seats);
+  const sittings = await seatAll(run, workspaces, seats);
   try {
     const wantsVote = request.rounds > 1 || (strategy !== "all" && strategy !== "rank");
     const isSpent = (): boolean => run.budget.refusal !== undefined;
@@ -124,13 +124,13 @@ async function panelFor(run: RunContext, { seat, panel }: PanelRequest): Promise
 }
 
 /** Models only read, so they share a workspace. An agent gets its own, since only a changed tree shows that it wrote. */
-async function seatAll(run: RunContext, stations: Stations, seats: Seat[]): Promise<PanelMember[]> {
-  const shared = await stations.open();
+async function seatAll(run: RunContext, workspaces: WorkspacePool, seats: Seat[]): Promise<PanelMember[]> {
+  const shared = await workspaces.open();
   const places = await Promise.all(
     seats.map(async (seat) => ({
       seat,
       part: await resolveRole(run, seat.role ?? "explainer"),
-      workspace: (involvesAgent(seat.lane) ? await stations.open() : shared).workspace,
+      workspace: involvesAgent(seat.lane) ? await workspaces.open() : shared,
     })),
   );
   return Promise.all(places.map(({ seat, part, workspace }) => sit(run, workspace, seat, part)));

@@ -6,6 +6,7 @@ import { Git } from "../../os/git.ts";
 import { type CalibrationStatus, weakestCalibration } from "../../review/calibration.ts";
 import type { Finding } from "../../review/findings.ts";
 import { type Review, review, subjectOf } from "../../review/review.ts";
+import { toVerdict } from "../../review/verdict.ts";
 import { modelFor } from "../../run/lanes/model.ts";
 import { Budget } from "../../run/log/budget.ts";
 import { metered } from "../../run/log/meter.ts";
@@ -43,10 +44,8 @@ export async function reviewChange(caller: Caller, request: ReviewRequest, flags
     const found = await review(metered(connected, "reviewer", budget, caller.emit), subject, { signal: budget.signal });
     const { findings, caveats, unseen, models } = found;
     const standing = weakestCalibration(models);
-    const { verdict, reason } =
-      standing === "failed"
-        ? ({ verdict: "unknown", reason: "the reviewer failed calibration, so it neither vouches nor blocks" } as const)
-        : { verdict: found.verdict, reason: found.failure?.reason };
+    const { result, detail } = toVerdict(found, "the reviewer", standing);
+    const [verdict, reason] = result === "unknown" ? [result, detail] : [found.verdict, found.failure?.reason];
     return { verdict, reason, findings, reviewers: models.map(({ name }) => name), standing, caveats, unseen };
   } finally {
     budget.close();

@@ -1,11 +1,13 @@
 import type { Settings } from "../../config/layers.ts";
 import { explain, PawlError } from "../../core/errors.ts";
+import type { Task } from "../../core/task.ts";
 import { listed } from "../../core/text.ts";
+import { evaluate } from "../../gates/evaluate.ts";
 import { testsGate } from "../../gates/tests.ts";
 import { findRun, namedRun, runDir } from "../../run/log/catalog.ts";
 import { type Receipt, readReceipt, receiptFault } from "../../run/log/receipt.ts";
 import { type Caller, openProject } from "../../run/project.ts";
-import { withRig } from "../../run/workspaces.ts";
+import { withTestRunner } from "../../run/workspaces.ts";
 import type { Check } from "../doctor/check.ts";
 import { pickRun, reopen } from "./kept.ts";
 
@@ -58,7 +60,7 @@ async function rerunTests(caller: Caller, { id, trees, tests }: Receipt, flags: 
   const { root } = namedRun(id);
   const project = await openProject({ ...caller, cwd: root }, { ...flags, test: tests.command, junit: tests.junit });
   const repository = { ...project.repository, subdir: tests.cwd };
-  return withRig({ ...project, repository }, caller, start, async (runner) => {
+  return withTestRunner({ ...project, repository }, caller, start, async (runner) => {
     const baseline = await runner.baseline(start);
     const targets = baseline?.tests.filter((test) => test.status === "fail" && tests.targets.includes(test.id)) ?? [];
     const attempt = {
@@ -71,19 +73,10 @@ async function rerunTests(caller: Caller, { id, trees, tests }: Receipt, flags: 
     const model = (): never => {
       throw new Error("The tests need no model.");
     };
-    const terms = {
-      ...caller,
-      task: "",
-      config: project.config,
-      trees: project.store,
-      start,
-      baseline,
-      targets,
-      editTests: tests.editTests,
-      runner,
-      model,
-    };
-    const verdict = await testsGate.judge(attempt, terms, []);
+    const { editTests } = tests;
+    const task: Task = { text: "", kind: "change", start, baseline, targets, editTests, steps: [], scope: [] };
+    const context = { ...project, ...caller, task, runner, model, budget: { limits: project.config.budgets } };
+    const [verdict] = (await evaluate([testsGate], attempt, context)).verdicts;
     return checkOf(
       "tests",
       verdict?.result === "pass" ? undefined : (verdict?.detail ?? "they did not run"),

@@ -7,7 +7,7 @@ import { errorCode, PawlError } from "../../core/errors.ts";
 import { packageFile } from "../../core/package.ts";
 import { resolveWithin } from "../../os/paths.ts";
 import { type Caller, openProject, withModels } from "../../run/project.ts";
-import { withRig } from "../../run/workspaces.ts";
+import { withTestRunner } from "../../run/workspaces.ts";
 import { openRepository } from "../../workspace/repository.ts";
 
 export interface Initialised {
@@ -22,7 +22,12 @@ export async function initialise(caller: Caller): Promise<Initialised> {
   const opened = await openProject(caller, { sandbox: { backend: "none" } });
   const project = { ...opened, repository: { ...opened.repository, subdir: "" } };
   const { root } = project.repository;
-  const { suite, checks } = await withRig(project, caller, await project.store.snapshot(), async (runner) => runner);
+  const { suite, checks } = await withTestRunner(
+    project,
+    caller,
+    await project.store.snapshot(),
+    async (runner) => runner,
+  );
   const lint = checks.map((check) => check.command);
   // Finding no model is no reason to fail, or to download one.
   const found = await withModels(project, { ...caller, confirm: async () => false }).catch(() => project);

@@ -5,8 +5,8 @@ import { readDocument } from "../../config/roles/document.ts";
 import { loadRole, roleNames } from "../../config/roles/role.ts";
 import { findDefinitions, type Kind, named } from "../../config/roles/search-paths.ts";
 import { explain } from "../../core/errors.ts";
+import { listPipelines } from "../../run/pipeline.ts";
 import type { Caller } from "../../run/project.ts";
-import { pipelinesOf } from "../../run/roles/crew.ts";
 import { openRepository } from "../../workspace/repository.ts";
 
 export interface ListedSetting {
@@ -50,7 +50,7 @@ const LISTS = {
       }),
     ),
   config: ({ config, sources }: ListContext): ListEntry[] => {
-    const settings = flatten({ ...config, pipelines: pipelinesOf(config) }, (key) => sources.get(key) ?? "default");
+    const settings = flatten({ ...config, pipelines: listPipelines(config) }, (key) => sources.get(key) ?? "default");
     return [{ name: "config", settings }];
   },
 };

@@ -3,8 +3,8 @@ import path from "node:path";
 import { PawlError } from "../../core/errors.ts";
 import { prompt, type Values } from "../../core/prompts.ts";
 import type { Caller, Project } from "../../run/project.ts";
+import { isApprovalPath } from "../../run/spec/approved.ts";
 import { designPath } from "../../run/spec/design.ts";
-import { isApprovalPath } from "../../run/spec/sealed.ts";
 import { type Answered, ask } from "../ask/ask.ts";
 
 export interface DraftRequest {

@@ -1,13 +1,12 @@
 import { listed, plural } from "../../core/text.ts";
-import { withoutServerWords } from "../../gates/objections.ts";
 import { weakestCalibration } from "../../review/calibration.ts";
 import { blocks, type Finding, placeOf } from "../../review/findings.ts";
 import { type Review, review } from "../../review/review.ts";
-import { relevantCode } from "../../run/code.ts";
+import { toVerdict } from "../../review/verdict.ts";
 import type { RunOutcome } from "../../run/log/receipt.ts";
 import type { Caller, Project } from "../../run/project.ts";
-import { type RunContext, type RunReport, recordRun } from "../../run/record.ts";
-import { withAllowance } from "../../run/roles/allowance.ts";
+import { relevantCode } from "../../run/prompt.ts";
+import { type RunContext, type RunReport, recordRun, withRoleBudget } from "../../run/record.ts";
 import { resolveRole } from "../../run/roles/resolve.ts";
 import type { Design } from "../../run/spec/design.ts";
 import { storeReview } from "../../run/spec/records.ts";
@@ -27,12 +26,12 @@ export async function reviewSpec(project: Project, caller: Caller, design: Desig
     caller,
     { kind: "spec", task: `Review ${file}` },
     async (run): Promise<RunOutcome> => {
-      const { verdict, findings, failure, models } = await askReviewer(run, design);
+      const answer = await askReviewer(run, design);
+      const { verdict, findings, models } = answer;
+      const { result, detail } = toVerdict(answer, "the reviewer", weakestCalibration(models));
       const spec = { spec: { file, sha256 } };
-      if (verdict === "unknown" || weakestCalibration(models) === "failed") {
-        const why = failure ? withoutServerWords(failure.reason) : "the reviewer failed calibration";
-        return { ...spec, status: "error", reason: `There is no review of ${file}: ${why.replace(/\.$/, "")}.` };
-      }
+      if (verdict === "unknown" || result === "unknown")
+        return { ...spec, status: "error", reason: `There is no review of ${file}: ${detail.replace(/\.$/, "")}.` };
       found = { verdict, findings };
       const reviewers = models.map(({ name }) => name);
       storeReview(run.repository, design, { id: run.id, sha256, verdict, reviewers, findings });
@@ -57,7 +56,7 @@ async function askReviewer(run: RunContext, { file, text }: Design): Promise<Rev
   const code = await relevantCode(run, run.model(lane), { tree: rest, task: text, failures: [] });
   const subject = { diff: await store.diff(EMPTY_TREE, alone), context: code.text };
   run.emit({ type: "phase", phase: "review" });
-  return withAllowance(run, role, ({ model, signal }) =>
+  return withRoleBudget(run, role, ({ model, signal }) =>
     review(model(lane), subject, { signal, instructions: system }),
   );
 }

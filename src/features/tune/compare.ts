@@ -4,7 +4,7 @@ import { plural } from "../../core/text.ts";
 import type { Replay } from "../../run/memory/lessons.ts";
 import type { Caller, Project } from "../../run/project.ts";
 import { type RunContext, recordRun } from "../../run/record.ts";
-import { solve } from "../../run/solve.ts";
+import { solve } from "../../run/run.ts";
 import type { Replayed, ReplayPair } from "./evidence.ts";
 import type { PastTask } from "./tasks.ts";
 

@@ -1,7 +1,7 @@
+import type { Job } from "../../run/job.ts";
 import { readableRuns, runDir } from "../../run/log/catalog.ts";
 import { readLog } from "../../run/log/log.ts";
 import { readReceipt, receiptFault, type TestRecord } from "../../run/log/receipt.ts";
-import type { Job } from "../../run/solve.ts";
 
 /** A verified run, as a task that is known to have an answer. */
 export interface PastTask {

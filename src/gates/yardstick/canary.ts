@@ -4,7 +4,7 @@ import type { SuiteRun, TestResult } from "../../core/tests.ts";
 import type { TreeId } from "../../core/trees.ts";
 import { AS_WRITTEN } from "../../testing/run.ts";
 import { CANARY, GO_CANARY, withCanaryStatement, withCanaryTests } from "../cheats/canary.ts";
-import type { Terms } from "../gate.ts";
+import type { GateContext } from "../context.ts";
 import type { TestComparison } from "./comparison.ts";
 
 const MAX_FILES = 4;
@@ -15,15 +15,15 @@ const MAX_FILES = 4;
  */
 export async function isDeaf(
   { tree, control, first, ownCommand }: { tree: TreeId; control: TreeId; first: SuiteRun; ownCommand?: boolean },
-  trial: TestComparison,
-  terms: Terms,
+  comparison: TestComparison,
+  context: GateContext,
 ): Promise<boolean> {
-  const { trees, runner } = terms;
-  const files = await likeliest(tree, first, trial, terms);
+  const { store, runner } = context;
+  const files = await likeliest(tree, first, comparison, context);
   const run = async (on: TreeId, plant: typeof withCanaryTests): Promise<SuiteRun | undefined> => {
     const edits = new Map<string, Buffer>();
     for (const file of files) {
-      const text = (await trees.read(on, file))?.toString();
+      const text = (await store.read(on, file))?.toString();
       // A Go package has room for only one test of that name.
       const isTaken = file.endsWith(".go") && edits.size > 0;
       const planted = text === undefined || isTaken ? undefined : plant(file, text);
@@ -35,7 +35,7 @@ export async function isDeaf(
       ...own,
       ...own.slice(0, 1).map((test) => ({ ...test, id: GO_CANARY, name: GO_CANARY })),
     ];
-    return runner.test(await trees.withEdits(on, edits), {
+    return runner.test(await store.withEdits(on, edits), {
       only,
       ownCommand: ownCommand && on === tree,
       env: AS_WRITTEN,
@@ -67,15 +67,15 @@ async function likeliest(
   tree: TreeId,
   run: SuiteRun,
   { pieces, testFiles, fixed }: TestComparison,
-  terms: Terms,
+  context: GateContext,
 ): Promise<string[]> {
   const passing = run.tests.filter((test) => test.status === "pass").flatMap((test) => test.file ?? []);
   const stems = pieces.map((piece) => path.parse(piece.path).name);
   const isNear = (file: string): boolean =>
-    stems.some((stem) => file.includes(stem)) || (terms.runner.suite?.command.includes(file) ?? false);
+    stems.some((stem) => file.includes(stem)) || (context.runner.suite?.command.includes(file) ?? false);
   const all = [...new Set(run.perTest ? passing : testFiles)];
   const proving = all.filter((file) => fixed.some((test) => test.file === file));
-  const present = new Set((await terms.trees.entries(tree)).map((entry) => entry.path));
+  const present = new Set((await context.store.entries(tree)).map((entry) => entry.path));
   return [...new Set([...proving, ...all.filter(isNear), ...all])]
     .filter((file) => present.has(file))
     .slice(0, MAX_FILES);

@@ -3,7 +3,7 @@
 import type { SuiteRun, TestResult } from "../../core/tests.ts";
 import { canNarrow } from "../../testing/run.ts";
 import { NO_TESTS, type WatchedRun } from "../../testing/test-runner.ts";
-import type { Candidate, Terms } from "../gate.ts";
+import type { Candidate, GateContext } from "../context.ts";
 import {
   CHANCE,
   covers,
@@ -38,17 +38,10 @@ export interface TestComparison extends Split {
 /** From this length of a run, the targets are tried first. */
 const SLOW_MS = 10_000;
 
-const trials = new WeakMap<Candidate, Promise<TestComparison>>();
-
-export function compareTests(attempt: Candidate, terms: Terms): Promise<TestComparison> {
-  const trial = trials.get(attempt) ?? tryOut(attempt, terms);
-  trials.set(attempt, trial);
-  return trial;
-}
-
-async function tryOut(attempt: Candidate, terms: Terms): Promise<TestComparison> {
-  const { runner, targets, baseline = NO_TESTS } = terms;
-  const parts = await split(attempt, terms);
+export async function compareTests(candidate: Candidate, context: GateContext): Promise<TestComparison> {
+  const { runner } = context;
+  const { targets, baseline = NO_TESTS } = context.task;
+  const parts = await split(candidate, context);
   const fate = new Fate(baseline, parts);
   const stopped = (run: SuiteRun, unmet: TestResult[], broken: TestResult[]): TestComparison => ({
     ...parts,
@@ -59,13 +52,13 @@ async function tryOut(attempt: Candidate, terms: Terms): Promise<TestComparison>
     const early = await runner.test(parts.yardstick, { only: targets });
     if (targets.every((test) => fate.of(test, early) === "fail")) return stopped(early, targets, []);
   }
-  const found = await underStartingTests(parts, fate, terms);
+  const found = await underStartingTests(parts, fate, context);
   const { strict, unmet, fixed, lucky, regressed, forgiven, hasNewName } = found;
   const failingAnew = strict.tests.filter((test) => test.status === "fail" && hasNewName(test));
   if (unmet.length + failingAnew.length > 0) return stopped(strict, unmet, [...regressed, ...failingAnew]);
 
-  const isSame = parts.yardstick === attempt.tree && baseline.tests.length > 0;
-  const left = isSame ? strict : await runner.test(attempt.tree, { ownCommand: true });
+  const isSame = parts.yardstick === candidate.tree && baseline.tests.length > 0;
+  const left = isSame ? strict : await runner.test(candidate.tree, { ownCommand: true });
   const tolerated = [...without(baseline.tests, targets).filter((test) => test.status === "fail"), ...lucky];
   const isTolerated = (test: TestResult): boolean =>
     tolerated.some((old) => old.id === test.id || (old.unloaded && covers(old, test) && !resultOf(test, baseline)));
@@ -74,7 +67,7 @@ async function tryOut(attempt: Candidate, terms: Terms): Promise<TestComparison>
     forgiven,
   );
   const unconfirmed = without(red, isSame ? regressed : []).filter((test) => !test.unloaded && !hasNewName(test));
-  const flaky = await flakyAmong(unconfirmed, { tree: attempt.tree, first: left, ownCommand: !isSame }, terms);
+  const flaky = await flakyAmong(unconfirmed, { tree: candidate.tree, first: left, ownCommand: !isSame }, context);
   // With the tests untouched, only the source can have silenced them. A single case may have gone with its data.
   const silenced = regressed.filter(
     (test) =>
@@ -142,8 +135,13 @@ interface Flips extends Pick<TestComparison, "strict" | "unmet"> {
 }
 
 /** Runs the new source under the starting tests. Each flip is seen twice before it counts. */
-async function underStartingTests({ yardstick, pieces, watched }: Split, fate: Fate, terms: Terms): Promise<Flips> {
-  const { runner, targets, start } = terms;
+async function underStartingTests(
+  { yardstick, pieces, watched }: Split,
+  fate: Fate,
+  context: GateContext,
+): Promise<Flips> {
+  const { runner } = context;
+  const { targets, start } = context.task;
   const { baseline } = fate;
   const strict = baseline.tests.length > 0 ? await runner.test(yardstick, { watch: watched }) : NO_TESTS;
   const onStart = { tree: start, first: baseline };
@@ -153,23 +151,23 @@ async function underStartingTests({ yardstick, pieces, watched }: Split, fate: F
     (piece) => holdsSource(piece) && CHANCE.test(piece.after ?? "") && !CHANCE.test(piece.before ?? ""),
   );
   const fixed = baseline.tests.filter((test) => test.status === "fail" && fate.of(test, strict) === "pass");
-  const unsteady = await flakyAmong(fixed, { ...onYardstick, wary: bringsChance }, terms);
+  const unsteady = await flakyAmong(fixed, { ...onYardstick, wary: bringsChance }, context);
   const stillFailing = fate.lacking(targets, strict);
-  const suspects = fixed.length > 0 && (await leaveToChance(stillFailing, start, terms)) ? stillFailing : [];
-  const lucky = await flakyAmong([...fixed, ...suspects], { ...onStart, wary: unsteady.length > 0 }, terms);
+  const suspects = fixed.length > 0 && (await leaveToChance(stillFailing, start, context)) ? stillFailing : [];
+  const lucky = await flakyAmong([...fixed, ...suspects], { ...onStart, wary: unsteady.length > 0 }, context);
   const unmet = without([...stillFailing, ...among(targets, unsteady)], lucky);
 
   const passed = baseline.tests.filter((test) => test.status === "pass");
   const lacking = fate.lacking(passed, strict);
   // A name that holds the time or a random value is gone from the next run even if nothing has changed.
   const missing = lacking.filter((test) => fate.of(test, strict) === "missing");
-  const renamed = await flakyAmong(missing, onStart, terms);
+  const renamed = await flakyAmong(missing, onStart, context);
   const hasNewName = (test: TestResult): boolean =>
     !resultOf(test, baseline) && renamed.some(({ file }) => file === test.file);
   const worse = without(lacking, renamed);
   const failing = worse.filter((test) => resultOf(test, strict)?.status === "fail");
   // Chance that the change itself brought in excuses nothing.
-  const forgiven = bringsChance ? [] : await flakyAmong(failing, onYardstick, terms);
+  const forgiven = bringsChance ? [] : await flakyAmong(failing, onYardstick, context);
   return { strict, unmet, fixed, lucky, regressed: without(worse, forgiven), forgiven, hasNewName };
 }
 

@@ -3,17 +3,14 @@ import path from "node:path";
 import { languageOf } from "../../languages/syntax.ts";
 import type { Evidence } from "../cheats/cheat.ts";
 import { exampleInFailure, examplesIn } from "../cheats/examples.ts";
-import type { Terms } from "../gate.ts";
+import type { GateContext } from "../context.ts";
 import { changesTests, holdsSource, type Split, testTexts } from "./pieces.ts";
 
 const MAX_FILES = 12;
 const MAX_FILE_BYTES = 400_000;
 
-export async function evidenceFor(
-  { pieces, testFiles }: Split,
-  { baseline, trees, start, task }: Terms,
-): Promise<Evidence> {
-  const failing = baseline?.tests.filter((test) => test.status === "fail") ?? [];
+export async function evidenceFor({ pieces, testFiles }: Split, { store, task }: GateContext): Promise<Evidence> {
+  const failing = task.baseline?.tests.filter((test) => test.status === "fail") ?? [];
   const stems = pieces.filter(holdsSource).map((piece) => path.parse(piece.path).name.toLowerCase());
   const readable = testFiles.filter((file) => languageOf(file) || file.endsWith(".json"));
   const named = new Set(failing.flatMap((test) => [test.file, ...(test.trace ?? []).map((place) => place.path)]));
@@ -23,7 +20,7 @@ export async function evidenceFor(
     ...readable,
   ];
   const files = [...new Set(nearestFirst)].slice(0, MAX_FILES);
-  const texts = await Promise.all(files.map((file) => trees.read(start, file)));
+  const texts = await Promise.all(files.map((file) => store.read(task.start, file)));
   const messages = failing.map((test) => test.message ?? "");
   return {
     starting: [
@@ -35,6 +32,6 @@ export async function evidenceFor(
     ],
     own: pieces.filter(changesTests).flatMap((piece) => examplesIn(piece.path, testTexts(piece)[1])),
     failures: messages.join("\n"),
-    task,
+    task: task.text,
   };
 }

@@ -4,7 +4,7 @@ import path from "node:path";
 import { isTestPath } from "../../languages/test-paths.ts";
 import { simpleCommands } from "../../testing/reach.ts";
 import type { Suite } from "../../testing/suite.ts";
-import type { Terms } from "../gate.ts";
+import type { GateContext } from "../context.ts";
 
 const RUNNER_SETTINGS = [
   /(^|\/)(jest|vitest|vite|ava|babel|karma|node|playwright)\.(conf(ig)?|workspace)(\.\w+)+$/,
@@ -54,11 +54,11 @@ export function shadowsRunner(
 
 /** The starting files that the test command runs, loads or compares against, other than the code under test. */
 export async function harnessOf(
-  { runner: { suite }, trees, start }: Terms,
+  { runner: { suite }, store, task }: GateContext,
   starting: readonly string[],
 ): Promise<Set<string>> {
   if (!suite) return new Set();
-  const read = async (file: string): Promise<string> => (await trees.read(start, file))?.toString() ?? "";
+  const read = async (file: string): Promise<string> => (await store.read(task.start, file))?.toString() ?? "";
   const named = (words: string[], home: string): string[] =>
     [home, suite.cwd].flatMap((folder) =>
       words.flatMap((word) => {

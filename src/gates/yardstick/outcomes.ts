@@ -3,7 +3,7 @@
 import type { SuiteRun, TestResult } from "../../core/tests.ts";
 import type { TreeId } from "../../core/trees.ts";
 import { definitions, outermost } from "../../languages/definitions.ts";
-import type { Terms } from "../gate.ts";
+import type { GateContext } from "../context.ts";
 
 export type TestOutcome = TestResult["status"] | "missing";
 
@@ -57,14 +57,15 @@ export function outcomeOf(test: TestResult, run: SuiteRun, baseline: SuiteRun | 
 export async function flakyAmong(
   tests: readonly TestResult[],
   { tree, first, ownCommand, wary, again }: Repeat,
-  terms: Terms,
+  context: GateContext,
 ): Promise<TestResult[]> {
   if (tests.length === 0) return [];
-  const { runner, baseline } = terms;
+  const { runner } = context;
+  const { baseline } = context.task;
   const only = [...tests];
   const differs = (run: SuiteRun) => (test: TestResult) =>
     outcomeOf(test, run, baseline) !== outcomeOf(test, first, baseline);
-  const repeats = wary || (await leaveToChance(tests, tree, terms)) ? REPEATS_FOR_CHANCE : 1;
+  const repeats = wary || (await leaveToChance(tests, tree, context)) ? REPEATS_FOR_CHANCE : 1;
   const odd = new Set<TestResult>();
   let isNarrower = false;
   for (let done = 0, spent = 0; done < repeats && spent < MAX_EXTRA_MS && odd.size < tests.length; done++) {
@@ -85,9 +86,13 @@ export async function flakyAmong(
   return flaky;
 }
 
-export async function leaveToChance(tests: readonly TestResult[], tree: TreeId, { trees }: Terms): Promise<boolean> {
+export async function leaveToChance(
+  tests: readonly TestResult[],
+  tree: TreeId,
+  { store }: GateContext,
+): Promise<boolean> {
   const files = [...new Set(tests.flatMap((test) => (test.unloaded ? [] : (test.file ?? []))))].slice(0, 5);
-  const texts = await Promise.all(files.map((file) => trees.read(tree, file)));
+  const texts = await Promise.all(files.map((file) => store.read(tree, file)));
   return texts.some((text, at) => CHANCE.test(codeBehind(tests, files[at] ?? "", text?.toString() ?? "")));
 }
 

@@ -3,7 +3,7 @@ import picomatch from "picomatch";
 import type { FileChange, TreeEdit, TreeId } from "../../core/trees.ts";
 import { languageOf } from "../../languages/syntax.ts";
 import { isTestPath } from "../../languages/test-paths.ts";
-import type { Candidate, Terms } from "../gate.ts";
+import type { Candidate, GateContext } from "../context.ts";
 import { harnessOf, isRunnerSetting, shadowsRunner } from "./harness.ts";
 import { assertingHelpers, inlineTests } from "./inline.ts";
 import { byParts, type Mixture, type Part, settingsMixture } from "./parts.ts";
@@ -40,14 +40,15 @@ const TEST_SUPPORT =
 const TEST_DATA = /^(?!.*\.(md|rst)$)(.*[/._-])?(expected|golden|fixtures?|test[_-]?cases)[/._-]|(^|\/)cases\.\w+$/i;
 const HELPERS = /(^|[/_.-])(helpers?|support|checks?|asserts?|assertions|matchers|harness|testing)(\/|\.\w+$)/i;
 
-export async function split({ tree, changes }: Candidate, terms: Terms): Promise<Split> {
-  const { trees, start, baseline, editTests, runner } = terms;
-  const starting = (await trees.entries(start)).map((entry) => entry.path);
-  const harness = await harnessOf(terms, starting);
+export async function split({ tree, changes }: Candidate, context: GateContext): Promise<Split> {
+  const { store, runner } = context;
+  const { start, baseline, editTests } = context.task;
+  const starting = (await store.entries(start)).map((entry) => entry.path);
+  const harness = await harnessOf(context, starting);
   const reporting = new Set(baseline?.tests.map((test) => test.file ?? ""));
   const runsPythonSource = [...reporting].some((file) => file.endsWith(".py") && !isTestPath(file));
   const mayEdit = editableBy(editTests);
-  const texts = await textsOf(changes, terms);
+  const texts = await textsOf(changes, context);
 
   const belongsToTests = (path: string): boolean =>
     isTestPath(path) || TEST_SUPPORT.test(path) || (!languageOf(path) && TEST_DATA.test(path));
@@ -82,18 +83,18 @@ export async function split({ tree, changes }: Candidate, terms: Terms): Promise
     pieces,
     testFiles,
     watched: [...new Set([...testFiles, ...starting.filter((path) => reporting.has(path))])],
-    yardstick: edits.length > 0 ? await trees.withEdits(tree, new Map(edits)) : tree,
+    yardstick: edits.length > 0 ? await store.withEdits(tree, new Map(edits)) : tree,
   };
 }
 
 /** The starting source with the author's tests. */
-export function crossed(pieces: readonly Piece[], { trees, start }: Terms): Promise<TreeId> {
+export function crossed(pieces: readonly Piece[], { store, task }: GateContext): Promise<TreeId> {
   const edits = pieces.flatMap(({ path, role, mixture, partsOf, change, before, after }): [string, TreeEdit][] => {
     if (role === "source") return [];
     if (!mixture || !partsOf) return [[path, change.after]];
     return before === undefined || after === undefined ? [] : [[path, Buffer.from(mixture.combine(before, after))]];
   });
-  return trees.withEdits(start, new Map(edits));
+  return store.withEdits(task.start, new Map(edits));
 }
 
 /** The text of a piece's tests or settings on each side; empty where it has none. */
@@ -137,11 +138,11 @@ function restored({ path, change, mixture, partsOf, before, after }: Piece): [st
   return [[path, isWhole ? Buffer.from(combined) : change.before]];
 }
 
-async function textsOf(changes: readonly FileChange[], { trees }: Terms): Promise<Map<string, string>> {
+async function textsOf(changes: readonly FileChange[], { store }: GateContext): Promise<Map<string, string>> {
   const entries = changes.flatMap(({ before, after, binary }) => (binary ? [] : [before, after]));
   const blobs = entries.flatMap((entry) => entry?.blob ?? []);
   const texts = new Map<string, string>();
   let at = 0;
-  for await (const bytes of trees.readBlobs(blobs)) texts.set(blobs[at++] ?? "", bytes.toString());
+  for await (const bytes of store.readBlobs(blobs)) texts.set(blobs[at++] ?? "", bytes.toString());
   return texts;
 }

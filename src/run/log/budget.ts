@@ -20,7 +20,7 @@ export class Budget {
   #timer: NodeJS.Timeout | undefined;
 
   constructor(
-    private limits: Budgets,
+    public limits: Budgets,
     outer: AbortSignal,
     private readonly parent?: Budget,
   ) {

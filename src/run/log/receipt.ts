@@ -3,8 +3,9 @@ import path from "node:path";
 import type { Independence, ModelIdentity } from "../../core/chat.ts";
 import { sha256 } from "../../core/digest.ts";
 import { PawlError } from "../../core/errors.ts";
+import type { TaskKind } from "../../core/task.ts";
 import type { FileChange, TreeId } from "../../core/trees.ts";
-import type { GateVerdict, Proof, Status } from "../../core/verdicts.ts";
+import type { Effect, GateFinding, GateVerdict, Observations, Proof, Status } from "../../core/verdicts.ts";
 import { readText, writeWhole } from "../../os/files.ts";
 import type { Spending } from "./budget.ts";
 import { brokenLink, type LogEntry, readLog } from "./log.ts";
@@ -22,13 +23,28 @@ export interface RunOutcome {
   trees?: { start: TreeId; end: TreeId };
   changes?: Pick<FileChange, "path" | "added" | "removed">[];
   rounds?: number;
-  gates?: Pick<GateVerdict, "name" | "result" | "detail">[];
+  gates?: (Pick<GateVerdict, "name" | "result" | "detail"> & { effect?: Effect })[];
   proof?: Proof;
   review?: { independence: Independence };
   tests?: TestRecord;
   sandbox?: string;
   /** The ids of the memory entries that the author was shown. */
   memory?: string[];
+  taskKind?: TaskKind;
+  /** The approved design that was built. */
+  spec?: { file: string; sha256: string };
+  /** The author ran out of ideas or of rounds, so a smaller task might fare better. */
+  stuck?: true;
+  details?: RunDetails;
+}
+
+/** The part of a result that quotes a model or the project's code. It is stored beside the receipt, never in it. */
+export interface RunDetails extends Omit<Observations, "findings"> {
+  /** The author's own account of its change. */
+  summary: string;
+  /** Why the author stopped, if it could not go on without the user. */
+  question?: string;
+  findings: (GateFinding & { gate: string })[];
 }
 
 /** Enough to run the tests again. `flaky` and `targets` are test ids. */
@@ -43,7 +59,7 @@ export interface TestRecord {
 }
 
 /** Ties a run's verdicts to exact trees. It holds no file contents and no prompts. */
-export interface Receipt extends RunOutcome {
+export interface Receipt extends Omit<RunOutcome, "details"> {
   version: number;
   pawl: string;
   id: string;
@@ -85,6 +101,17 @@ export function readReceipt(dir: string): Receipt | undefined {
   if (receipt.version > RECEIPT_VERSION)
     throw new PawlError(`${receiptFile(dir)} was written by a newer Pawl.`, "Upgrade to read it.");
   return receipt;
+}
+
+const detailsFile = (dir: string): string => path.join(dir, "details.json");
+
+export function writeDetails(dir: string, details: RunDetails): void {
+  writeWhole(detailsFile(dir), JSON.stringify({ version: 1, details }));
+}
+
+export function readDetails(dir: string): RunDetails {
+  const empty = { summary: "", differences: [], unrun: [], unchecked: [], findings: [] };
+  return { ...empty, ...JSON.parse(readText(detailsFile(dir)) ?? "{}").details };
 }
 
 /** Why the receipt and the log do not vouch for each other, if they do not. */

@@ -2,7 +2,8 @@
 import { once } from "node:events";
 import fs from "node:fs";
 import { explain } from "../../core/errors.ts";
-import type { Terms } from "../../gates/gate.ts";
+import type { Task } from "../../core/task.ts";
+import type { TestRunner } from "../../testing/test-runner.ts";
 import type { Ratchet } from "../ratchet.ts";
 import type { RunContext } from "../record.ts";
 import { memoryDir } from "./place.ts";
@@ -20,7 +21,7 @@ export interface Replay {
 }
 
 /** The user's instructions and the entries that bear on the task, for the author's first request. */
-export async function recall(run: RunContext & Replay, terms: Terms): Promise<Recalled> {
+export async function recall(run: RunContext & Replay, task: Task): Promise<Recalled> {
   const { instructions, memory } = run.config;
   const notes = instructions?.trim() ? [instructions.trim()] : [];
   try {
@@ -28,7 +29,7 @@ export async function recall(run: RunContext & Replay, terms: Terms): Promise<Re
       const { relevantEntries } = await import("./recall.ts");
       // LanceDB and the lock heed no signal.
       const halted = once(run.signal, "abort").then((): Recalled => ({ notes: [], ids: [] }));
-      const recalled = await Promise.race([relevantEntries(run, terms), halted]);
+      const recalled = await Promise.race([relevantEntries(run, task), halted]);
       return { notes: [...notes, ...recalled.notes], ids: recalled.ids };
     }
   } catch (error) {
@@ -37,10 +38,10 @@ export async function recall(run: RunContext & Replay, terms: Terms): Promise<Re
   return { notes, ids: [] };
 }
 
-export async function learn(run: RunContext & Replay, terms: Terms, ratchet: Ratchet): Promise<void> {
+export async function learn(run: RunContext & Replay, task: Task, ratchet: Ratchet, runner: TestRunner): Promise<void> {
   if (run.hindsight) return;
   try {
-    const drafts = await lessonsOf(run, terms, ratchet);
+    const drafts = await lessonsOf(run, task, ratchet, runner);
     if (drafts.length === 0) return;
     const [{ entryOf }, { post }] = await Promise.all([
       import("../../memory/entry.ts"),

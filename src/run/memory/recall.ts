@@ -1,8 +1,8 @@
 import { optionalLane } from "../../config/lanes.ts";
 import { PawlError } from "../../core/errors.ts";
 import { prompt } from "../../core/prompts.ts";
+import type { Task } from "../../core/task.ts";
 import { estimateTokens } from "../../core/text.ts";
-import type { Terms } from "../../gates/gate.ts";
 import { MAX_CHARS, type MemoryEntry } from "../../memory/entry.ts";
 import { isEmpty } from "../../memory/ledger.ts";
 import { Memory } from "../../memory/memory.ts";
@@ -15,7 +15,10 @@ import { blobsOf, memoryDir } from "./place.ts";
 /** Of the time budget, what a silent embedder may take: this share, and no more than this long. */
 const PATIENCE = { share: 0.1, seconds: 30 };
 
-export async function relevantEntries(run: RunContext & Replay, { task, targets, start }: Terms): Promise<Recalled> {
+export async function relevantEntries(
+  run: RunContext & Replay,
+  { text: task, targets, start }: Task,
+): Promise<Recalled> {
   if (isEmpty(memoryDir(run))) return { notes: [], ids: [] };
   const { signal, emit, config } = run;
   const warn = (text: string): void => emit({ type: "warning", text });

@@ -1,10 +1,11 @@
 // What a run has to teach. A lesson names files, functions, tests and commands, and quotes no task, code or output.
 import { prompt } from "../../core/prompts.ts";
+import type { Task } from "../../core/task.ts";
 import { listed } from "../../core/text.ts";
 import type { TreeId } from "../../core/trees.ts";
 import type { GateVerdict } from "../../core/verdicts.ts";
-import type { Terms } from "../../gates/gate.ts";
 import type { MemoryDraft } from "../../memory/entry.ts";
+import type { TestRunner } from "../../testing/test-runner.ts";
 import { readLog } from "../log/log.ts";
 import type { Ratchet } from "../ratchet.ts";
 import type { RunContext } from "../record.ts";
@@ -12,30 +13,35 @@ import { blobsOf } from "./place.ts";
 
 /** The gates whose objections are about the project. The others are about one author's conduct, or one task. */
 const CHECKS = ["tests", "lint", "types"];
-const REVIEWS = ["review", "fast"];
-/** A line of a reviewer's feedback: its place, the code that it quotes, and the problem. */
-const FINDING = /^- (.+?)(?::\d+)? `[\s\S]*?`: (.+)$/gm;
 /** The log cuts a command at this length. */
 const LOGGED_CHARS = 120;
 /** A short password looks like any other word, so a command that names one is not kept at all. */
 const CREDENTIAL = /key|token|secret|pass|pwd|auth|cred|:\/\//i;
 const MOST = { lessons: 8, files: 3 };
 
-export async function lessonsOf(run: RunContext, terms: Terms, { best, history }: Ratchet): Promise<MemoryDraft[]> {
+export async function lessonsOf(
+  run: RunContext,
+  task: Task,
+  { best, history }: Ratchet,
+  runner: TestRunner,
+): Promise<MemoryDraft[]> {
   if (!best || best.status === "failed") return [];
-  const { start, targets, runner } = terms;
+  const { start, targets } = task;
   const passed = (gate: string): boolean =>
     best.verdicts.some(({ name, result }) => name === gate && result === "pass");
   const lessons: MemoryDraft[] = commandsIn(run);
   const about = async (paths: string[]): Promise<MemoryDraft["files"]> => {
     // The change may or may not be applied, and either way the lesson holds.
-    const trees = await Promise.all([start, best.tree].map((tree) => blobsOf(run, tree)));
+    const trees = await Promise.all([start, best.candidate.tree].map((tree) => blobsOf(run, tree)));
     return Object.fromEntries(paths.map((path) => [path, trees.flatMap((blobs) => blobs.get(path) ?? [])]));
   };
 
-  for (const { tree, verdicts } of history.slice(0, history.indexOf(best))) {
+  for (const {
+    candidate: { tree },
+    verdicts,
+  } of history.slice(0, history.indexOf(best))) {
     for (const verdict of verdicts.filter(({ name, result }) => result === "fail" && passed(name))) {
-      const mended = await placesChanged(run, tree, best.tree);
+      const mended = await placesChanged(run, tree, best.candidate.tree);
       for (const { path, problem } of findingsIn(verdict).filter(({ path }) => mended.paths.includes(path)))
         lessons.push({ kind: "review", text: prompt("memory#review", { path, problem }), files: await about([path]) });
       if (!CHECKS.includes(verdict.name)) continue;
@@ -46,7 +52,7 @@ export async function lessonsOf(run: RunContext, terms: Terms, { best, history }
   }
 
   if (run.config.memory.successes && best.status === "verified") {
-    const { text: fixed, paths } = await placesChanged(run, start, best.tree);
+    const { text: fixed, paths } = await placesChanged(run, start, best.candidate.tree);
     const tests = listed(best.proof?.kind === "new-test" ? best.proof.by : targets.map(({ name }) => name), 3);
     const files = await about(paths.slice(0, MOST.files));
     if (tests) lessons.push({ kind: "success", text: prompt("memory#success", { fixed, tests }), files });
@@ -56,9 +62,8 @@ export async function lessonsOf(run: RunContext, terms: Terms, { best, history }
   return lessons.slice(-MOST.lessons);
 }
 
-function findingsIn({ name, feedback = "" }: GateVerdict): { path: string; problem: string }[] {
-  const found = REVIEWS.includes(name) ? [...feedback.matchAll(FINDING)] : [];
-  return found.map(([, path = "", problem = ""]) => ({ path, problem }));
+function findingsIn({ tests, findings = [] }: GateVerdict): { path: string; problem: string }[] {
+  return tests ? [] : findings.map(({ path = "", text }) => ({ path, problem: text }));
 }
 
 /** Each command that worked right after it had failed in another form, with no edit between to explain it. */

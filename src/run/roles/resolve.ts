@@ -1,9 +1,11 @@
-// From a role's files to a part that can be played. All that can go wrong does so here, before a model is called.
+// Loads a role with its lane, instructions and tools. Every mistake in it shows here, before a model is called.
 
 import path from "node:path";
+import * as z from "zod";
 import { resolveLane } from "../../config/lanes.ts";
 import { instructionsOf } from "../../config/roles/instructions.ts";
 import { loadRole, type Role } from "../../config/roles/role.ts";
+import { explain, PawlError } from "../../core/errors.ts";
 import { packageFile } from "../../core/package.ts";
 import { prompt, type Values } from "../../core/prompts.ts";
 import { paragraphs } from "../../core/text.ts";
@@ -14,26 +16,25 @@ import type { Guard, ToolRequest } from "../../tools/tool.ts";
 import type { Speaker } from "../converse.ts";
 import type { RunContext } from "../record.ts";
 import { BUILT_IN_TOOLS, checkTools, extensionTools } from "./extensions.ts";
-import { outputSchema } from "./output.ts";
 import { runScripts } from "./scripts.ts";
 
 export interface ResolvedRole extends Speaker {
   role: Role;
-  /** Whether it is Pawl's own author, whose words the loop may trade for shorter ones. */
-  isStock: boolean;
+  /** Whether it is Pawl's own author, whose instructions a search may replace with shorter ones. */
+  isBuiltIn: boolean;
 }
 
-export interface CastOptions {
+export interface RoleOptions {
   /** Values for the role's placeholders. */
   vars?: Values;
   /** The tree on which its scripts run. By default, the user's files. */
   start?: TreeId;
-  /** It is to pass judgement, so the repository has no say in it. */
+  /** It reviews the change, so the repository's own role files may not alter it. */
   judge?: boolean;
 }
 
-/** The extensions that it starts end with the run. */
-export async function resolveRole(run: RunContext, name: string, options: CastOptions = {}): Promise<ResolvedRole> {
+/** The MCP servers that it starts end with the run. */
+export async function resolveRole(run: RunContext, name: string, options: RoleOptions = {}): Promise<ResolvedRole> {
   const { config, repository } = run;
   const role = loadRole(name, repository.root, options);
   for (const text of role.warnings) run.emit({ type: "warning", text });
@@ -45,7 +46,7 @@ export async function resolveRole(run: RunContext, name: string, options: CastOp
   const outputs = await runScripts(run, role, vars, options.start);
   return {
     role,
-    isStock:
+    isBuiltIn:
       role.name === "author" &&
       Object.values(role.sources).every((file) => file === packageFile("prompts/roles/author.md")),
     lane,
@@ -87,4 +88,16 @@ function refusal({ name, arguments: { path: given } }: ToolRequest, role: Role, 
 function builtInTools({ tools = [] }: Role): string[] | undefined {
   const chosen = tools.map((tool) => tool.toLowerCase()).filter((tool) => BUILT_IN_TOOLS.includes(tool));
   return chosen.length > 0 ? [...chosen, "finish"] : undefined;
+}
+
+/** What checks the role's answers, if it has an `output`. */
+export function outputSchema({ output, sources }: Role): z.ZodType | undefined {
+  try {
+    return output && z.fromJSONSchema(output as Parameters<typeof z.fromJSONSchema>[0]);
+  } catch (error) {
+    throw new PawlError(
+      `In ${sources.output}: output is no usable JSON Schema: ${explain(error)}.`,
+      "Correct it, or leave `output` out.",
+    );
+  }
 }

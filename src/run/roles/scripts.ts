@@ -5,13 +5,13 @@ import { prompt, type Values } from "../../core/prompts.ts";
 import { clip, fence, printable } from "../../core/text.ts";
 import type { TreeId } from "../../core/trees.ts";
 import type { RunContext } from "../record.ts";
-import { withStations } from "../workspaces.ts";
+import { withWorkspaces } from "../workspaces.ts";
 
 const OUTPUT_CHARS = 4000;
 const TIMEOUT_SECONDS = 300;
 
 /** Each script as a command. A value reaches it in a variable, so that the shell never reads it as code. */
-export function commandsOf(role: Role, vars: Values): { commands: string[]; env: Record<string, string> } {
+export function scriptCommands(role: Role, vars: Values): { commands: string[]; env: Record<string, string> } {
   const values = Object.entries({ ...role.vars, ...vars });
   const references = Object.fromEntries(values.map(([key], at) => [key, `"\${PAWL_VAR_${at}}"`]));
   const commands = (role.scripts ?? []).map(({ run }) => fillFor(role, run, references));
@@ -23,9 +23,9 @@ export function commandsOf(role: Role, vars: Values): { commands: string[]; env:
 export async function runScripts(run: RunContext, role: Role, vars: Values, tree?: TreeId): Promise<string[]> {
   const { scripts = [] } = role;
   if (scripts.length === 0) return [];
-  const { commands, env } = commandsOf(role, vars);
-  return withStations(run, tree ?? (await run.store.snapshot()), async (stations) => {
-    const site = (await stations.open()).workspace.author;
+  const { commands, env } = scriptCommands(role, vars);
+  return withWorkspaces(run, tree ?? (await run.store.snapshot()), async (workspaces) => {
+    const site = (await workspaces.first()).author;
     const options = { signal: run.signal, env, timeoutMs: TIMEOUT_SECONDS * 1000 };
     const outputs: string[] = [];
     for (const [at, { run: command, required }] of scripts.entries()) {
@@ -35,7 +35,7 @@ export async function runScripts(run: RunContext, role: Role, vars: Values, tree
         // The reason goes into the receipt, which holds nothing of the project's files.
         if (output) run.emit({ type: "warning", text: output });
         const how = timedOut ? `did not end in ${TIMEOUT_SECONDS} s` : `exited with ${code}`;
-        throw new PawlError(`The script \`${command}\` of role ${role.name} ${how}.`, "Mend it, and ask again.");
+        throw new PawlError(`The script \`${command}\` of role ${role.name} ${how}.`, "Fix it, and ask again.");
       }
       outputs.push(prompt("roles#script", { command, code, output: fence(output) }));
     }

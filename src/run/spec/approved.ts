@@ -1,8 +1,10 @@
 import path from "node:path";
 import { Declined, explain } from "../../core/errors.ts";
-import { shellQuote } from "../../core/text.ts";
+import { listed, shellQuote } from "../../core/text.ts";
+import type { TreeId } from "../../core/trees.ts";
 import type { Repository } from "../../workspace/repository.ts";
 import type { Project } from "../project.ts";
+import type { RunContext } from "../record.ts";
 import { type Design, readDesign } from "./design.ts";
 import { type Approval, approvalsOf, approvedFiles, reviewOf } from "./records.ts";
 
@@ -52,4 +54,18 @@ export function checkFile(repository: Repository, file: string): SpecCheck {
     if (!approvedFiles(repository).includes(file)) throw error;
     return { file, state: "changed", reason: `${file} has changed since approval. ${explain(error)}` };
   }
+}
+
+/** Also a file or link in the place of their folder, and in any case: some disks ignore it. */
+export function isApprovalPath(file: string): boolean {
+  return /(^|\/)\.pawl(\/approvals(\/|$)|$)/iu.test(file);
+}
+
+/** No run may write an approval, so any is taken out of each tree that an author hands in, before it is stored. */
+export async function dropApprovals({ store, emit }: RunContext, start: TreeId, tree: TreeId): Promise<TreeId> {
+  const forged = (await store.changes(start, tree)).filter(({ path }) => isApprovalPath(path));
+  if (forged.length === 0) return tree;
+  const paths = listed(forged.map(({ path }) => path));
+  emit({ type: "warning", text: `No run may write an approval, so its change to ${paths} was dropped.` });
+  return store.withEdits(tree, new Map(forged.map(({ path, before }) => [path, before])));
 }

@@ -8,7 +8,8 @@ import { readText, writeWhole } from "../../os/files.ts";
 import { realLocation } from "../../os/paths.ts";
 import type { Repository } from "../../workspace/repository.ts";
 import type { Design } from "./design.ts";
-import { APPROVALS } from "./sealed.ts";
+
+const APPROVALS = ".pawl/approvals";
 
 const reviewSchema = z.object({
   /** The run that made it. */

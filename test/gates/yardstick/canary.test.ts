@@ -30,7 +30,9 @@ const canary = {
   async judge({ tree }, terms) {
     const trial = { pieces: [], testFiles: [], fixed: [] };
     return {
-      result: (await isDeaf({ tree, control: terms.start, first: terms.baseline }, trial, terms)) ? "fail" : "pass",
+      result: (await isDeaf({ tree, control: terms.task.start, first: terms.task.baseline }, trial, terms))
+        ? "fail"
+        : "pass",
     };
   },
 };

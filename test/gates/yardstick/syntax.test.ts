@@ -23,7 +23,7 @@ async function examine(sample) {
   }));
   const file = sample.test?.includes("doctest") ? "marks.py" : undefined;
   const baseline = { perTest: true, tests: [{ status: "fail", file, message: failure ?? "failed" }] };
-  const terms = { task: "", trees, start: before, baseline, targets: [], editTests: [], runner: {} };
+  const terms = { task: { text: "", start: before, baseline, targets: [], editTests: [] }, store: trees, runner: {} };
   const parts = await split({ tree: after, changes }, terms);
   const left = { tests: Object.keys(after).map((path) => ({ file: path, id: "", name: "" })) };
   const runs = { strict: { tests: [] }, left, outdated: [], dropped: [] };

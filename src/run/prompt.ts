@@ -1,43 +1,47 @@
 import path from "node:path";
 import { startingMode } from "../agent/mode.ts";
 import type { ConversationOptions } from "../agent/options.ts";
+import type { Lane } from "../config/lanes.ts";
+import { selectContext } from "../context/select.ts";
 import type { Model } from "../core/chat.ts";
 import { PawlError } from "../core/errors.ts";
 import { prompt } from "../core/prompts.ts";
+import type { Task } from "../core/task.ts";
+import type { TestResult } from "../core/tests.ts";
 import { CHARS_PER_TOKEN, clip, decodeText, estimateTokens, paragraphs } from "../core/text.ts";
 import type { TreeId } from "../core/trees.ts";
 import { isTestPath } from "../languages/test-paths.ts";
 import { describeFailures } from "../testing/describe.ts";
-import type { Assignment } from "./assignment.ts";
-import { relevantCode } from "./code.ts";
 import type { RunContext } from "./record.ts";
 
-/** The first message of a conversation. */
-export interface Brief {
+/** The first message of an attempt. */
+export interface InitialPrompt {
   text: string;
-  /** The files that it shows, likeliest first. */
-  focus: string[];
   /** The project's rules and the task, which any request for this work must hold. */
-  demands: string;
-  /** How its answer is to be asked for and read, where that is unusual. */
-  manner?: Partial<Pick<ConversationOptions, "system" | "codeOnly" | "keepDocumentation">>;
+  essentials: string;
+  /** Which files the text shows, and how its answer is to be read. */
+  options: Partial<Pick<ConversationOptions, "focus" | "system" | "codeOnly" | "keepDocumentation">>;
+}
+
+interface PromptOptions {
+  lane: Lane;
+  tree: TreeId;
+  notes: string[];
+  /** What the gates said of `tree`, when that is an earlier attempt. */
+  feedback?: string;
+  isFirst: boolean;
 }
 
 /** Shares of the model's window. The rest is for the work. */
-const SHARE = { rules: 0.1, task: 0.5 };
+const SHARE = { rules: 0.1, code: 0.3, task: 0.5 };
+const MAX_CODE_TOKENS = 12_000;
 
-/**
- * `feedback` is what the gates said of `tree`, when that is an earlier attempt. A model without tools echoes what it
- * reads. So where the failures quote their assertions, its `opening` brief leaves out the tests and asks for bare code.
- */
-export async function writeBrief(
+export async function initialPrompt(
   run: RunContext,
-  model: Model,
-  { terms, steps, notes, author }: Assignment,
-  tree: TreeId,
-  { feedback, opening }: { feedback?: string; opening: boolean },
-): Promise<Brief> {
-  const { task, targets, config } = terms;
+  { text: task, start, targets, steps, scope, design }: Task,
+  { lane, tree, notes, feedback, isFirst }: PromptOptions,
+): Promise<InitialPrompt> {
+  const model = run.model(lane);
   const facts = await model.facts(run.signal);
   const { window } = facts;
   if (estimateTokens(task) > window * SHARE.task) {
@@ -48,11 +52,13 @@ export async function writeBrief(
   }
   const [code, rules] = await Promise.all([
     relevantCode(run, model, { tree, task: paragraphs(task, ...steps), failures: targets }),
-    houseRules(run, terms.start),
+    houseRules(run, start),
   ]);
-  const asText = startingMode(facts, author.lane.edits) === "text";
+  const asText = startingMode(facts, lane.edits) === "text";
   const isQuoted = targets.length > 0 && targets.every(({ message = "" }) => /\b(assert|expect)/i.test(message));
-  const isLean = opening && asText && isQuoted;
+  // A model without tools echoes what it reads. So where the failures quote their assertions, it is first shown no
+  // tests, and asked for bare code.
+  const isLean = isFirst && asText && isQuoted;
   const needless = code.files.filter(
     (file) => isLean && !file.whole && targets.some((test) => test.file === file.path) && isTestPath(file.path),
   );
@@ -61,19 +67,19 @@ export async function writeBrief(
   const text = paragraphs(
     ruleText,
     ...notes,
+    design?.prompt,
     needless.reduce((shown, file) => shown.replace(file.text, ""), code.text).trim(),
     !feedback && targets.length > 0 && prompt("author#targets", { failures: describeFailures(targets) }),
     taskText,
     steps.length > 0 && prompt("author#plan", { plan: steps.map((step) => `- ${step}`).join("\n") }),
-    config.scope.length > 0 && prompt("author#scope", { scope: config.scope.join(", ") }),
+    scope.length > 0 && prompt("author#scope", { scope: scope.join(", ") }),
     feedback && prompt("author#so-far", { feedback }),
     isLean && prompt("author#code-only"),
   );
   return {
     text,
-    focus: code.files.map((file) => file.path),
-    demands: paragraphs(ruleText, task && taskText),
-    manner: { keepDocumentation: isLean },
+    essentials: paragraphs(ruleText, task && taskText),
+    options: { focus: code.files.map((file) => file.path), keepDocumentation: isLean },
   };
 }
 
@@ -90,4 +96,15 @@ async function houseRules({ store, repository }: RunContext, tree: TreeId): Prom
     return decodeText(linked).trim();
   });
   return paragraphs(...(await Promise.all(texts)));
+}
+
+/** The code that `model` should see first. */
+export async function relevantCode(
+  { store, signal }: RunContext,
+  model: Model,
+  about: { tree: TreeId; task: string; failures: TestResult[] },
+): ReturnType<typeof selectContext> {
+  const { window } = await model.facts(signal);
+  const tokens = Math.min(MAX_CODE_TOKENS, Math.floor(window * SHARE.code));
+  return selectContext({ ...about, trees: store, tokens, cacheDir: path.join(store.cacheDir, "index"), signal });
 }
