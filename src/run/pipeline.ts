@@ -21,7 +21,7 @@ import type { RunContext } from "./record.ts";
 import { type ResolvedRole, resolveRole } from "./roles/resolve.ts";
 import { type SearchOptions, type SearchResult, search } from "./search.ts";
 
-export interface Pipeline {
+export interface ResolvedPipeline {
   /** In the order of their turns. */
   writers: ResolvedRole[];
   /** The writer who fixes what the gates find in the whole change. */
@@ -45,7 +45,7 @@ export function listPipelines(config: Config): Config["pipelines"] {
 }
 
 /** Loads and checks every role of the job, so that a mistake in one shows before any model is called. */
-export async function resolvePipeline(run: RunContext, job: Job): Promise<Pipeline> {
+export async function resolvePipeline(run: RunContext, job: Job): Promise<ResolvedPipeline> {
   const { start, vars, plan } = job;
   const { root } = run.repository;
   const hasTask = job.task !== "" || job.spec !== undefined;
@@ -116,7 +116,7 @@ export async function expectedIndependence(
 
 /** The gates for the whole change: all the usual ones, with the pipeline's own and `extra` among them. */
 export function gatesFor(
-  { writers, author, specialists, requiredGates }: Pipeline,
+  { writers, author, specialists, requiredGates }: ResolvedPipeline,
   task: Task,
   extra: Gate[] = [],
 ): Gate[] {
@@ -145,7 +145,7 @@ function gatesForTurn(role: Role, base: TreeId): Gate[] {
 export async function runPipeline(
   run: RunContext,
   task: Task,
-  pipeline: Pipeline,
+  pipeline: ResolvedPipeline,
   options: Omit<SearchOptions, "gates">,
 ): Promise<SearchResult> {
   const extraGates: Gate[] = [];

@@ -10,7 +10,7 @@ import { askFor } from "../models/structured.ts";
 import { matchTests, namedIn } from "../testing/select.ts";
 import { openFailures } from "./baseline.ts";
 import type { Job } from "./job.ts";
-import type { Pipeline } from "./pipeline.ts";
+import type { ResolvedPipeline } from "./pipeline.ts";
 import { relevantCode } from "./prompt.ts";
 import { type RunContext, withRoleBudget } from "./record.ts";
 import type { ResolvedRole } from "./roles/resolve.ts";
@@ -26,7 +26,7 @@ const planSchema = z.object({ targets: z.array(z.number()), steps: z.array(z.str
 export async function planTask(
   run: RunContext,
   job: Job,
-  { baseline, pipeline, design }: { baseline?: SuiteRun; pipeline: Pipeline; design?: Design },
+  { baseline, pipeline, design }: { baseline?: SuiteRun; pipeline: ResolvedPipeline; design?: Design },
 ): Promise<Task | undefined> {
   const { author, planner, alwaysPlans } = pipeline;
   const text = job.task || (design ? designTask(design) : "");

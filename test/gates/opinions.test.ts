@@ -76,11 +76,11 @@ describe("review", () => {
   test.for([REVIEWER, AUTHOR])(
     "an objection by %s holds a proven change, and its words stay out of the receipt",
     async (model) => {
-      const { judge, events } = await setUp({ scripts: { reviewer: [objection] }, lanes: { reviewer: { model } } });
+      const { judge } = await setUp({ scripts: { reviewer: [objection] }, lanes: { reviewer: { model } } });
       const verdict = await judge(reviewGate, PROVEN);
       expect(verdict).toMatchObject({ result: "fail", effect: "hold", feedback: expect.stringContaining("Negative") });
       expect(verdict.detail).toMatch(/1 finding at src\/time.js:2$/);
-      expect(events).toContainEqual({ type: "note", text: "Objection at src/time.js:2: Negative minutes pass." });
+      expect(verdict.findings).toEqual([{ path: "src/time.js", line: 2, text: "Negative minutes pass." }]);
     },
   );
 
@@ -177,7 +177,8 @@ describe("fast", () => {
 
   test("never vouches, costs nothing when it has no verdict, and is absent when unset", async () => {
     const { judge } = await setUp({ lanes, scripts: { tiny: [approve, approve] } });
-    expect(await judge(fastGate)).toEqual({ result: "pass", detail: "scope: approve, quality: approve" });
+    const approval = await judge(fastGate);
+    expect([approval.result, approval.proof]).toEqual(["pass", undefined]);
     expect(await judge(fastGate)).toMatchObject({ result: "unknown", effect: "advise" });
     expect(await (await setUp()).judge(fastGate)).toBeUndefined();
   });
