@@ -10,7 +10,7 @@ import { sha256 } from "../src/core/digest.ts";
 import { rate } from "../src/core/statistics.ts";
 import { estimateTokens } from "../src/core/text.ts";
 import type { TreeEntry } from "../src/core/trees.ts";
-import { languageOf } from "../src/languages/syntax.ts";
+import { findLanguage } from "../src/languages/table.ts";
 import { isTestPath } from "../src/languages/test-paths.ts";
 import { Git } from "../src/os/git.ts";
 import { listTree } from "../src/workspace/plumbing.ts";
@@ -80,7 +80,7 @@ async function measure(row: Row, cacheRoot: string) {
   const index = await openIndex(options);
   const ranking = await rankFiles(index, await gatherClues(index, row.issue, []));
   const context = await selectContext({ ...options, task: row.issue, failures: [], tokens: CONTEXT_TOKENS });
-  const source = entries.filter((entry) => languageOf(entry.path) && !isTestPath(entry.path));
+  const source = entries.filter((entry) => findLanguage(entry.path) && !isTestPath(entry.path));
   const placeIn = (paths: string[]): number | null =>
     paths.findIndex((file) => row.gold_files.includes(file)) + 1 || null;
   return {

@@ -4,13 +4,13 @@ import { deserialize, serialize } from "node:v8";
 import { crc32 } from "node:zlib";
 import { writeWhole } from "../os/files.ts";
 
-/** Raise it when terms, definitions or what is showable change. */
+/** Raise it when the rules for terms, definitions or showable files change. */
 const VERSION = "v1";
-const DRAFT_MILLISECONDS = 3_600_000;
+const MAX_TEMP_FILE_AGE_MS = 3_600_000;
 
 /**
- * A folder of values that can all be made again. Each is written whole and never changed, so runs share it with no
- * lock. A value that is damaged, that another run removed, or that a full disk refused is only a miss.
+ * A folder of values that can be recomputed. Each is written atomically and never changed, so runs share it without a
+ * lock. A value that is damaged, deleted by another run or lost to a full disk is a cache miss.
  */
 export class Cache<Value> {
   private readonly folder: string;
@@ -27,7 +27,7 @@ export class Cache<Value> {
   }
 
   get(key: string): Value | undefined {
-    return attempt(() => {
+    return ignoringErrors(() => {
       const bytes = fs.readFileSync(path.join(this.folder, key));
       const body = bytes.subarray(0, -4);
       return crc32(body) === bytes.readUInt32LE(body.length) ? deserialize(body) : undefined;
@@ -38,13 +38,14 @@ export class Cache<Value> {
     const body = serialize(value);
     const check = Buffer.alloc(4);
     check.writeUInt32LE(crc32(body));
-    attempt(() => writeWhole(path.join(this.folder, key), Buffer.concat([body, check])));
+    ignoringErrors(() => writeWhole(path.join(this.folder, key), Buffer.concat([body, check])));
   }
 
-  /** Removes these values, the drafts of runs that were killed, and the indexes of other versions. */
+  /** Removes these values, temporary files left by killed runs, and the indexes of other versions. */
   discard(keys: readonly string[]): void {
     const isAbandoned = (file: string): boolean =>
-      file.endsWith(".tmp") && Date.now() - (attempt(() => fs.statSync(file).mtimeMs) ?? 0) > DRAFT_MILLISECONDS;
+      file.endsWith(".tmp") &&
+      Date.now() - (ignoringErrors(() => fs.statSync(file).mtimeMs) ?? 0) > MAX_TEMP_FILE_AGE_MS;
     const versions = list(this.cacheDir).filter((name) => /^index-v\d+$/.test(name) && name !== `index-${VERSION}`);
     const within = (name: string): string => path.join(this.folder, name);
     for (const file of [
@@ -52,15 +53,15 @@ export class Cache<Value> {
       ...list(this.folder).map(within).filter(isAbandoned),
       ...versions.map((name) => path.join(this.cacheDir, name)),
     ])
-      attempt(() => fs.rmSync(file, { recursive: true, force: true }));
+      ignoringErrors(() => fs.rmSync(file, { recursive: true, force: true }));
   }
 }
 
 function list(folder: string): string[] {
-  return attempt(() => fs.readdirSync(folder)) ?? [];
+  return ignoringErrors(() => fs.readdirSync(folder)) ?? [];
 }
 
-function attempt<Result>(action: () => Result): Result | undefined {
+function ignoringErrors<Result>(action: () => Result): Result | undefined {
   try {
     return action();
   } catch {

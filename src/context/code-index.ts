@@ -1,22 +1,16 @@
 import { randomUUID } from "node:crypto";
 import { countTerms } from "../core/search-terms.ts";
+import { decodeText } from "../core/text.ts";
 import type { TreeEntry, TreeId, Trees } from "../core/trees.ts";
 import { type Definition, definitions } from "../languages/definitions.ts";
-import { languageOf } from "../languages/syntax.ts";
+import { findLanguage } from "../languages/table.ts";
 import { Cache } from "./cache.ts";
 import { importResolver } from "./imports.ts";
+import type { IndexedSource } from "./passages.ts";
 import { isShowableContent, isShowableEntry } from "./showable.ts";
 
-export interface IndexedFile extends TreeEntry {
+interface IndexedFile extends TreeEntry {
   postings: Uint32Array;
-}
-
-export interface IndexedSource {
-  path: string;
-  /** With LF line ends and no BOM. */
-  text: string;
-  lines: string[];
-  definitions: Definition[];
 }
 
 export interface CodeIndex {
@@ -25,37 +19,37 @@ export interface CodeIndex {
   /** Reads and parses these, with at most one process. Paths that are not among `files` are left out. */
   sources(paths: readonly string[]): Promise<IndexedSource[]>;
   /** The paths among `files` that a source imports. */
-  importsOf(source: IndexedSource): string[];
+  findImports(source: IndexedSource): string[];
 }
 
 export interface IndexOptions {
   trees: Pick<Trees, "entries" | "readBlobs">;
   tree: TreeId;
-  /** A folder for this repository alone: what its tree no longer holds is dropped from there. */
+  /** Must be for this repository alone, since entries that its tree no longer needs are deleted. */
   cacheDir: string;
   signal: AbortSignal;
 }
 
 /** Postings by blob id; null for a blob that may not be shown. */
 type Postings = Map<string, Uint32Array | null>;
-/** The postings of many blobs, end to end. A size of -1 stands for null. */
+/** The postings of many blobs, concatenated. A size of -1 stands for null. */
 type Segment = { blobs: string[]; sizes: Int32Array; postings: Uint32Array };
 
-/** Below these, doing the work again is quicker than the disk. */
+/** Below these sizes, computing again is quicker than reading the cache. */
 const MIN_CACHED_FILES = 32;
 const MIN_CACHED_CHARS = 4000;
 const MAX_SEGMENTS = 16;
 const MAX_PARSED_BLOBS = 2000;
 
-/** Terms are counted for every file at once. Definitions cost far more, so they wait until a file is asked for. */
+/** Counts the terms of every file. Parsing costs far more, so a file is parsed only when it is asked for. */
 export async function openIndex(options: IndexOptions): Promise<CodeIndex> {
   const entries = (await options.trees.entries(options.tree)).filter(isShowableEntry);
   const blobs = new Set(entries.map(({ blob }) => blob));
-  const held = new Map<string, Buffer>();
+  const contents = new Map<string, Buffer>();
   const postings: Postings = blobs.size < MIN_CACHED_FILES ? new Map() : await cachedPostings(blobs, options);
-  for await (const [blob, bytes] of read([...blobs], postings, options)) {
-    postings.set(blob, postingsOf(bytes));
-    if (postings.get(blob)) held.set(blob, bytes);
+  for await (const [blob, bytes] of readMissing([...blobs], postings, options)) {
+    postings.set(blob, indexTerms(bytes));
+    if (postings.get(blob)) contents.set(blob, bytes);
   }
   const files = new Map<string, IndexedFile>();
   for (const { path, mode, blob } of entries) {
@@ -67,18 +61,14 @@ export async function openIndex(options: IndexOptions): Promise<CodeIndex> {
   async function sources(paths: readonly string[]): Promise<IndexedSource[]> {
     const wanted = paths.flatMap((path) => files.get(path) ?? []);
     const ids = wanted.map(({ blob }) => blob);
-    for await (const [blob, bytes] of read(ids, held, options)) held.set(blob, bytes);
+    for await (const [blob, bytes] of readMissing(ids, contents, options)) contents.set(blob, bytes);
     return wanted.map(({ path, blob }) => {
-      const text = new TextDecoder().decode(held.get(blob)).replaceAll("\r\n", "\n");
-      return {
-        path,
-        text,
-        lines: text.replace(/\n$/, "").split("\n"),
-        definitions: cachedDefinitions(parsed, blob, path, text),
-      };
+      const text = decodeText(contents.get(blob));
+      const lines = text.replace(/\n$/, "").split("\n");
+      return { path, text, lines, definitions: cachedDefinitions(parsed, blob, path, text) };
     });
   }
-  return { files, sources, importsOf: importResolver(files.keys()) };
+  return { files, sources, findImports: importResolver(files.keys()) };
 }
 
 async function cachedPostings(blobs: ReadonlySet<string>, options: IndexOptions): Promise<Postings> {
@@ -88,8 +78,8 @@ async function cachedPostings(blobs: ReadonlySet<string>, options: IndexOptions)
   let stored = 0;
   for (const key of keys) stored += unpack(cache.get(key), postings);
   const fresh: string[] = [];
-  for await (const [blob, bytes] of read([...blobs], postings, options)) {
-    postings.set(blob, postingsOf(bytes));
+  for await (const [blob, bytes] of readMissing([...blobs], postings, options)) {
+    postings.set(blob, indexTerms(bytes));
     fresh.push(blob);
   }
   const compact = keys.length >= MAX_SEGMENTS || stored + fresh.length >= 2 * blobs.size;
@@ -100,7 +90,7 @@ async function cachedPostings(blobs: ReadonlySet<string>, options: IndexOptions)
 }
 
 function cachedDefinitions(cache: Cache<Definition[]>, blob: string, path: string, text: string): Definition[] {
-  const language = languageOf(path);
+  const language = findLanguage(path)?.name;
   if (!language || text.length < MIN_CACHED_CHARS) return definitions(path, text);
   const key = `${blob}.${language}`;
   const known = cache.get(key);
@@ -108,13 +98,13 @@ function cachedDefinitions(cache: Cache<Definition[]>, blob: string, path: strin
   const keys = cache.keys();
   if (keys.length >= MAX_PARSED_BLOBS) cache.discard(keys);
   const found = definitions(path, text);
-  // None may mean that the grammar did not load, which must not be remembered.
+  // An empty result may mean that the grammar did not load, so it is not cached.
   if (found.length > 0) cache.set(key, found);
   return found;
 }
 
-/** The blobs that are not yet known, with their bytes. */
-async function* read(
+/** Reads the blobs that are not in `known`. */
+async function* readMissing(
   blobs: readonly string[],
   known: ReadonlyMap<string, unknown>,
   { trees, signal }: IndexOptions,
@@ -129,7 +119,7 @@ async function* read(
   }
 }
 
-function postingsOf(bytes: Buffer): Uint32Array | null {
+function indexTerms(bytes: Buffer): Uint32Array | null {
   return isShowableContent(bytes) ? countTerms(bytes) : null;
 }
 

@@ -4,48 +4,52 @@ import type { Place } from "../core/tests.ts";
 import { fence, paragraphs } from "../core/text.ts";
 import { outermost, outlineLine } from "../languages/definitions.ts";
 import { type Query, weightedScores } from "./bm25.ts";
-import type { IndexedSource } from "./code-index.ts";
-import { holds, linesOf, passagesOf, type Span } from "./passages.ts";
-import type { Suspect } from "./suspects.ts";
+import { hasLine, type IndexedSource, type Span, spanText, splitPassages } from "./passages.ts";
+
+export interface ChosenFile {
+  source: IndexedSource;
+  /** The names whose definitions matter here, weighted from 0 to 1. */
+  names: ReadonlyMap<string, number>;
+}
 
 /** A span, and the line to keep if it must be cut. */
-type Focused = Span & { focus?: number };
+type FocusedSpan = Span & { focus?: number };
 
 /** How much of a file to show. */
-export interface Allowance {
+export interface ExcerptLimits {
   chars: number;
   passages: number;
-  /** Functions that are shown because those passages use them. */
+  /** How many functions are also shown because those passages call them. */
   helpers: number;
   /** Whether a passage that is too long is cut, or left out. */
-  cuts: boolean;
+  mayCut: boolean;
 }
 
 export const GAP = "\n\n";
 /** A passage that scores under this share of the best is not worth its tokens. */
 const MIN_SHARE = 0.6;
 const OUTLINE_SHARE = 0.2;
-const BRIDGED_LINES = 2;
+const MAX_GAP_LINES = 2;
 
 export function wholeFile({ path, text }: IndexedSource): string {
   return prompt("context#whole", { path, code: fence(text) });
 }
 
-/** The passages that bear on the fault, after an outline of what lies around them. Empty if none fits. */
-export function excerpt(suspect: Suspect, places: readonly Place[], query: Query, allowance: Allowance): string {
-  const { source } = suspect;
+/** The passages relevant to the fault, after an outline of what lies around them. Empty if none fits. */
+export function excerpt(chosen: ChosenFile, places: readonly Place[], query: Query, limits: ExcerptLimits): string {
+  const { source } = chosen;
   const lines = places.flatMap(({ path, line }) => (path === source.path ? line : []));
-  const wanted = relevant(suspect, lines, query, allowance);
-  if (!allowance.cuts && showSpans(source, wanted.slice(0, 1)).length > allowance.chars) return "";
-  const spans = fitting(source, wanted, allowance.chars);
+  const wanted = rankPassages(chosen, lines, query, limits);
+  if (!limits.mayCut && showSpans(source, wanted.slice(0, 1)).length > limits.chars) return "";
+  const spans = fitSpans(source, wanted, limits.chars);
   if (spans.length === 0) return "";
   const code = showSpans(source, spans);
-  const outlineRoom = Math.min(allowance.chars * OUTLINE_SHARE, allowance.chars - code.length - GAP.length);
+  const outlineRoom = Math.min(limits.chars * OUTLINE_SHARE, limits.chars - code.length - GAP.length);
   return paragraphs(outlineAround(source, spans, outlineRoom), code);
 }
 
 /** As many of the spans as fit, the first ones first. If the very first is too long, it is cut. */
-export function fitting(source: IndexedSource, spans: readonly Focused[], room: number): Span[] {
+export function fitSpans(source: IndexedSource, spans: readonly FocusedSpan[], room: number): Span[] {
   const chosen: Span[] = [];
   const fits = (span: Span): boolean => showSpans(source, [...chosen, span]).length <= room;
   for (const { startLine, endLine, focus = startLine } of spans) {
@@ -65,42 +69,47 @@ export function showSpans(source: IndexedSource, spans: readonly Span[]): string
   const runs: Span[] = [];
   for (const { startLine, endLine } of spans.toSorted((a, b) => a.startLine - b.startLine)) {
     const last = runs.at(-1);
-    if (last && startLine - last.endLine - 1 <= BRIDGED_LINES) last.endLine = Math.max(last.endLine, endLine);
+    if (last && startLine - last.endLine - 1 <= MAX_GAP_LINES) last.endLine = Math.max(last.endLine, endLine);
     else runs.push({ startLine, endLine });
   }
   const show = (run: Span): string =>
-    prompt("context#lines", { ...run, path: source.path, code: fence(linesOf(source, run)) });
+    prompt("context#lines", { ...run, path: source.path, code: fence(spanText(source, run)) });
   return runs.map(show).join(GAP);
 }
 
 /** Best first: passages that hold one of `lines`, then functions that are named, then those that share words. */
-function relevant({ source, names }: Suspect, lines: readonly number[], query: Query, most: Allowance): Focused[] {
-  const passages = passagesOf(source);
+function rankPassages(
+  { source, names }: ChosenFile,
+  lines: readonly number[],
+  query: Query,
+  limits: ExcerptLimits,
+): FocusedSpan[] {
+  const passages = splitPassages(source);
   const postings = passages.map(({ text }) => countTerms(Buffer.from(text)));
   const words = weightedScores(postings, query);
   const mostWords = words.reduce((most, score) => Math.max(most, score), Number.MIN_VALUE);
   const scored = passages.map((passage, at) => {
-    const depth = lines.findIndex((line) => holds(passage, line));
+    const depth = lines.findIndex((line) => hasLine(passage, line));
     const name = passage.definition?.name ?? "";
     const pointed = depth < 0 ? (names.get(name) ?? 0) : 2 + 1 / (1 + depth);
     return { ...passage, name, focus: lines[depth], score: pointed + (words[at] ?? 0) / mostWords };
   });
   const [best] = scored.sort((a, b) => b.score - a.score);
   if (!best?.score) return scored.slice(0, 1);
-  const strong = scored.filter(({ score }) => score >= MIN_SHARE * Math.min(best.score, 2)).slice(0, most.passages);
+  const strong = scored.filter(({ score }) => score >= MIN_SHARE * Math.min(best.score, 2)).slice(0, limits.passages);
   // The fault is often in a helper that the clues never name.
   const used = new Set(
     strong.flatMap(({ text }) => text.match(/(?<![\w$])[\w$]+(?=\()|(?<=\b(?:self|this)\.)\w+/g) ?? []),
   );
   for (const { name } of strong) used.delete(name);
   const helpers = scored.filter(({ name }) => used.delete(name));
-  return [...strong, ...helpers.slice(0, most.helpers)];
+  return [...strong, ...helpers.slice(0, limits.helpers)];
 }
 
 /** The functions and types that are not shown: all of them if there is room, else the nearest. */
 function outlineAround({ path, text, definitions }: IndexedSource, shown: readonly Span[], room: number): string {
   const isShown = ({ startLine, endLine }: Span): boolean =>
-    shown.some((span) => holds(span, startLine) && holds(span, endLine));
+    shown.some((span) => hasLine(span, startLine) && hasLine(span, endLine));
   const distance = (span: Span): number =>
     Math.min(...shown.map(({ startLine, endLine }) => Math.max(0, span.startLine - endLine, startLine - span.endLine)));
   const others = outermost(definitions).filter((definition) => definition.kind !== "value" && !isShown(definition));

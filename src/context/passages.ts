@@ -1,5 +1,12 @@
 import { type Definition, outermost } from "../languages/definitions.ts";
-import type { IndexedSource } from "./code-index.ts";
+
+export interface IndexedSource {
+  path: string;
+  /** With LF line ends and no BOM. */
+  text: string;
+  lines: string[];
+  definitions: Definition[];
+}
 
 /** Lines counted from 1, both included. */
 export interface Span {
@@ -17,23 +24,23 @@ const MAX_FUNCTION_LINES = 120;
 const WINDOW_LINES = 30;
 const COMMENT = /^\s*(\/[/*]|\*|# )/;
 
-export function linesOf({ lines }: IndexedSource, { startLine, endLine }: Span): string {
+export function spanText({ lines }: IndexedSource, { startLine, endLine }: Span): string {
   return lines.slice(startLine - 1, endLine).join("\n");
 }
 
-export function holds({ startLine, endLine }: Span, line: number): boolean {
+export function hasLine({ startLine, endLine }: Span, line: number): boolean {
   return startLine <= line && line <= endLine;
 }
 
-/** A file cut into pieces that can be scored and shown: functions with their comments, and runs of other lines. */
-export function passagesOf(source: IndexedSource): Passage[] {
+/** Splits a file for scoring and showing: each function with its comment, and the other lines in windows. */
+export function splitPassages(source: IndexedSource): Passage[] {
   const functions = source.definitions.filter(({ kind }) => kind === "function");
   const isShort = ({ startLine, endLine }: Span): boolean => endLine - startLine < MAX_FUNCTION_LINES;
   const long = functions.filter((definition) => !isShort(definition));
   const passages: Passage[] = [];
   let next = 1;
   const add = (endLine: number, definition?: Definition): void => {
-    const text = linesOf(source, { startLine: next, endLine });
+    const text = spanText(source, { startLine: next, endLine });
     if (text.trim()) passages.push({ startLine: next, endLine, text, definition });
     next = endLine + 1;
   };
@@ -42,7 +49,7 @@ export function passagesOf(source: IndexedSource): Passage[] {
       const end = Math.min(next + WINDOW_LINES - 1, endLine);
       add(
         end,
-        long.findLast((definition) => holds(definition, end) || holds(definition, next)),
+        long.findLast((definition) => hasLine(definition, end) || hasLine(definition, next)),
       );
     }
   };

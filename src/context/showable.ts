@@ -1,11 +1,11 @@
-// Which files may be put before a model that did not ask for them.
+// Which files may be shown to a model that did not ask for them.
 import type { TreeEntry } from "../core/trees.ts";
 
 export const MAX_FILE_BYTES = 1_000_000;
 const MAX_MEAN_LINE_BYTES = 300;
 const HEADER_BYTES = 600;
 
-const BARRED_PATHS = {
+const EXCLUDED_PATHS = {
   secret:
     /(^|\/)(\.env[^/]*|\.(npmrc|pypirc|netrc|pgpass|htpasswd|git-credentials|dev\.vars)|id_(rsa|dsa|ecdsa|ed25519)[^/]*|kubeconfig|credentials|secrets?)$|(^|\/)\.(ssh|aws|gnupg|kube|docker|secrets|envs?)\/|\.(env|pem|key|p8|p12|pfx|ppk|jks|keystore|gpg|tfvars|tfstate)$/,
   secretSettings:
@@ -16,8 +16,8 @@ const BARRED_PATHS = {
   binary:
     /\.(png|jpe?g|gif|webp|ico|svg|pdf|zip|gz|tgz|bz2|xz|zst|7z|tar|jar|whl|woff2?|ttf|otf|eot|mp[34]|mov|wav|so|dll|dylib|exe|[ao]|class|pyc|wasm|bin|db|sqlite3?|parquet|np[yz]|pkl|pt|onnx|gguf|safetensors|h5|nc)$/,
 };
-const BARRED_PATH = new RegExp(
-  Object.values(BARRED_PATHS)
+const EXCLUDED_PATH = new RegExp(
+  Object.values(EXCLUDED_PATHS)
     .map(({ source }) => source)
     .join("|"),
   "i",
@@ -27,7 +27,7 @@ const GENERATED_HEADER =
 const PRIVATE_KEY = /PRIVATE KEY( BLOCK)?-----[\s\\nr"'+,]{1,40}[\w+/:, -]{16}/;
 
 export function isShowableEntry({ path, mode }: TreeEntry): boolean {
-  return mode.startsWith("100") && !BARRED_PATH.test(path);
+  return mode.startsWith("100") && !EXCLUDED_PATH.test(path);
 }
 
 export function isShowableContent(bytes: Buffer): boolean {

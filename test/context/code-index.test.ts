@@ -58,7 +58,7 @@ test("runs that index at once agree, and leave one copy", async () => {
   expect(cached(options)).toHaveLength(1);
 });
 
-test("the cache drops old blobs, abandoned drafts and other versions", async () => {
+test("the cache drops old blobs, abandoned temporary files and other versions", async () => {
   const options = await project(many("old"));
   await openIndex(options);
   const [segment] = cached(options);
@@ -102,5 +102,5 @@ test.each([
     await project({ ...Object.fromEntries([...others, rival].map((other) => [other, "\n"])), [file]: text }),
   );
   const [source] = await index.sources([file]);
-  expect(index.importsOf(source).sort()).toEqual(imported.sort());
+  expect(index.findImports(source).sort()).toEqual(imported.sort());
 });
