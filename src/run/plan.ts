@@ -1,6 +1,6 @@
 // Settles what "done" means before any edit. The user's flags win over the planner.
 import * as z from "zod";
-import type { Message } from "../core/chat.ts";
+import type { Message, Model } from "../core/chat.ts";
 import { PawlError } from "../core/errors.ts";
 import { prompt } from "../core/prompts.ts";
 import type { Task } from "../core/task.ts";
@@ -17,9 +17,9 @@ import type { ResolvedRole } from "./roles/resolve.ts";
 import { type Design, designPrompt, designTask } from "./spec/design.ts";
 
 /** How many failing tests a planner is shown. */
-export const MAX_LISTED = 60;
+const MAX_LISTED = 60;
 const MAX_STEPS = 5;
-const PLAN_TOKENS = 600;
+const PLAN_TOKENS = 2000;
 const planSchema = z.object({ targets: z.array(z.number()), steps: z.array(z.string()) });
 
 /** Undefined when there is nothing to do: no task was given, and no test fails. */
@@ -78,19 +78,13 @@ async function askPlanner(run: RunContext, planner: ResolvedRole, task: Task): P
   run.emit({ type: "phase", phase: "plan" });
   const model = run.model(planner.lane);
   const failures = task.targets;
-  const about = { tree: task.start, task: paragraphs(task.text, task.design?.prompt), failures };
-  const code = await relevantCode(run, model, about);
   const shown = failures.slice(0, MAX_LISTED);
-  const list = shown.map((test, index) => `${index + 1}. ${clip(test.name, 120)} ${test.file ?? ""}`).join("\n");
   const request = prompt("planner#request", {
     task: task.text || prompt("author#fix-tests"),
-    failures: list || prompt("planner#none-failing"),
+    failures: listFailures(failures) || prompt("planner#none-failing"),
   });
-  const messages: Message[] = [
-    { role: "system", content: planner.system },
-    { role: "user", content: paragraphs(code.text, task.design?.prompt, request) },
-  ];
-  const { value } = await askFor(model, { messages, schema: planSchema, maxTokens: PLAN_TOKENS, signal: run.signal });
+  const context = await plannerContext(run, model, task);
+  const value = await askForPlan(run, model, planner.system, paragraphs(context, request), planSchema);
   if (!value) {
     run.emit({ type: "warning", text: "The planner gave no usable plan, so the run goes on without one." });
     return {};
@@ -99,4 +93,34 @@ async function askPlanner(run: RunContext, planner: ResolvedRole, task: Task): P
   const mayChoose = task.text && shown.length === failures.length;
   const targets = mayChoose ? shown.filter((_, index) => value.targets.includes(index + 1)) : failures;
   return { steps: value.steps.slice(0, MAX_STEPS), targets };
+}
+
+/** The code and the design that a planner should see. */
+export async function plannerContext(
+  run: RunContext,
+  model: Model,
+  { start, text, targets, design }: Pick<Task, "start" | "text" | "targets" | "design">,
+): Promise<string> {
+  const about = { tree: start, task: paragraphs(text, design?.prompt), failures: targets };
+  return paragraphs((await relevantCode(run, model, about)).text, design?.prompt);
+}
+
+export function listFailures(failures: TestResult[]): string {
+  const shown = failures.slice(0, MAX_LISTED);
+  return shown.map((test, index) => `${index + 1}. ${clip(test.name, 120)} ${test.file ?? ""}`).join("\n");
+}
+
+/** One request without tools, whose answer the server holds to `schema`. */
+export async function askForPlan<Plan>(
+  { signal }: RunContext,
+  model: Model,
+  system: string,
+  request: string,
+  schema: z.ZodType<Plan>,
+): Promise<Plan | undefined> {
+  const messages: Message[] = [
+    { role: "system", content: system },
+    { role: "user", content: request },
+  ];
+  return (await askFor(model, { messages, schema, maxTokens: PLAN_TOKENS, signal })).value;
 }

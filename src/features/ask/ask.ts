@@ -24,32 +24,32 @@ export async function ask(project: Project, caller: Caller, request: AskRequest,
   // The answer may hold the project's code, so it stays out of the receipt.
   let reply: RoleAnswer<unknown> | undefined;
   const report = await recordRun(project, caller, { kind, task: request.question }, async (run) => {
-    reply = await putQuestion(run, request);
-    return outcomeOf(reply, request.role);
+    reply = await askQuestion(run, request);
+    return answerOutcome(reply, request.role);
   });
   const { id, status, reason, usage, receipt } = report;
   const answer = reply?.answer;
   return { id, status, reason: reply?.failure ?? reason, answer, ungrounded: reply?.ungrounded ?? [], usage, receipt };
 }
 
-async function putQuestion(run: RunContext, { question, role: name, vars }: AskRequest): Promise<RoleAnswer<unknown>> {
+async function askQuestion(run: RunContext, { question, role: name, vars }: AskRequest): Promise<RoleAnswer<unknown>> {
   const start = await run.store.snapshot();
-  const part = await resolveRole(run, name, { vars, start });
+  const speaker = await resolveRole(run, name, { vars, start });
   // A model that only reads starts no process, so it works where no sandbox does. An agent is a process itself.
-  const startsNothing = part.access === "read" && !involvesAgent(part.lane);
+  const startsNothing = speaker.access === "read" && !involvesAgent(speaker.lane);
   const answer = async (workspaces: WorkspacePool): Promise<RoleAnswer<unknown>> => {
     const workspace = await workspaces.first();
-    const code = await relevantCode(run, run.model(part.lane), { tree: start, task: question, failures: [] });
+    const code = await relevantCode(run, run.model(speaker.lane), { tree: start, task: question, failures: [] });
     const text = paragraphs(code.text, prompt("roles#question", { question }));
-    run.emit({ type: "phase", phase: part.role.name });
-    return withRoleBudget(run, part.role, (run) =>
-      askRole(run, workspace, { ...part, inbox: run.listen() }, text, outputSchema(part.role)),
+    run.emit({ type: "phase", phase: speaker.role.name });
+    return withRoleBudget(run, speaker.role, (run) =>
+      askRole(run, workspace, { ...speaker, inbox: run.listen() }, text, outputSchema(speaker.role)),
     );
   };
   return withWorkspaces(run, start, answer, startsNothing ? "none" : undefined);
 }
 
-function outcomeOf({ failure, ungrounded }: RoleAnswer<unknown>, role: string): RunOutcome {
+function answerOutcome({ failure, ungrounded }: RoleAnswer<unknown>, role: string): RunOutcome {
   if (failure) return { status: "failed", reason: `The role ${role} gave no usable answer.` };
   const result = ungrounded.length > 0 ? "fail" : "pass";
   const detail = `${plural(ungrounded.length, "quoted line")} that the role never saw`;

@@ -1,8 +1,7 @@
 import * as z from "zod";
 import { paragraphs } from "../../core/text.ts";
 import { command, type Paint } from "../shared/command.ts";
-import { budgetFlags, laneFlags, sandboxFlag, valuesOf, varFlag } from "../shared/flags.ts";
-import { projectFor } from "../shared/project.ts";
+import { budgetFlags, laneFlags, parseVars, projectFor, sandboxFlag, varFlag } from "../shared/flags.ts";
 import { readTask } from "../shared/task.ts";
 import type { Answered } from "./ask.ts";
 
@@ -28,7 +27,7 @@ export const askCommand = command({
     ...askFlags.shape,
   }),
   async run(input, caller) {
-    const vars = valuesOf(input.var);
+    const vars = parseVars(input.var);
     const question = await readTask(input.question, undefined, caller);
     const { ask } = await import("./ask.ts");
     return ask(await projectFor(input, caller), caller, { question, role: input.role, vars });

@@ -11,7 +11,7 @@ import { type Command, command, type Paint } from "../shared/command.ts";
 import { budgetFlags, laneFlags } from "../shared/flags.ts";
 import { exitCodeOf, paintStatus, renderReport } from "../shared/report.ts";
 import { readTask } from "../shared/task.ts";
-import type { Sequel } from "./send.ts";
+import type { Continuation } from "./send.ts";
 
 const id = z.string().min(1).describe("a run's id, or its start or end");
 
@@ -45,7 +45,7 @@ const stopCommand = command({
 
 const sendCommand = command({
   name: "send",
-  summary: "Steer a live run, or take up one that has ended or died",
+  summary: "Steer a live run, or continue one that has ended or died",
   examples: ['pawl send m5x2k9ab41f0 "Leave the public API as it is"', "pawl send m5x2k9ab41f0 --max-cost 10 --detach"],
   positional: ["id", "message"],
   input: z.object({
@@ -58,7 +58,7 @@ const sendCommand = command({
   async run({ id, message, ...flags }, caller): Promise<RunReport | { id: string; status: "running" }> {
     const text = await readTask(message, undefined, caller);
     const sent = (await import("./send.ts")).send(id, text);
-    return "earlier" in sent ? takeUp(sent, flags, caller) : { id: sent.id, status: "running" };
+    return "earlier" in sent ? continueWith(sent, flags, caller) : { id: sent.id, status: "running" };
   },
   render: (run, paint) =>
     run.status === "running" ? `Run ${run.id} will read that before its next turn.` : renderReport(run, paint),
@@ -68,18 +68,18 @@ const sendCommand = command({
 export const backgroundCommands: Command[] = [psCommand, sendCommand, stopCommand];
 
 /** Starts a linked run with the earlier one's flags, and any that are given now in their place. */
-async function takeUp(sequel: Sequel, flags: object, sender: Caller): Promise<RunReport> {
-  const { earlier, cwd } = sequel;
+async function continueWith(continuation: Continuation, flags: object, sender: Caller): Promise<RunReport> {
+  const { earlier, cwd } = continuation;
   const given = Object.entries(flags).filter(([, value]) => value !== undefined && value !== false);
-  const input = { ...sequel.input, ...Object.fromEntries(given) };
+  const input = { ...continuation.input, ...Object.fromEntries(given) };
   const origin: Origin = { continues: earlier.id, invocation: { command: earlier.kind, input } };
   const caller = { ...sender, ...origin, cwd };
-  const { continueRun, goalAfter } = await import("./resume.ts");
+  const { continueRun, remainingGoal } = await import("./send.ts");
   if (earlier.kind === "goal")
-    return startGoal({ ...goalInput.parse(input), planOnly: false }, caller, goalAfter(sequel));
+    return startGoal({ ...goalInput.parse(input), planOnly: false }, caller, remainingGoal(continuation));
 
   const { project, request } = await prepareRun(runInput.parse(input), caller);
-  return continueRun(project, caller, request, sequel);
+  return continueRun(project, caller, request, continuation);
 }
 
 /** A header, and then a line for each run. */

@@ -3,6 +3,7 @@ import type { Budgets } from "../../config/schema.ts";
 import type { TaskState } from "../../core/events.ts";
 import type { TreeId } from "../../core/trees.ts";
 import { writeWhole } from "../../os/files.ts";
+import { takeBaseline } from "../../run/baseline.ts";
 import { deliver } from "../../run/deliver.ts";
 import type { Job } from "../../run/job.ts";
 import { headline } from "../../run/log/headline.ts";
@@ -12,13 +13,12 @@ import type { Caller, Project } from "../../run/project.ts";
 import { outcomeOf, type RunContext, type RunReport, recordRun } from "../../run/record.ts";
 import { snapshot } from "../../run/run.ts";
 import { requireApprovedSpec } from "../../run/spec/approved.ts";
-import { type Drawing, draw } from "./drawing.ts";
-import { type GoalTask, PLAN_VERSION } from "./plan.ts";
-import { planTasks, withGround } from "./planner.ts";
+import { withTestRunner } from "../../run/workspaces.ts";
+import { type Drawing, draw, type GoalTask, PLAN_VERSION } from "./plan.ts";
+import { planTasks } from "./planner.ts";
 import type { TaskResult } from "./schedule.ts";
-import type { Orders } from "./task.ts";
+import { type Dispatch, runLocally, type TaskOptions } from "./task.ts";
 import { concludeGoal, keepOnBranch } from "./whole.ts";
-import { type Dispatch, workHere } from "./workload.ts";
 
 export interface GoalRequest {
   goal: string;
@@ -29,7 +29,7 @@ export interface GoalRequest {
   planOnly: boolean;
   /** Failing tests that the whole must fix. */
   target: string[];
-  job: Orders["job"];
+  job: TaskOptions["job"];
   apply: boolean;
   commit: boolean;
   dispatch?: Dispatch;
@@ -73,18 +73,16 @@ export async function runGoal(project: Project, caller: Caller, request: GoalReq
     const merged = (): TreeId => results.findLast(({ step }) => step)?.step?.to ?? start;
 
     const job: Job = { ...request.job, task: title, start, target: request.target };
-    const baseline = await withGround(run, job, async (ground) => {
-      // A mistyped --target is refused now, not after the last task.
-      namedTargets(ground.baseline, job);
-      if (request.tasks) return ground.baseline;
-      run.emit({ type: "phase", phase: "plan" });
-      tasks = await planTasks(run, ground, request.goal, design);
+    const baseline = await withTestRunner(run, run, start, (runner) => takeBaseline(run, runner, job));
+    // A mistyped --target is refused now, not after the last task.
+    namedTargets(baseline, job);
+    if (!request.tasks) {
+      tasks = await planTasks(run, job, design);
       save();
-      return ground.baseline;
-    });
+    }
     if (request.planOnly) return { status: "unchanged", reason: "Planned, and nothing was run.", tasks: [], plan };
 
-    const budgets = budgetsOfGoal(run, tasks.length);
+    const budgets = scaleBudgets(run, tasks.length);
     run.budget.setLimits(budgets);
     const whole = { ...run, config: { ...run.config, budgets } };
     const settle = (result: TaskResult): void => {
@@ -92,9 +90,9 @@ export async function runGoal(project: Project, caller: Caller, request: GoalReq
       announce(run, result);
     };
     run.emit({ type: "phase", phase: "tasks" });
-    const orders = { job: request.job, budgets: run.config.budgets };
-    const workload = { tasks, orders, tree: merged(), done: [...results], settle };
-    const cutShort = await (request.dispatch ?? workHere)(whole, workload).then(() => undefined, outcomeOf);
+    const options = { job: request.job, budgets: run.config.budgets };
+    const workload = { tasks, options, tree: merged(), done: [...results], settle };
+    const cutShort = await (request.dispatch ?? runLocally)(whole, workload).then(() => undefined, outcomeOf);
 
     const work = { goal: request.goal, job, baseline, tasks, results, tree: merged(), cutShort };
     const outcome = await concludeGoal(whole, work);
@@ -110,7 +108,7 @@ export async function runGoal(project: Project, caller: Caller, request: GoalReq
 }
 
 /** A limit that the user set covers the whole goal. A default is for one run, so each task brings its own. */
-export function budgetsOfGoal({ config, sources }: RunContext, tasks: number): Budgets {
+export function scaleBudgets({ config, sources }: RunContext, tasks: number): Budgets {
   const budgets = { ...config.budgets };
   for (const key of SCALED) if (!sources.has(`budgets.${key}`)) budgets[key] *= tasks + 1;
   return { ...budgets, seconds: Math.min(budgets.seconds, MAX_SECONDS) };

@@ -4,7 +4,7 @@ import * as z from "zod";
 import { PawlError } from "../../core/errors.ts";
 import { lineAt } from "../../core/text.ts";
 import { type FailAt, readChecklist } from "./checklist.ts";
-import { chained, faultOf, type GoalPlan, PLAN_VERSION, taskShape, withExactNeeds } from "./plan.ts";
+import { chained, findPlanError, type GoalPlan, PLAN_VERSION, taskShape, withExactNeeds } from "./plan.ts";
 
 const fileSchema = z.strictObject({
   version: z.int().max(PLAN_VERSION, "it was written by a newer Pawl").optional(),
@@ -22,7 +22,7 @@ export function parseTaskFile(raw: string, name: string): GoalPlan {
 
   const items = readChecklist(text, failAt);
   const tasks = chained(items.map(({ number, task }) => ({ id: String(number), task })));
-  const fault = faultOf(tasks);
+  const fault = findPlanError(tasks);
   return fault ? failAt(items[fault.at ?? 0]?.line ?? 1, fault.cause) : { goal: "", tasks };
 }
 
@@ -64,7 +64,7 @@ function readJson(text: string, failAt: FailAt): GoalPlan {
     const cause = issue.message.replace("Invalid input: ", "").replace(/.*received undefined$/, "it is missing");
     return failAt(findLine(path), issue.code === "unrecognized_keys" ? `unknown key "${key}"` : `${key}: ${cause}`);
   }
-  const fault = faultOf(data.tasks);
+  const fault = findPlanError(data.tasks);
   return fault
     ? failAt(findLine(["tasks", fault.at ?? -1]), fault.cause)
     : { goal: data.goal ?? "", tasks: data.tasks };

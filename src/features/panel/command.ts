@@ -2,8 +2,7 @@ import * as z from "zod";
 import { STRATEGIES } from "../../config/sections/panel.ts";
 import { paragraphs, plural } from "../../core/text.ts";
 import { command, type Paint } from "../shared/command.ts";
-import { budgetFlags, laneFlags, sandboxFlag } from "../shared/flags.ts";
-import { projectFor } from "../shared/project.ts";
+import { budgetFlags, laneFlags, projectFor, sandboxFlag } from "../shared/flags.ts";
 import { exitCodeOf, paintStatus } from "../shared/report.ts";
 import { readTask } from "../shared/task.ts";
 import type { PanelReport } from "./panel.ts";
@@ -20,7 +19,7 @@ export const panelCommand = command({
   input: z.object({
     question: z.string().trim().min(1).describe("what to ask, or - to read it from standard input"),
     seat: z.array(z.string()).default([]).describe("a lane, agent or model, then any of ,role= ,weight= ,stance="),
-    panel: z.string().optional().describe("a saved panel; with neither this nor seats, every healthy lane sits"),
+    panel: z.string().optional().describe("a saved panel; with neither this nor seats, every healthy lane is asked"),
     strategy: z.enum(STRATEGIES).optional().describe("how the answers become one; `all` lists them"),
     rounds: z.int().min(1).max(10).default(1).describe("debate for up to this many rounds"),
     quorum: z.int().positive().optional().describe("the fewest votes on which anything is decided"),
@@ -33,28 +32,15 @@ export const panelCommand = command({
   }),
   async run(input, caller) {
     const question = await readTask(input.question, undefined, caller);
-    const { holdPanel } = await import("./panel.ts");
-    return holdPanel(await projectFor(input, caller), caller, { ...input, question });
+    const { runPanel } = await import("./panel.ts");
+    return runPanel(await projectFor(input, caller), caller, { ...input, question });
   },
   render,
   exitCode: exitCodeOf,
 });
 
-function render(
-  {
-    status,
-    reason,
-    seats = [],
-    dissent = [],
-    ranking,
-    concordance,
-    debate,
-    synthesis,
-    lineages,
-    transcript,
-  }: PanelReport,
-  paint: Paint,
-): string {
+function render(panel: PanelReport, paint: Paint): string {
+  const { status, reason, seats = [], dissent = [], ranking, concordance, debate, synthesis, transcript } = panel;
   const answers = seats.map(({ seat, family, answer, error }) => {
     const heading = `${paint("bold", seat)} ${paint("dim", family)}${dissent.includes(seat) ? ` ${paint("warn", "dissents")}` : ""}`;
     return [heading, answer, error && paint("bad", error)].filter(Boolean).join("\n");
@@ -64,7 +50,7 @@ function render(
     concordance !== undefined && `The seats ordered ${Math.round(100 * concordance)}% of pairs alike; chance is 50%.`,
     debate && `The debate ended ${debate.ending.replaceAll("_", " ")} after ${plural(debate.rounds, "round")}.`,
     status === "answered" ? paint("good", reason) : `${paintStatus(status, paint)}  ${reason}`,
-    transcript && paint("dim", `${plural(lineages ?? 0, "lineage")} · ${transcript}`),
+    transcript && paint("dim", `${plural(panel.lineages ?? 0, "lineage")} · ${transcript}`),
   ];
   const judged =
     synthesis &&

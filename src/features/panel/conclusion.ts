@@ -1,8 +1,14 @@
+import type { Lane } from "../../config/lanes.ts";
 import type { Strategy } from "../../config/sections/panel.ts";
+import type { ModelIdentity } from "../../core/chat.ts";
+import { explain, PawlError } from "../../core/errors.ts";
 import { prompt } from "../../core/prompts.ts";
+import { identify, independence } from "../../models/identity.ts";
 import { type Debater, quoteAnswers, takeTurn } from "../../review/debate.ts";
 import { borda, labelOf, readOrder, type Standings, shuffledFor } from "../../review/rank.ts";
+import { laneOf, type Seat } from "../../review/seats.ts";
 import { type Decision, decide, quorumOf, type Rules } from "../../review/strategies.ts";
+import type { RunContext } from "../../run/record.ts";
 
 export interface SeatReport {
   seat: string;
@@ -67,4 +73,68 @@ async function rank(
       : { outcome: "tie", verdict: null }),
     ...standings,
   };
+}
+
+export interface Synthesis {
+  text: string;
+  judge: string;
+  /** Whether the judge's own answer was among those that it weighed. */
+  judgeTookPart: boolean;
+}
+
+const isAmong = (judge: ModelIdentity, seats: ModelIdentity[]): boolean => independence(seats, [judge]) === "self";
+
+export async function chooseJudge(
+  run: RunContext,
+  seats: Seat[],
+  request: { judge?: string; independentJudge: boolean },
+): Promise<Lane | undefined> {
+  if (!request.judge) return undefined;
+  const judge = laneOf(run.config, request.judge);
+  const identifyLane = (lane: Lane): Promise<ModelIdentity> =>
+    run
+      .model(lane)
+      .facts(run.signal)
+      .then(
+        ({ identity }) => identity,
+        () => identify(lane.model),
+      );
+  if (
+    request.independentJudge &&
+    isAmong(await identifyLane(judge), await Promise.all(seats.map(({ lane }) => identifyLane(lane))))
+  ) {
+    throw new PawlError(
+      `The judge ${request.judge} also has a seat.`,
+      "Name another judge, or drop --independent-judge.",
+    );
+  }
+  return judge;
+}
+
+/** Undefined if the judge fails: the answers are still returned. */
+export async function synthesise(
+  run: RunContext,
+  judge: Lane,
+  question: string,
+  seats: SeatReport[],
+): Promise<Synthesis | undefined> {
+  const answered = seats.filter((seat) => seat.answer !== undefined);
+  const answers = quoteAnswers(
+    answered.map(({ answer = "" }, index) => [prompt("panel#seat", { number: index + 1 }), answer]),
+  );
+  const content = prompt("panel#synthesis", { question, answers });
+  try {
+    const { text, model } = await run.model(judge).chat({ messages: [{ role: "user", content }], signal: run.signal });
+    return {
+      text,
+      judge: model.name,
+      judgeTookPart: isAmong(
+        model,
+        answered.map((seat) => identify(seat.model)),
+      ),
+    };
+  } catch (error) {
+    run.emit({ type: "warning", text: `There is no synthesis: ${explain(error)}` });
+    return undefined;
+  }
 }

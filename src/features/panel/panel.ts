@@ -1,21 +1,23 @@
 import path from "node:path";
 import type { SavedPanel, Strategy } from "../../config/sections/panel.ts";
-import { PawlError } from "../../core/errors.ts";
+import type { ModelIdentity } from "../../core/chat.ts";
+import { explain, PawlError } from "../../core/errors.ts";
 import { paragraphs, plural } from "../../core/text.ts";
 import { familyOf } from "../../models/identity.ts";
 import { writeWhole } from "../../os/files.ts";
-import { type Debate, debate } from "../../review/debate.ts";
+import { type Debate, type Debater, debate } from "../../review/debate.ts";
 import { healthyLanes, type Seat, savedPanel, seatsOf } from "../../review/seats.ts";
 import { quorumOf } from "../../review/strategies.ts";
+import { type Speaker, startConversation } from "../../run/converse.ts";
 import { noteResult } from "../../run/lanes/bench.ts";
 import { involvesAgent } from "../../run/lanes/model.ts";
+import type { RunOutcome } from "../../run/log/receipt.ts";
 import type { Caller, Project } from "../../run/project.ts";
-import { type RunContext, type RunReport, recordRun } from "../../run/record.ts";
+import { outcomeOf, type RunContext, type RunReport, recordRun } from "../../run/record.ts";
 import { resolveRole } from "../../run/roles/resolve.ts";
 import { type WorkspacePool, withWorkspaces } from "../../run/workspaces.ts";
-import { type Conclusion, conclude, type SeatReport } from "./conclusion.ts";
-import { type PanelMember, sit } from "./member.ts";
-import { chooseJudge, type Synthesis, synthesise } from "./synthesis.ts";
+import type { Workspace } from "../../workspace/workspace.ts";
+import { type Conclusion, chooseJudge, conclude, type SeatReport, type Synthesis, synthesise } from "./conclusion.ts";
 
 export interface PanelRequest {
   question: string;
@@ -29,7 +31,7 @@ export interface PanelRequest {
   independentJudge: boolean;
 }
 
-interface Findings extends Conclusion {
+interface PanelResult extends Conclusion {
   /** How many model families answered. */
   lineages: number;
   seats: SeatReport[];
@@ -38,36 +40,36 @@ interface Findings extends Conclusion {
   transcript: string;
 }
 
-export type PanelReport = RunReport & Partial<Findings>;
+export type PanelReport = RunReport & Partial<PanelResult>;
 
 /** Puts one question to several seats, none of which can change anything. */
-export async function holdPanel(project: Project, caller: Caller, request: PanelRequest): Promise<PanelReport> {
-  let findings: Findings | undefined;
+export async function runPanel(project: Project, caller: Caller, request: PanelRequest): Promise<PanelReport> {
+  let result: PanelResult | undefined;
   const report = await recordRun(project, caller, { kind: "panel", task: request.question }, async (run) => {
-    findings = await withWorkspaces(run, await run.store.snapshot(), (workspaces) => convene(run, workspaces, request));
-    const { outcome, verdict, seats } = findings;
+    result = await withWorkspaces(run, await run.store.snapshot(), (workspaces) => askPanel(run, workspaces, request));
+    const { outcome, verdict, seats } = result;
     const status = caller.signal.aborted ? "stopped" : verdict || outcome === "answers" ? "answered" : "failed";
-    // The receipt holds the votes, and the transcript the words.
+    // The answers go into the transcript, and only the votes into the receipt.
     return {
       status,
-      reason: reasonFor(findings),
-      transcript: findings.transcript,
+      reason: describeOutcome(result),
+      transcript: result.transcript,
       votes: seats.map(({ seat, family, verdict }) => ({ seat, family, verdict })),
     };
   });
-  return { ...report, ...findings };
+  return { ...report, ...result };
 }
 
-function reasonFor({ outcome, verdict, seats }: Findings): string {
+function describeOutcome({ outcome, verdict, seats }: PanelResult): string {
   const answered = seats.filter((seat) => seat.answer !== undefined).length;
   const summary = `${outcome.replace("_", " ")}${verdict ? `: ${verdict}` : ""} (${answered} of ${plural(seats.length, "seat")} answered)`;
   if (outcome !== "no_quorum") return summary;
   return answered < seats.length
-    ? `${summary}. Mend the seats that failed, or lower --quorum.`
-    : `${summary}. Too few answers held a vote that could be read: name the choices in the question, or use --strategy all.`;
+    ? `${summary}. Fix the seats that failed, or lower --quorum.`
+    : `${summary}. Too few answers debated a vote that could be read: name the choices in the question, or use --strategy all.`;
 }
 
-async function convene(run: RunContext, workspaces: WorkspacePool, request: PanelRequest): Promise<Findings> {
+async function askPanel(run: RunContext, workspaces: WorkspacePool, request: PanelRequest): Promise<PanelResult> {
   const panel = await panelFor(run, request);
   const seats = seatsOf(run.config, panel.seats);
   const strategy = request.strategy ?? panel.strategy ?? "all";
@@ -82,36 +84,36 @@ async function convene(run: RunContext, workspaces: WorkspacePool, request: Pane
   const judge = await chooseJudge(run, seats, request);
 
   run.emit({ type: "phase", phase: "panel" });
-  const sittings = await seatAll(run, workspaces, seats);
+  const members = await startMembers(run, workspaces, seats);
   try {
     const wantsVote = request.rounds > 1 || (strategy !== "all" && strategy !== "rank");
     const isSpent = (): boolean => run.budget.refusal !== undefined;
-    const held = await debate(sittings, {
+    const debated = await debate(members, {
       question: request.question,
       wantsVote,
       rounds: request.rounds,
       quorum,
       isSpent,
     });
-    const reports = seats.map((seat, index) => reportOf(seat, sittings[index] as PanelMember, held));
+    const reports = seats.map((seat, index) => reportSeat(seat, members[index] as PanelMember, debated));
     if (!isSpent())
       // An agent's lane keeps its own count.
       for (const [index, { lane }] of seats.entries())
         if (!involvesAgent(lane)) noteResult(lane, reports[index]?.answer !== undefined);
 
     const rules = { strategy, quorum, discountFamilies: request.discountFamilies || panel.discount_families };
-    const conclusion = await conclude(reports, sittings, rules, run.id);
+    const conclusion = await conclude(reports, members, rules, run.id);
     const lineages = new Set(reports.filter((seat) => seat.answer !== undefined).map((seat) => seat.family)).size;
     if (lineages === 1 && seats.length > 1)
       run.emit({ type: "warning", text: "Only one model family answered, so its seats share their mistakes." });
     const synthesis =
       judge && conclusion.outcome !== "no_quorum" ? await synthesise(run, judge, request.question, reports) : undefined;
     const transcript = path.join(run.dir, "transcript.md");
-    writeWhole(transcript, transcriptOf(request.question, held, synthesis));
-    const ending = request.rounds > 1 ? { ending: held.ending, rounds: held.rounds.length } : undefined;
+    writeWhole(transcript, formatTranscript(request.question, debated, synthesis));
+    const ending = request.rounds > 1 ? { ending: debated.ending, rounds: debated.rounds.length } : undefined;
     return { ...conclusion, lineages, seats: reports, debate: ending, synthesis, transcript };
   } finally {
-    await Promise.all(sittings.map((sitting) => sitting.rise()));
+    await Promise.all(members.map((member) => member.close()));
   }
 }
 
@@ -124,29 +126,73 @@ async function panelFor(run: RunContext, { seat, panel }: PanelRequest): Promise
 }
 
 /** Models only read, so they share a workspace. An agent gets its own, since only a changed tree shows that it wrote. */
-async function seatAll(run: RunContext, workspaces: WorkspacePool, seats: Seat[]): Promise<PanelMember[]> {
+async function startMembers(run: RunContext, workspaces: WorkspacePool, seats: Seat[]): Promise<PanelMember[]> {
   const shared = await workspaces.open();
-  const places = await Promise.all(
+  const setups = await Promise.all(
     seats.map(async (seat) => ({
       seat,
-      part: await resolveRole(run, seat.role ?? "explainer"),
+      speaker: await resolveRole(run, seat.role ?? "explainer"),
       workspace: involvesAgent(seat.lane) ? await workspaces.open() : shared,
     })),
   );
-  return Promise.all(places.map(({ seat, part, workspace }) => sit(run, workspace, seat, part)));
+  return Promise.all(setups.map(({ seat, speaker, workspace }) => startMember(run, workspace, seat, speaker)));
 }
 
-/** A seat stands by its last answer, even if a later round failed. */
-function reportOf({ seat, lane, weight }: Seat, sitting: PanelMember, { rounds }: Debate): SeatReport {
+/** A seat's last answer counts, even if a later round failed. */
+function reportSeat({ seat, lane, weight }: Seat, member: PanelMember, { rounds }: Debate): SeatReport {
   const turns = rounds.flat().filter((turn) => turn.seat === seat);
   const { answer, vote } = turns.findLast((turn) => !turn.error) ?? {};
-  const { name = lane.model, family = lane.family ?? familyOf(name ?? seat) } = sitting.models().at(-1) ?? {};
+  const { name = lane.model, family = lane.family ?? familyOf(name ?? seat) } = member.models().at(-1) ?? {};
   return { seat, model: name, family, weight, verdict: vote, answer, error: turns.at(-1)?.error };
 }
 
-function transcriptOf(question: string, { rounds }: Debate, synthesis: Synthesis | undefined): string {
+function formatTranscript(question: string, { rounds }: Debate, synthesis: Synthesis | undefined): string {
   const turns = rounds.flatMap((round, index) =>
     round.map(({ seat, answer, error }) => `## Round ${index + 1}: ${seat}\n\n${answer ?? `Failed: ${error}`}`),
   );
   return `${paragraphs(`# ${question}`, ...turns, synthesis && `## Synthesis\n\n${synthesis.text}`)}\n`;
+}
+
+/** One seat of a running panel: one read-only conversation, in a run of its own. */
+interface PanelMember extends Debater {
+  /** Who really answered. */
+  models(): ModelIdentity[];
+  /** Ends the seat's run. */
+  close(): Promise<void>;
+}
+
+function startMember(
+  run: RunContext,
+  workspace: Workspace,
+  { seat, lane, stance }: Seat,
+  speaker: Speaker,
+): Promise<PanelMember> {
+  return new Promise((resolve, reject) => {
+    const recorded = recordRun(run, run, { kind: "seat", task: seat }, async (child) => {
+      const conversation = startConversation(child, workspace, { ...speaker, lane, access: "read" });
+      let outcome: RunOutcome = { status: "answered", reason: `${seat} answered.` };
+      async function say(text: string): Promise<string> {
+        try {
+          const ending = await conversation.send(text);
+          if (!("summary" in ending)) throw new Error(`It gave no answer${"why" in ending ? `: ${ending.why}` : ""}.`);
+          run.emit({ type: "note", text: `  ${seat} answered` });
+          return ending.summary;
+        } catch (error) {
+          outcome = outcomeOf(error);
+          run.emit({ type: "warning", text: `${seat}: ${explain(error)}` });
+          throw error;
+        }
+      }
+      await new Promise<void>((release) => {
+        const close = async (): Promise<void> => {
+          release();
+          await recorded;
+        };
+        resolve({ name: seat, stance, models: () => conversation.models, say, close });
+      });
+      await conversation.close();
+      return outcome;
+    });
+    recorded.then(({ reason }) => reject(new Error(reason)), reject);
+  });
 }

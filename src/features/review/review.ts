@@ -30,7 +30,7 @@ export interface ReviewReport extends Pick<Review, "verdict" | "caveats" | "unse
 /** Reviews the working tree, the index or a range, and changes nothing. */
 export async function reviewChange(caller: Caller, request: ReviewRequest, flags: Settings): Promise<ReviewReport> {
   const project = await openProject(caller, flags);
-  const [from, to] = await endsOf(project, request);
+  const [from, to] = await resolveRange(project, request);
   if (from === to) throw new PawlError("There is no change to review.", "Name a range, such as main...HEAD.");
   const { config } = await withModels(project, caller, request.yes);
   const budget = new Budget(config.budgets, caller.signal);
@@ -53,7 +53,10 @@ export async function reviewChange(caller: Caller, request: ReviewRequest, flags
 }
 
 /** As in `git diff`: a lone revision is compared with the working tree, and three dots start at the merge base. */
-async function endsOf({ store, repository }: Project, { range, staged }: ReviewRequest): Promise<[TreeId, TreeId]> {
+async function resolveRange(
+  { store, repository }: Project,
+  { range, staged }: ReviewRequest,
+): Promise<[TreeId, TreeId]> {
   const [left, dots, right] = (range ?? "").split(/(\.{2,3})/);
   const [from, to] = [left || "HEAD", right || "HEAD"];
   if (dots && staged) throw new PawlError("A range and --staged name different changes.", "Give one of them.");

@@ -2,8 +2,16 @@ import * as z from "zod";
 import type { Caller, Project } from "../../run/project.ts";
 import type { RunRequest } from "../../run/run.ts";
 import { command } from "../shared/command.ts";
-import { budgetFlags, checkDelivery, deliveryFlags, laneFlags, valuesOf, varFlag, workFlags } from "../shared/flags.ts";
-import { projectFor } from "../shared/project.ts";
+import {
+  budgetFlags,
+  checkDelivery,
+  deliveryFlags,
+  laneFlags,
+  parseVars,
+  projectFor,
+  varFlag,
+  workFlags,
+} from "../shared/flags.ts";
 import { exitCodeOf, renderReport } from "../shared/report.ts";
 import { readTask } from "../shared/task.ts";
 
@@ -50,7 +58,7 @@ export async function prepareRun(
   caller: Caller,
 ): Promise<{ project: Project; request: RunRequest }> {
   checkDelivery(input);
-  const vars = valuesOf(input.var);
+  const vars = parseVars(input.var);
   const project = await projectFor(input, caller);
   const { fromRoot } = await import("../../run/project.ts");
   const editTests = input.editTests.map((glob) => fromRoot(project.repository, glob));

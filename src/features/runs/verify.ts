@@ -27,7 +27,7 @@ export async function verifyRun(
 ): Promise<Verification> {
   const id = name ? findRun(name) : (await pickRun(caller, name)).id;
   const fault = receiptFault(runDir(id));
-  const checks = [checkOf("receipt", fault, "it matches the hash-chained event log")];
+  const checks = [toCheck("receipt", fault, "it matches the hash-chained event log")];
   const receipt = fault ? undefined : readReceipt(runDir(id));
   if (receipt?.trees) checks.push(await checkTrees(receipt, receipt.trees));
   if (receipt && rerun && checks.every(isOk)) checks.push(await rerunTests(caller, receipt, rerun));
@@ -36,7 +36,7 @@ export async function verifyRun(
 
 const isOk = (check: Check): boolean => check.result === "ok";
 
-function checkOf(name: string, fault: string | undefined, otherwise: string): Check {
+function toCheck(name: string, fault: string | undefined, otherwise: string): Check {
   return { name, result: fault ? "fail" : "ok", detail: fault ?? otherwise };
 }
 
@@ -50,7 +50,7 @@ async function checkTrees(receipt: Receipt, { start, end }: NonNullable<Receipt[
         : `they differ in ${listed(changes.map((change) => change.path))}`,
     (error) => `they cannot be read: ${explain(error)}`,
   );
-  return checkOf("trees", fault, `${start.slice(0, 12)} to ${end.slice(0, 12)} is the change that was judged`);
+  return toCheck("trees", fault, `${start.slice(0, 12)} to ${end.slice(0, 12)} is the change that was judged`);
 }
 
 async function rerunTests(caller: Caller, { id, trees, tests }: Receipt, flags: Settings): Promise<Check> {
@@ -77,7 +77,7 @@ async function rerunTests(caller: Caller, { id, trees, tests }: Receipt, flags: 
     const task: Task = { text: "", kind: "change", start, baseline, targets, editTests, steps: [], scope: [] };
     const context = { ...project, ...caller, task, runner, model, budget: { limits: project.config.budgets } };
     const [verdict] = (await evaluate([testsGate], attempt, context)).verdicts;
-    return checkOf(
+    return toCheck(
       "tests",
       verdict?.result === "pass" ? undefined : (verdict?.detail ?? "they did not run"),
       verdict?.detail ?? "",

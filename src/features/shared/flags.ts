@@ -2,6 +2,7 @@
 import * as z from "zod";
 import type { Settings } from "../../config/layers.ts";
 import { PawlError } from "../../core/errors.ts";
+import type { Caller, Project } from "../../run/project.ts";
 
 const count = z.int().positive().optional();
 const amount = z.number().positive().optional();
@@ -70,7 +71,7 @@ export function settingsOf(flags: Flags): Settings {
   };
 }
 
-export function valuesOf(pairs: readonly string[]): Record<string, string> {
+export function parseVars(pairs: readonly string[]): Record<string, string> {
   const entries = pairs.map((pair) => {
     const [, name, value] = /^\s*([\w-]+)\s*=(.*)$/s.exec(pair) ?? [];
     if (!name) throw new PawlError(`--var ${pair} is not a name and a value.`, "Write it as name=value.");
@@ -81,4 +82,10 @@ export function valuesOf(pairs: readonly string[]): Record<string, string> {
 
 export function checkDelivery({ apply, commit }: z.output<typeof deliveryFlags>): void {
   if (commit && !apply) throw new PawlError("--commit and --no-apply contradict each other.", "Give one of them.");
+}
+
+/** The caller's project as the flags set it up, with a model behind every lane. */
+export async function projectFor(flags: Flags, caller: Caller): Promise<Project> {
+  const { openProject, withModels } = await import("../../run/project.ts");
+  return withModels(await openProject(caller, settingsOf(flags)), caller, flags.yes);
 }

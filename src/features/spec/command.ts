@@ -2,8 +2,7 @@ import * as z from "zod";
 import { paragraphs, shellQuote } from "../../core/text.ts";
 import { askFlags, exitCodeOfAnswer } from "../ask/command.ts";
 import { type Command, command } from "../shared/command.ts";
-import { settingsOf, valuesOf } from "../shared/flags.ts";
-import { projectFor } from "../shared/project.ts";
+import { parseVars, projectFor, settingsOf } from "../shared/flags.ts";
 import { readTask } from "../shared/task.ts";
 
 const file = z.string().min(1).describe("the design");
@@ -19,9 +18,9 @@ const draftCommand = command({
     ...askFlags.shape,
   }),
   async run(input, caller) {
-    const [vars, request] = [valuesOf(input.var), await readTask(input.request, undefined, caller)];
+    const [vars, request] = [parseVars(input.var), await readTask(input.request, undefined, caller)];
     const project = await projectFor(input, caller);
-    return (await import("./draft.ts")).draftSpec(project, caller, { request, out: input.out, vars });
+    return (await import("./design.ts")).draftSpec(project, caller, { request, out: input.out, vars });
   },
   render: ({ file, status, reason }, paint) =>
     file
@@ -41,7 +40,7 @@ const reviewCommand = command({
     const opened = await openProject(caller, settingsOf(input));
     const design = (await import("../../run/spec/design.ts")).readDesign(opened.repository, input.file);
     const project = await withModels(opened, caller, input.yes);
-    return (await import("./review.ts")).reviewSpec(project, caller, design);
+    return (await import("./design.ts")).reviewSpec(project, caller, design);
   },
   render: ({ verdict, findings, reason }, paint, input) =>
     paragraphs(

@@ -1,7 +1,7 @@
 import fs from "node:fs";
 import { expect, test } from "vitest";
 import { configSchema } from "../../../src/config/schema.ts";
-import { budgetsOfGoal } from "../../../src/features/goal/goal.ts";
+import { scaleBudgets } from "../../../src/features/goal/goal.ts";
 import { all, hang, object, say, write } from "../../support/model.ts";
 import { world } from "../../support/world.ts";
 import * as support from "./support.ts";
@@ -132,7 +132,7 @@ test("one budget covers the goal, and a plan cannot widen the scope", async () =
 
 test("default budgets grow with the plan; those that the user set, and money, do not", () => {
   const config = configSchema.parse({ budgets: { tokens: 500 } });
-  const budgets = budgetsOfGoal({ config, sources: new Map([["budgets.tokens", "the flags"]]) }, 39);
+  const budgets = scaleBudgets({ config, sources: new Map([["budgets.tokens", "the flags"]]) }, 39);
   expect(budgets).toEqual({ rounds: 12, turns: 4800, tokens: 500, cost: 5, seconds: 144_000, diff_lines: 80_000 });
 });
 

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { faultOf } from "../../../src/features/goal/plan.ts";
+import { findPlanError } from "../../../src/features/goal/plan.ts";
 import { schedule } from "../../../src/features/goal/schedule.ts";
 
 /** A tree is the list of the tasks whose work it holds. */
@@ -83,5 +83,5 @@ test("once the crew refuses, the rest is skipped with its reason", async () => {
 
 test("a cycle is named without the tasks that only wait on it", () => {
   const tasks = Object.entries({ a: ["b"], b: ["c"], c: ["b"] }).map(([id, needs]) => ({ id, needs }));
-  expect(faultOf(tasks)).toEqual({ cause: "the tasks form a cycle: b needs c needs b", at: 1 });
+  expect(findPlanError(tasks)).toEqual({ cause: "the tasks form a cycle: b needs c needs b", at: 1 });
 });

@@ -2,7 +2,7 @@ import { Readable } from "node:stream";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { PawlError } from "../../../src/core/errors.ts";
-import { draw } from "../../../src/features/goal/drawing.ts";
+import { draw } from "../../../src/features/goal/plan.ts";
 import { parseTaskFile } from "../../../src/features/goal/task-file.ts";
 import { readInput } from "../../../src/features/shared/task.ts";
 import { never } from "../../support/folders.ts";

@@ -2,7 +2,7 @@ import type { Config } from "../../../config/schema.ts";
 import { errorCode, PawlError } from "../../../core/errors.ts";
 import type { GoalTask } from "../plan.ts";
 import type { TaskResult } from "../schedule.ts";
-import type { Orders } from "../task.ts";
+import type { TaskOptions } from "../task.ts";
 
 export interface Cluster {
   /** The server's host and port. */
@@ -17,7 +17,7 @@ const SHARED = ["test", "junit", "lint", "scope", "known_failing", "private_term
 /** What workers are seen of a goal. Lanes, keys and the sandbox are each worker's own. */
 export interface WorkerJob {
   tasks: GoalTask[];
-  orders: Orders;
+  options: TaskOptions;
   /** The tasks that an earlier run did. */
   done: TaskResult[];
   settings: Pick<Config, (typeof SHARED)[number]>;

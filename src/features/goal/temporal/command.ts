@@ -1,8 +1,7 @@
 import * as z from "zod";
 import { plural } from "../../../core/text.ts";
 import { command } from "../../shared/command.ts";
-import { jobsFlag, laneFlags, sandboxFlag } from "../../shared/flags.ts";
-import { projectFor } from "../../shared/project.ts";
+import { jobsFlag, laneFlags, projectFor, sandboxFlag } from "../../shared/flags.ts";
 
 export const temporalFlags = z.object({
   temporal: z.string().min(1).describe("the Temporal server, as host:port"),

@@ -9,7 +9,7 @@ import type { Origin, RunContext } from "../../../run/record.ts";
 import { testFolder } from "../../../run/workspaces.ts";
 import { type GoalReport, type GoalRequest, runGoal } from "../goal.ts";
 import type { TaskResult } from "../schedule.ts";
-import { jobsFor, type Workload } from "../workload.ts";
+import { jobsFor, type Workload } from "../task.ts";
 import { type Cluster, notInstalled, sharedSettings, unreachable, type WorkerJob } from "./cluster.ts";
 import { GitTransport, remoteUrl } from "./git-transport.ts";
 import type { TaskUpdate, WorkflowInput } from "./workflow.ts";
@@ -53,7 +53,7 @@ export async function runGoalOnWorkers(
 async function runWorkflow(session: Session, { queue }: Cluster, run: RunContext, workload: Workload): Promise<void> {
   const { tasks, tree, done, settle } = workload;
   // Only this machine can check an approval. The planner has read the design, and the whole is judged against it.
-  const orders = { ...workload.orders, job: { ...workload.orders.job, spec: undefined } };
+  const options = { ...workload.options, job: { ...workload.options.job, spec: undefined } };
   const key = { goal: run.id, base: tree };
   const transport = session.transportFor(key.goal, key.base);
   const { budgets } = run.config;
@@ -64,7 +64,7 @@ async function runWorkflow(session: Session, { queue }: Cluster, run: RunContext
     await transport.send(tree);
     const input: WorkflowInput = {
       ...{ key, tree, jobs: jobsFor(run.config) },
-      job: await transport.sendJson({ tasks, orders, settings, subdir, done } satisfies WorkerJob),
+      job: await transport.sendJson({ tasks, options, settings, subdir, done } satisfies WorkerJob),
       tasks: tasks.map(({ id, needs }) => ({ id, needs })),
       done: done.map(({ id, status, step }) => ({ id, status, step })),
       budget: {

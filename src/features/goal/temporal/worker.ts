@@ -6,8 +6,7 @@ import { connect } from "../../../models/connect.ts";
 import type { Caller, Project } from "../../../run/project.ts";
 import { recordRun } from "../../../run/record.ts";
 import type { TaskResult } from "../schedule.ts";
-import { doTask } from "../task.ts";
-import { jobsFor } from "../workload.ts";
+import { doTask, jobsFor } from "../task.ts";
 import { type Cluster, notInstalled, sharedSettings, unreachable, type WorkerJob } from "./cluster.ts";
 import { GitTransport, remoteUrl } from "./git-transport.ts";
 import type { Activities, TaskInput, TaskUpdate } from "./workflow.ts";
@@ -79,14 +78,14 @@ async function runTask(
   transport: GitTransport,
   { job, budget, id, from, notes }: TaskInput,
 ): Promise<TaskUpdate> {
-  const { tasks, orders, settings, subdir, done } = await transport.receiveJson<WorkerJob>(job);
+  const { tasks, options, settings, subdir, done } = await transport.receiveJson<WorkerJob>(job);
   const task = tasks.find((one) => one.id === id);
   if (!task) throw new Error(`The goal has no task ${id}.`);
   await transport.receive(from);
   const needed = done.filter((result) => task.needs.includes(result.id));
   for (const note of notes) needed.push(await transport.receiveJson<TaskResult>(note));
 
-  const budgets = { ...orders.budgets, ...budget };
+  const budgets = { ...options.budgets, ...budget };
   const here: Project = {
     ...project,
     repository: { ...project.repository, subdir },
@@ -95,7 +94,7 @@ async function runTask(
   };
   let result: TaskResult | undefined;
   const { usage, reason } = await recordRun(here, caller, { kind: "task", task: task.task }, async (run) => {
-    result = await doTask(run, orders, task, from, needed);
+    result = await doTask(run, options, task, from, needed);
     const { status, reason = "" } = result;
     return { status: status === "running" || status === "skipped" ? "error" : status, reason };
   });

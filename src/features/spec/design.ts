@@ -1,3 +1,7 @@
+import fs from "node:fs";
+import path from "node:path";
+import { PawlError } from "../../core/errors.ts";
+import { prompt, type Values } from "../../core/prompts.ts";
 import { listed, plural } from "../../core/text.ts";
 import { weakestCalibration } from "../../review/calibration.ts";
 import { blocks, type Finding, placeOf } from "../../review/findings.ts";
@@ -8,9 +12,45 @@ import type { Caller, Project } from "../../run/project.ts";
 import { relevantCode } from "../../run/prompt.ts";
 import { type RunContext, type RunReport, recordRun, withRoleBudget } from "../../run/record.ts";
 import { resolveRole } from "../../run/roles/resolve.ts";
-import type { Design } from "../../run/spec/design.ts";
+import { isApprovalPath } from "../../run/spec/approved.ts";
+import { type Design, designPath } from "../../run/spec/design.ts";
 import { storeReview } from "../../run/spec/records.ts";
 import { EMPTY_TREE } from "../../workspace/objects.ts";
+import { type Answered, ask } from "../ask/ask.ts";
+
+export interface DraftRequest {
+  request: string;
+  out?: string;
+  vars?: Values;
+}
+
+const FENCED_DOCUMENT = /^(`{3,})(?:markdown|md)?\n(#.*)\n\1$/s;
+
+/** Has the architect write a design into a new file. */
+export async function draftSpec(
+  project: Project,
+  caller: Caller,
+  { request, out, vars }: DraftRequest,
+): Promise<Answered & { file?: string }> {
+  const { repository } = project;
+  const file = designPath(repository, out ?? path.join(repository.root, "docs/designs", `${slugify(request)}.md`));
+  const location = path.join(repository.root, file);
+  if (fs.existsSync(location) || isApprovalPath(file))
+    throw new PawlError(`${file} exists already.`, "Name another file with --out.");
+  const question = prompt("spec#draft", { request });
+  const answered = await ask(project, caller, { question, role: "architect", vars }, "spec");
+  if (answered.status !== "answered") return answered;
+  const { answer } = answered;
+  const text = typeof answer === "string" ? answer.replace(FENCED_DOCUMENT, "$2") : JSON.stringify(answer, null, 2);
+  fs.mkdirSync(path.dirname(location), { recursive: true });
+  fs.writeFileSync(location, `${text}\n`, { flag: "wx" });
+  return { ...answered, file: path.relative(path.join(repository.root, repository.subdir), location) };
+}
+
+function slugify(request: string): string {
+  const words = request.toLowerCase().match(/[\p{L}\p{N}]{1,12}/gu) ?? ["design"];
+  return words.slice(0, 6).join("-");
+}
 
 export interface Reviewed extends Pick<RunReport, "id" | "status" | "reason" | "receipt">, Omit<Design, "text"> {
   verdict: Review["verdict"];
