@@ -1,4 +1,4 @@
-// Which agents there are: the known ones, then Zed's, then the user's own, each laid over the one before.
+// The agents that can be named: the known ones, overridden by Zed's, overridden by the user's own.
 import fs from "node:fs";
 import { homedir } from "node:os";
 import path from "node:path";
@@ -25,10 +25,10 @@ export function listAgents(own: Record<string, AgentSettings>): Map<string, Agen
   const layers = { known: KNOWN_AGENTS, zed: zedAgents(), config: own };
   for (const source of ["known", "zed", "config"] as const) {
     for (const [name, settings] of Object.entries(layers[source])) {
-      const under: AgentSettings = agents.get(name) ?? (source === "known" ? {} : likeliest(name, settings));
-      const joined = (key: "pass" | "read" | "write"): string[] => [...(under[key] ?? []), ...(settings[key] ?? [])];
+      const base: AgentSettings = agents.get(name) ?? (source === "known" ? {} : defaultSettings(name, settings));
+      const joined = (key: "pass" | "read" | "write"): string[] => [...(base[key] ?? []), ...(settings[key] ?? [])];
       const grants = { pass: joined("pass"), read: joined("read"), write: joined("write") };
-      agents.set(name, { ...under, ...settings, ...grants, env: { ...under.env, ...settings.env }, name, source });
+      agents.set(name, { ...base, ...settings, ...grants, env: { ...base.env, ...settings.env }, name, source });
     }
   }
   return agents;
@@ -38,12 +38,12 @@ export function listAgents(own: Record<string, AgentSettings>): Map<string, Agen
 export function findProgram({ command }: AgentSettings): string | undefined {
   if (!command) return undefined;
   const folders = command.includes("/") ? [""] : (process.env.PATH ?? "").split(":");
-  const places = folders.map((folder) => path.join(folder, expand(command)));
+  const places = folders.map((folder) => path.join(folder, expandPath(command)));
   return places.filter(path.isAbsolute).find(isProgram);
 }
 
-/** `~` as the home folder, and the usual XDG folders as those that the user has set. */
-export function expand(place: string): string {
+/** Expands `~`, and follows the user's XDG variables for the default XDG folders. */
+export function expandPath(place: string): string {
   const moved = { "~/.config/": process.env.XDG_CONFIG_HOME, "~/.local/share/": process.env.XDG_DATA_HOME };
   for (const [usual, folder] of Object.entries(moved)) {
     if (folder && place.startsWith(usual)) return path.join(folder, place.slice(usual.length));
@@ -51,8 +51,8 @@ export function expand(place: string): string {
   return place.replace(/^~(?=\/|$)/, homedir());
 }
 
-/** A known program under another name needs what it always does. Another most likely keeps its login under its name. */
-function likeliest(name: string, { command = "" }: AgentSettings): AgentSettings {
+/** A known program keeps its settings under any name. An unknown one probably stores its login under its name. */
+function defaultSettings(name: string, { command = "" }: AgentSettings): AgentSettings {
   const program = path.basename(command);
   const known = Object.values(KNOWN_AGENTS).find((agent) => agent.command === program);
   // An entry that is merely called "local" must not be given ~/.local.

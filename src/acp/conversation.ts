@@ -5,7 +5,7 @@ import { prompt } from "../core/prompts.ts";
 import { paragraphs } from "../core/text.ts";
 import type { Session } from "./session.ts";
 
-const STUCK: Partial<Record<string, string>> = {
+const STUCK_REASONS: Partial<Record<string, string>> = {
   max_tokens: "the agent ran out of tokens",
   max_turn_requests: "the agent reached its own limit of requests",
   cancelled: "the agent cancelled its turn",
@@ -28,7 +28,7 @@ export function converseWithAgent(session: Session, options: ConversationOptions
     const { text, model: identity } = turn.value;
     messages.push({ role: "assistant", content: text });
     if (!models.some(({ name }) => name === identity.name)) models.push(identity);
-    const why = STUCK[session.stopReason ?? ""];
+    const why = STUCK_REASONS[session.stopReason ?? ""];
     if (why) return { kind: "stuck", why };
     const summary = text.trim();
     const [mark = ""] = /^[*`#\s]{0,9}BLOCKED:[*`\s]{0,9}/.exec(summary) ?? [];
@@ -40,12 +40,12 @@ export function converseWithAgent(session: Session, options: ConversationOptions
 
   return {
     async send(text) {
-      for (let news = [text, ...(options.inbox?.() ?? [])]; ; ) {
-        messages.push({ role: "user", content: paragraphs(...news) });
+      for (let unsent = [text, ...(options.inbox?.() ?? [])]; ; ) {
+        messages.push({ role: "user", content: paragraphs(...unsent) });
         const ending = await takeTurn();
-        // What the user said meanwhile may change what is left to do.
-        news = options.inbox?.() ?? [];
-        if (news.length === 0) return ending;
+        // A message from the user may change what is left to do.
+        unsent = options.inbox?.() ?? [];
+        if (unsent.length === 0) return ending;
       }
     },
     models,

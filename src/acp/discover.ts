@@ -11,15 +11,15 @@ export interface Discovery {
   toml: string;
 }
 
-type Known = Partial<Pick<Config, "agents" | "lanes">>;
+type AgentConfig = Partial<Pick<Config, "agents" | "lanes">>;
 
-/** Whether `name` is an agent's, installed or not. The lane that stands for it has the model `agent:<name>`. */
-export function isAgentName(name: string, { agents = {} }: Known = userSettings()): boolean {
+/** Whether `name` names an agent, installed or not. As a model it is written `agent:<name>`. */
+export function isAgentName(name: string, { agents = {} }: AgentConfig = userSettings()): boolean {
   return agentOf({ model: name }) !== undefined || listAgents(agents).has(name.toLowerCase());
 }
 
 /** The agents that are installed. It only looks at files: nothing is run or downloaded. */
-export function discoverAgents({ agents = {}, lanes = {} }: Known = userSettings()): Discovery {
+export function discoverAgents({ agents = {}, lanes = {} }: AgentConfig = userSettings()): Discovery {
   const found = [...listAgents(agents).values()].flatMap((agent) => {
     const program = findProgram(agent);
     return program ? [{ name: agent.name, program, source: agent.source }] : [];
@@ -33,6 +33,6 @@ export function discoverAgents({ agents = {}, lanes = {} }: Known = userSettings
   return { agents: found, toml: proposed.map((table) => `${table}\n`).join("\n") };
 }
 
-function userSettings(): Known {
+function userSettings(): AgentConfig {
   return fileLayer(userConfigFile()).settings;
 }

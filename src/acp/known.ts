@@ -106,7 +106,7 @@ export const KNOWN_AGENTS: Record<string, AgentSettings> = {
 
 const OPENCODE_IGNORES = "node_modules\npackage.json\npackage-lock.json\nbun.lock\n.gitignore";
 
-/** By program: files that it writes at its first start, and dies without, in folders that are read-only to it here. */
-export const FIRST_FILES: Record<string, Record<string, string>> = {
+/** Files that a program creates at its first start and needs, in folders that the sandbox makes read-only. */
+export const REQUIRED_FILES: Record<string, Record<string, string>> = {
   opencode: { "~/.config/opencode/.gitignore": OPENCODE_IGNORES, "~/.opencode/.gitignore": OPENCODE_IGNORES },
 };

@@ -1,5 +1,4 @@
-// From a lane to all that is needed to start its agent.
-
+// Works out the command, environment and folders with which a lane's agent starts.
 import fs from "node:fs";
 import path from "node:path";
 import picomatch from "picomatch";
@@ -12,8 +11,8 @@ import { userPath } from "../os/folders.ts";
 import { isWithin, realLocation } from "../os/paths.ts";
 import { privatePlaces } from "../os/sandbox/host.ts";
 import type { Visit } from "../workspace/guest.ts";
-import { type Agent, expand, findProgram, listAgents } from "./catalog.ts";
-import { FIRST_FILES } from "./known.ts";
+import { type Agent, expandPath, findProgram, listAgents } from "./catalog.ts";
+import { REQUIRED_FILES } from "./known.ts";
 
 /** No prompt was sent, so another lane may take the work. */
 export class NotStarted extends PawlError {}
@@ -21,21 +20,21 @@ export class NotInstalled extends NotStarted {}
 
 export interface Launch extends Omit<Visit, "access"> {
   name: string;
-  words: string[];
+  argv: string[];
   env: Record<string, string>;
   /** The model to choose among those that the agent offers. */
   choice?: string;
   /** The model on the lane's own server, if the agent was pointed there. */
   served?: string;
   startMs: number;
-  /** To be kept out of what is quoted from it. */
+  /** Removed from any output of the agent that is quoted. */
   secrets: string[];
 }
 
 /** An agent may call Pawl, which may start one more agent. */
-const DEEPEST = 2;
+const MAX_DEPTH = 2;
 const START_SECONDS = 120;
-const FOR_ALL = ["{HTTP,HTTPS,ALL,NO}_PROXY", "{http,https,all,no}_proxy", "XDG_{CONFIG,DATA}_HOME"];
+const ALWAYS_PASSED = ["{HTTP,HTTPS,ALL,NO}_PROXY", "{http,https,all,no}_proxy", "XDG_{CONFIG,DATA}_HOME"];
 const SECRET_NAME = /KEY|TOKEN|SECRET|PASSW/i;
 
 export function launchOf(lane: Lane, agents: Config["agents"]): Launch {
@@ -52,31 +51,31 @@ export function launchOf(lane: Lane, agents: Config["agents"]): Launch {
     throw new NotInstalled(`The agent ${name} is not installed: ${agent.command} was not found.`, fix);
   }
   const depth = Number(process.env.PAWL_DEPTH) || 0;
-  if (depth >= DEEPEST)
+  if (depth >= MAX_DEPTH)
     throw new NotStarted(`Agents are already nested ${depth} deep, so ${name} is not started.`, "Use a model here.");
 
-  const local = lane.base_url && model ? pointed(agent, lane, model) : undefined;
-  writeFirstFiles(agent.command);
-  const words = [program, ...(agent.args ?? []), ...(local?.args ?? [])];
-  // A cloud key is not for the lane's server.
-  const passed = passedTo(agent).filter(([variable]) => !(local && SECRET_NAME.test(variable)));
+  const local = lane.base_url && model ? localServerSettings(agent, lane, model) : undefined;
+  writeRequiredFiles(agent.command);
+  const argv = [program, ...(agent.args ?? []), ...(local?.args ?? [])];
+  // Withhold cloud keys from an agent that is pointed at the lane's own server.
+  const passed = passedVariables(agent).filter(([variable]) => !(local && SECRET_NAME.test(variable)));
   const env = { ...Object.fromEntries(passed), ...agent.env, ...local?.env, PAWL_DEPTH: String(depth + 1) };
   const keys = Object.entries(env).flatMap(([variable, value]) => (SECRET_NAME.test(variable) ? [value] : []));
   return {
     name,
-    words,
+    argv,
     env,
     secrets: [...keys, lane.api_key ?? ""].filter((key) => key.length >= 8),
-    read: existing([...(agent.read ?? []), ...words.flatMap(installation)]),
-    write: existing(agent.write ?? []),
+    read: existingPaths([...(agent.read ?? []), ...argv.flatMap(installedPaths)]),
+    write: existingPaths(agent.write ?? []),
     choice: local ? local.choice : model,
     served: local && model,
     startMs: (agent.start_seconds ?? START_SECONDS) * 1000,
   };
 }
 
-/** Whoever names a server means their code to go there, so the agent's own service never stands in for it. */
-function pointed(
+/** A user who names a server wants their code to go only there, so never fall back to the agent's own service. */
+function localServerSettings(
   { name, local }: Agent,
   { name: lane, base_url = "", api_key }: Lane,
   model: string,
@@ -95,23 +94,23 @@ function pointed(
   };
 }
 
-function writeFirstFiles(command: string): void {
-  for (const [file, text] of Object.entries(FIRST_FILES[path.basename(command)] ?? {})) {
+function writeRequiredFiles(command: string): void {
+  for (const [file, text] of Object.entries(REQUIRED_FILES[path.basename(command)] ?? {})) {
     try {
-      fs.writeFileSync(expand(file), text, { flag: "wx" });
+      fs.writeFileSync(expandPath(file), text, { flag: "wx" });
     } catch {
       // It is there already, or its folder is not.
     }
   }
 }
 
-function passedTo({ pass = [] }: Agent): [string, string][] {
-  const isPassed = picomatch([...FOR_ALL, ...pass], { ignore: "PAWL_*" });
+function passedVariables({ pass = [] }: Agent): [string, string][] {
+  const isPassed = picomatch([...ALWAYS_PASSED, ...pass], { ignore: "PAWL_*" });
   return Object.entries(process.env).flatMap(([name, value]) => (value && isPassed(name) ? [[name, value]] : []));
 }
 
-/** A program or script with what it loads: its packages, or else its folder, unless that is a home or the like. */
-function installation(word: string, index: number): string[] {
+/** The paths that a program or script needs: its node_modules, or else its folder unless that is private. */
+function installedPaths(word: string, index: number): string[] {
   if (!path.isAbsolute(word) || !fs.existsSync(word) || !fs.statSync(word).isFile()) return [];
   const file = realLocation(word);
   if (index > 0 && !/\.([cm]?[jt]s|py)$/.test(file)) return [word];
@@ -119,10 +118,10 @@ function installation(word: string, index: number): string[] {
   return [word, privatePlaces().some((place) => isWithin(folder, place)) ? file : folder];
 }
 
-function existing(places: readonly string[]): string[] {
-  const pawls = [userPath("state"), userPath("config")];
-  return places.map(expand).flatMap((place) => {
-    if (!path.isAbsolute(place) || pawls.some((folder) => isWithin(folder, place))) return [];
+function existingPaths(places: readonly string[]): string[] {
+  const ownFolders = [userPath("state"), userPath("config")];
+  return places.map(expandPath).flatMap((place) => {
+    if (!path.isAbsolute(place) || ownFolders.some((folder) => isWithin(folder, place))) return [];
     if (place.endsWith("/")) fs.mkdirSync(place, { recursive: true, mode: 0o700 });
     return fs.existsSync(place) ? [path.resolve(place)] : [];
   });

@@ -1,4 +1,4 @@
-// An agent's process lives for one turn, so that nothing of it runs while the gates judge. Its session lives on.
+// An agent's process lives for one turn, so that nothing of it runs while the gates judge. Its session is resumed.
 import {
   type ClientContext,
   type InitializeResponse,
@@ -13,15 +13,14 @@ import { explain, Halt, PawlError } from "../core/errors.ts";
 import { version } from "../core/package.ts";
 import { prompt } from "../core/prompts.ts";
 import { estimateTokens, paragraphs } from "../core/text.ts";
-import { withChild } from "./child.ts";
-import { type AgentIdentity, identityOf } from "./identity.ts";
 import { type Launch, NotStarted } from "./launch.ts";
-import { type SessionContext, serve } from "./requests.ts";
-import { applySettings } from "./settings.ts";
+import { withAgentProcess } from "./process.ts";
+import { createClient, type SessionContext } from "./requests.ts";
+import { type AgentIdentity, applySettings, identifyAgent } from "./settings.ts";
 import { Terminals } from "./terminals.ts";
 import { AgentTurn } from "./turn.ts";
 
-interface Opened {
+interface OpenSession {
   agent: ClientContext;
   sessionId: string;
   isResumed: boolean;
@@ -29,7 +28,7 @@ interface Opened {
   caveats: string[];
 }
 
-/** An agent fits its own window, so this only bounds what Pawl sends at once. */
+/** An agent manages its own window, so this only bounds what Pawl sends at once. */
 const WINDOW = 64_000;
 const SLOTS = 4;
 const AUTH_REQUIRED = -32000;
@@ -47,25 +46,26 @@ export class Session implements Model {
   constructor(
     private readonly lane: Lane,
     private readonly launch: Launch,
-    private readonly post: SessionContext,
+    private readonly context: SessionContext,
     private readonly assumedFamily: string,
   ) {}
 
   facts(signal: AbortSignal): Promise<ModelFacts> {
     const { window = WINDOW, slots = SLOTS } = this.lane;
-    return this.#live(signal, async ({ identity }) => ({ identity, window, slots }));
+    return this.#withAgent(signal, async ({ identity }) => ({ identity, window, slots }));
   }
 
   chat(request: ChatRequest): Promise<Reply> {
     const { messages } = request;
-    return this.#live(request.signal, async ({ agent, sessionId, isResumed, identity, caveats }, over) => {
-      const news = isResumed
+    return this.#withAgent(request.signal, async ({ agent, sessionId, isResumed, identity, caveats }, stop) => {
+      const unsent = isResumed
         ? messages.slice(messages.findLastIndex(({ role }) => role === "assistant") + 1)
         : messages;
-      const text = paragraphs(...news.map(render));
-      const turn: AgentTurn = new AgentTurn(this.post.emit, () => {
-        const halt = over.signal.aborted || this.lane.price ? undefined : this.post.overspent?.(this.#costOf(turn));
-        if (halt) over.abort(halt);
+      const text = paragraphs(...unsent.map(render));
+      const turn: AgentTurn = new AgentTurn(this.context.emit, () => {
+        const halt =
+          stop.signal.aborted || this.lane.price ? undefined : this.context.overspent?.(this.#turnCost(turn));
+        if (halt) stop.abort(halt);
       });
       [this.#id, this.#turn] = [sessionId, turn];
       const response = await agent.request("session/prompt", { sessionId, prompt: [{ type: "text", text }] });
@@ -79,28 +79,28 @@ export class Session implements Model {
         end: response.stopReason === "max_tokens" ? "length" : "complete",
         usage: this.#usage(response, turn, text),
         model: identity,
-        caveats: [...this.#unpromised(request, response), ...caveats],
+        caveats: [...this.#caveats(request, response), ...caveats],
       };
     });
   }
 
-  async #live<Result>(
+  async #withAgent<Result>(
     outer: AbortSignal,
-    use: (opened: Opened, over: AbortController) => Promise<Result>,
+    use: (opened: OpenSession, stop: AbortController) => Promise<Result>,
   ): Promise<Result> {
-    const { launch, post } = this;
-    const over = new AbortController();
-    const signal = AbortSignal.any([outer, over.signal]);
-    const timer = setTimeout(() => over.abort(new Error(`no answer in ${launch.startMs / 1000} s`)), launch.startMs);
-    const terminals = new Terminals(post.site, signal, { PAWL_DEPTH: launch.env.PAWL_DEPTH ?? "" });
+    const { launch, context } = this;
+    const stop = new AbortController();
+    const signal = AbortSignal.any([outer, stop.signal]);
+    const timer = setTimeout(() => stop.abort(new Error(`no answer in ${launch.startMs / 1000} s`)), launch.startMs);
+    const terminals = new Terminals(context.site, signal, { PAWL_DEPTH: launch.env.PAWL_DEPTH ?? "" });
     // A session that is loaded replays its history, which is no part of a turn.
     this.#turn = undefined;
-    const client = serve(post, () => this.#turn, terminals, signal);
+    const client = createClient(context, () => this.#turn, terminals, signal);
     try {
-      return await withChild(launch, { guest: post.guest, client, signal }, async (agent) => {
+      return await withAgentProcess(launch, { guest: context.guest, client, signal }, async (agent) => {
         const opened = await this.#open(agent);
         clearTimeout(timer);
-        return use(opened, over);
+        return use(opened, stop);
       });
     } catch (error) {
       outer.throwIfAborted();
@@ -108,27 +108,27 @@ export class Session implements Model {
       const { cause } = error as Error;
       const needsLogin = cause instanceof RequestError && cause.code === AUTH_REQUIRED;
       const fix = needsLogin ? `Log in to ${launch.name} itself first.` : undefined;
-      const words = explain(error).replace(/\.?$/, ".");
-      if (this.#id) throw new PawlError(`The agent ${launch.name} failed: ${words}`, fix);
-      throw new NotStarted(`The handshake with the agent ${launch.name} failed: ${words}`, fix);
+      const reason = explain(error).replace(/\.?$/, ".");
+      if (this.#id) throw new PawlError(`The agent ${launch.name} failed: ${reason}`, fix);
+      throw new NotStarted(`The handshake with the agent ${launch.name} failed: ${reason}`, fix);
     } finally {
       clearTimeout(timer);
-      over.abort();
+      stop.abort();
       await terminals.allEnded();
     }
   }
 
-  async #open(agent: ClientContext): Promise<Opened> {
-    const { lane, launch, post } = this;
-    const hello = await agent.request("initialize", {
+  async #open(agent: ClientContext): Promise<OpenSession> {
+    const { lane, launch, context } = this;
+    const handshake = await agent.request("initialize", {
       protocolVersion: PROTOCOL_VERSION,
       clientInfo: { name: "pawl", version: version() },
-      clientCapabilities: { fs: { readTextFile: true, writeTextFile: true }, terminal: post.access !== "read" },
+      clientCapabilities: { fs: { readTextFile: true, writeTextFile: true }, terminal: context.access !== "read" },
     });
-    if (hello.protocolVersion !== PROTOCOL_VERSION)
-      throw new Error(`it speaks version ${hello.protocolVersion} of the protocol, and Pawl ${PROTOCOL_VERSION}`);
-    const resumed = await this.#resume(agent, hello);
-    const session = resumed ?? (await agent.request("session/new", { cwd: post.guest.root, mcpServers: [] }));
+    if (handshake.protocolVersion !== PROTOCOL_VERSION)
+      throw new Error(`it speaks version ${handshake.protocolVersion} of the protocol, and Pawl ${PROTOCOL_VERSION}`);
+    const resumed = await this.#resume(agent, handshake);
+    const session = resumed ?? (await agent.request("session/new", { cwd: context.guest.root, mcpServers: [] }));
     const { model, effort, caveats } = await applySettings(agent, session, {
       model: launch.choice,
       effort: lane.effort,
@@ -138,7 +138,7 @@ export class Session implements Model {
       this.#dollars = 0;
     }
 
-    const identity = identityOf(launch, { model, effort, version: hello.agentInfo?.version }, lane.family);
+    const identity = identifyAgent(launch, { model, effort, version: handshake.agentInfo?.version }, lane.family);
     if (!identity.family) {
       identity.family = this.assumedFamily;
       caveats.push(`The agent's model is of no known family, so it counts as ${identity.family}.`);
@@ -154,7 +154,10 @@ export class Session implements Model {
     const method = can?.loadSession ? "session/load" : can?.sessionCapabilities?.resume && "session/resume";
     if (!sessionId || !method) return undefined;
     try {
-      return { ...(await agent.request(method, { sessionId, cwd: this.post.guest.root, mcpServers: [] })), sessionId };
+      return {
+        ...(await agent.request(method, { sessionId, cwd: this.context.guest.root, mcpServers: [] })),
+        sessionId,
+      };
     } catch (error) {
       if (error instanceof RequestError) return undefined;
       throw error;
@@ -162,28 +165,28 @@ export class Session implements Model {
   }
 
   #usage({ usage }: PromptResponse, turn: AgentTurn, sent: string): Usage {
-    const inputTokens = amount(usage?.inputTokens) ?? amount(turn.context?.used) ?? estimateTokens(sent);
-    const outputTokens = amount(usage?.outputTokens) ?? estimateTokens(turn.text);
-    const cost = costOn(this.lane, inputTokens, outputTokens) ?? this.#costOf(turn);
-    this.#dollars = dollarsIn(turn) ?? this.#dollars;
+    const inputTokens = positive(usage?.inputTokens) ?? positive(turn.context?.used) ?? estimateTokens(sent);
+    const outputTokens = positive(usage?.outputTokens) ?? estimateTokens(turn.text);
+    const cost = costOn(this.lane, inputTokens, outputTokens) ?? this.#turnCost(turn);
+    this.#dollars = reportedCost(turn) ?? this.#dollars;
     return { inputTokens, outputTokens, cost };
   }
 
-  /** The agent's figure is a running total, which some start again with each process. */
-  #costOf(turn: AgentTurn): number {
-    const total = dollarsIn(turn) ?? this.#dollars;
+  /** Agents report a running total, which some reset with each process. */
+  #turnCost(turn: AgentTurn): number {
+    const total = reportedCost(turn) ?? this.#dollars;
     return total >= this.#dollars ? total - this.#dollars : total;
   }
 
-  #unpromised({ sampling, schema }: ChatRequest, { usage }: PromptResponse): string[] {
-    const { guest, guard, extraTools = [] } = this.post;
+  #caveats({ sampling, schema }: ChatRequest, { usage }: PromptResponse): string[] {
+    const { guest, guard, extraTools = [] } = this.context;
     const caveats = [
       sampling &&
         `An agent cannot be asked for ${sampling === "greedy" ? "greedy decoding" : "a temperature or seed"}.`,
       schema && "An agent cannot be held to a schema.",
       `An agent's tokens are ${usage ? "its own count" : "estimated"}, and are charged when its turn ends.`,
       guest.backend === "none" && "The agent ran with no sandbox.",
-      guard && "Only the calls that the agent asked leave for were guarded.",
+      guard && "Only the calls that the agent asked permission for were guarded.",
       extraTools.length > 0 && "The agent was not given the role's extra tools.",
     ];
     return caveats.filter((caveat) => typeof caveat === "string");
@@ -194,11 +197,11 @@ function render({ role, content }: Message): string {
   return role === "assistant" ? prompt("acp#earlier", { answer: content }) : content;
 }
 
-function dollarsIn({ context }: AgentTurn): number | undefined {
-  return context?.cost?.currency === "USD" ? amount(context.cost.amount) : undefined;
+function reportedCost({ context }: AgentTurn): number | undefined {
+  return context?.cost?.currency === "USD" ? positive(context.cost.amount) : undefined;
 }
 
-/** A figure from the agent, if it is one. Some report zero for what they did not count. */
-function amount(value: unknown): number | undefined {
+/** Some agents report zero for what they did not count. */
+function positive(value: unknown): number | undefined {
   return typeof value === "number" && value > 0 ? value : undefined;
 }

@@ -1,11 +1,15 @@
+// Chooses a session's model and effort, and identifies the model that answers.
 import type {
   ClientContext,
   SessionConfigOption,
   SetSessionConfigOptionResponse,
 } from "@agentclientprotocol/sdk/unstable";
-import { listed } from "../core/text.ts";
+import type { ModelIdentity } from "../core/chat.ts";
+import { listed, printable } from "../core/text.ts";
+import { familyOf, hasKnownFamily } from "../models/identity.ts";
+import type { Launch } from "./launch.ts";
 
-export interface SessionSettings {
+interface SessionSettings {
   model?: string;
   effort?: string;
 }
@@ -34,10 +38,8 @@ export async function applySettings(
     const choice = choices.find(({ value, name }) =>
       [value, name].some((word) => word.toLowerCase() === asked.toLowerCase()),
     );
-    const offered = listed(
-      choices.map(({ value }) => value),
-      12,
-    );
+    const values = choices.map(({ value }) => value);
+    const offered = listed(values, 12);
     // A mistyped model must not run as the default one, which may cost far more.
     if (option && !choice && key === "model") throw new Error(`it has no model ${asked}, only ${offered}`);
     if (option && choice) {
@@ -49,4 +51,23 @@ export async function applySettings(
       caveats.push(`The ${key} ${asked} was not applied: the agent offers ${offered || "no choice"}.`);
   }
   return { model: selector("model")?.currentValue, effort: selector("effort")?.currentValue, caveats };
+}
+
+/** Recorded in the receipt. */
+export interface AgentIdentity extends ModelIdentity {
+  agent: string;
+  effort?: string;
+}
+
+/** The model that answers, according to the agent. The family is empty if nothing reveals it. */
+export function identifyAgent(
+  { name: agent, served }: Launch,
+  { model = "", effort, version = "" }: SessionSettings & { version?: string },
+  family?: string,
+): AgentIdentity {
+  const name = printable(served ?? (hasKnownFamily(model) ? model : [agent, model].filter(Boolean).join("/")));
+  // A model called "default" takes its family from an agent called claude.
+  const clue = served ?? [model, agent].find(hasKnownFamily);
+  family ??= clue ? familyOf(clue) : "";
+  return { name, family, agent: printable(`${agent} ${version}`).trim(), effort: effort && printable(effort) };
 }

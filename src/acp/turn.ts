@@ -1,8 +1,10 @@
 import type { SessionUpdate, ToolCallUpdate, UsageUpdate } from "@agentclientprotocol/sdk/unstable";
 import type { Emit } from "../core/events.ts";
-import { printable, redacted } from "../core/text.ts";
+import { subjectLine } from "../tools/toolbox.ts";
 
-const MAX_CHARACTERS = 4_000_000;
+type CallSummary = Pick<ToolCallUpdate, "kind" | "title" | "locations">;
+
+const MAX_CHARS = 4_000_000;
 
 /** What an agent reports while it works on one prompt. */
 export class AgentTurn {
@@ -11,9 +13,9 @@ export class AgentTurn {
   /** What its tools read and wrote. */
   readonly sources: string[] = [];
   context: UsageUpdate | undefined;
-  readonly #calls = new Map<string, Pick<ToolCallUpdate, "kind" | "title" | "locations">>();
+  readonly #calls = new Map<string, CallSummary>();
   #isNewMessage = false;
-  #room = MAX_CHARACTERS;
+  #charsLeft = MAX_CHARS;
 
   constructor(
     private readonly emit: Emit,
@@ -22,38 +24,38 @@ export class AgentTurn {
 
   add(update: SessionUpdate): void {
     if (update.sessionUpdate === "usage_update") this.context = { ...update, cost: update.cost ?? this.context?.cost };
-    if (update.sessionUpdate === "tool_call" || update.sessionUpdate === "tool_call_update") this.#called(update);
+    if (update.sessionUpdate === "tool_call" || update.sessionUpdate === "tool_call_update") this.#addCall(update);
     if (update.sessionUpdate !== "agent_message_chunk" || update.content.type !== "text" || !update.content.text)
       return;
     if (this.#isNewMessage) this.text = "";
     this.#isNewMessage = false;
-    if (this.text.length < MAX_CHARACTERS) this.text += update.content.text;
+    if (this.text.length < MAX_CHARS) this.text += update.content.text;
   }
 
-  /** A call with what was said of it before: an update holds only what is new. */
-  recall({ toolCallId, kind, title, locations }: ToolCallUpdate): Pick<ToolCallUpdate, "kind" | "title" | "locations"> {
+  /** Merges an update with the earlier ones for the same call, as each holds only what changed. */
+  describeCall({ toolCallId, kind, title, locations }: ToolCallUpdate): CallSummary {
     const known = this.#calls.get(toolCallId);
     return { kind: kind ?? known?.kind, title: title ?? known?.title, locations: locations ?? known?.locations };
   }
 
-  keep(source: string): void {
-    this.#room -= source.length;
-    if (this.#room > 0) this.sources.push(source);
+  addSource(source: string): void {
+    this.#charsLeft -= source.length;
+    if (this.#charsLeft > 0) this.sources.push(source);
   }
 
-  #called(update: ToolCallUpdate): void {
-    const call = this.recall(update);
+  #addCall(update: ToolCallUpdate): void {
+    const call = this.describeCall(update);
     if (!this.#calls.has(update.toolCallId)) {
       this.#isNewMessage = true;
       this.onNewCall();
     }
     this.#calls.set(update.toolCallId, call);
     for (const part of update.content ?? []) {
-      if (part.type === "diff") this.keep(part.newText);
-      if (part.type === "content" && part.content.type === "text") this.keep(part.content.text);
+      if (part.type === "diff") this.addSource(part.newText);
+      if (part.type === "content" && part.content.type === "text") this.addSource(part.content.text);
     }
     if (update.status !== "completed" && update.status !== "failed") return;
-    const [subject = ""] = printable(redacted(call.title ?? "").slice(0, 120)).split("\n");
+    const subject = subjectLine(call.title);
     this.emit({ type: "tool", name: call.kind ?? "other", subject, ok: update.status === "completed" });
   }
 }

@@ -1,14 +1,33 @@
-import type { ModelIdentity } from "../core/chat.ts";
+// The agent loop: ask the model, run what its reply asks for, and repeat until it finishes or is stuck.
+import type { Model, ModelIdentity, Reply, Sampling } from "../core/chat.ts";
+import { RequestRefused } from "../core/chat.ts";
 import { prompt } from "../core/prompts.ts";
-import { paragraphs } from "../core/text.ts";
-import { toolbox } from "../tools/toolbox.ts";
-import { Actor } from "./actor.ts";
-import { Channel } from "./channel.ts";
+import { CHARS_PER_TOKEN, paragraphs } from "../core/text.ts";
+import type { Block } from "../edits/blocks.ts";
+import { type CallOutcome, Toolbox, type ToolboxOptions } from "../tools/toolbox.ts";
 import { History } from "./history.ts";
-import type { ConversationOptions } from "./options.ts";
+import { type Mode, ModeSelector } from "./mode.ts";
 import { Progress } from "./progress.ts";
+import { enoughAfterEdit, enoughAfterFence, type ParsedReply, parseReply } from "./reply.ts";
 
-export type { ConversationOptions };
+export interface ConversationOptions extends ToolboxOptions {
+  model: Model;
+  /** Detected from the model's replies when unset. */
+  edits?: Mode;
+  /** The role's own instructions. How to use tools, or to write edits, is added to them. */
+  system: string;
+  sampling?: Sampling;
+  /** The message asks for one function as text, so no tools are offered or explained. */
+  codeOnly?: boolean;
+  /** The message asks for code without docstrings, so a code fence changes neither them nor type annotations. */
+  keepDocumentation?: boolean;
+  /** Parts of the first message that are never cut to fit the window, such as the task. */
+  pinned?: string[];
+  /** The project's rules for these paths that the model has not been sent yet. */
+  rulesFor?(paths: string[]): Promise<string>;
+  /** The user's messages since the last call. */
+  inbox?(): string[];
+}
 
 export type Ending =
   { kind: "finished" | "blocked"; summary: string } | { kind: "edited" } | { kind: "stuck"; why: string };
@@ -16,81 +35,220 @@ export type Ending =
 export interface SendOptions {
   /** Ends once a file has changed. */
   stopOnEdit?: boolean;
-  /** Ends at a reply that cannot be used, as another sample is worth more than a correction. */
+  /** Ends at an unusable reply, for when a new sample is worth more than a correction. */
   stopOnFailure?: boolean;
 }
 
 export interface Conversation {
-  /** Works until an ending; the next call goes on with the same history. */
+  /** Works until an ending. The next call continues with the same history. */
   send(text: string, options?: SendOptions): Promise<Ending>;
-  /** The last reply, from a model that writes its edits as text. */
+  /** The last reply, if the model writes its edits as text. */
   lastText?(): string | undefined;
-  /** Who really answered. */
+  /** The models that really answered. */
   readonly models: ModelIdentity[];
-  /** Each text that the model was sent or put into a file, against which its quotations can be checked. */
+  /** Each text that the model was sent or wrote to a file. Its quotations are checked against these. */
   readonly sources: string[];
   close(): Promise<void>;
 }
 
+/** What came of one reply. */
+interface TurnResult {
+  outcomes: CallOutcome[];
+  changed: boolean;
+  /** What the model is told besides the results of its calls. */
+  notice?: string;
+  ending?: Ending;
+}
+
+const RESULT_SHARE_OF_WINDOW = 1 / 5;
+const MAX_RESULT_CHARS = 30_000;
+
 export function converse(options: ConversationOptions): Conversation {
-  const history = new History();
-  const models: ModelIdentity[] = [];
-  const sources = [options.system];
-  let last: string | undefined;
-  let opened: { channel: Channel; actor: Actor } | undefined;
+  return new ModelConversation(options);
+}
 
-  async function open(): Promise<{ channel: Channel; actor: Actor }> {
-    const tools = toolbox(options);
-    const channel = new Channel(options, tools.specs, await options.model.facts(options.signal));
-    return { channel, actor: new Actor(options, tools, channel, sources) };
+/** Makes the server load the model and cache the prefix that every request shares. Never throws. */
+export async function warmUp(options: ConversationOptions): Promise<void> {
+  // The first real request meets the same error, and reports it.
+  await new ModelConversation(options).warmUp().catch(() => {});
+}
+
+class ModelConversation implements Conversation {
+  readonly models: ModelIdentity[] = [];
+  readonly sources: string[];
+  readonly #history = new History();
+  readonly #tools: Toolbox;
+  readonly #mode: ModeSelector;
+  /** The files that an unlabelled code block may belong to. */
+  readonly #focus: Set<string>;
+  #window = 0;
+  #lastText: string | undefined;
+  /** The most that tool calls have done since the last `send`. */
+  #didWithTools: "edit" | "command" | undefined;
+
+  constructor(private readonly options: ConversationOptions) {
+    this.sources = [options.system];
+    this.#tools = new Toolbox(options);
+    this.#mode = new ModeSelector(options.codeOnly ? "text" : options.edits, options.emit);
+    this.#focus = new Set(options.focus);
   }
 
-  function tell(texts: string[]): void {
-    for (const text of texts) history.add({ text });
-    sources.push(...texts);
-  }
-
-  async function send(text: string, { stopOnEdit = false, stopOnFailure }: SendOptions = {}): Promise<Ending> {
-    opened ??= await open();
-    const { channel, actor } = opened;
-    const progress = new Progress(() => options.tree());
-    actor.begin();
-    tell([text, ...(options.inbox?.() ?? [])]);
+  async send(text: string, { stopOnEdit = false, stopOnFailure }: SendOptions = {}): Promise<Ending> {
+    await this.#connect();
+    const progress = new Progress(() => this.options.tree());
+    this.#didWithTools = undefined;
+    this.#addMessage(text, this.options.pinned);
+    this.#readInbox();
     for (;;) {
-      const reply = await channel.ask(history, sources);
+      const reply = await this.#ask();
       if (!reply) return { kind: "stuck", why: "the conversation does not fit the model's window" };
-      const { model } = reply;
-      if (!models.some(({ name, digest }) => name === model.name && digest === model.digest)) models.push(model);
+      const parsed = await this.#parse(reply);
+      const { outcomes, changed, notice, ending } = await this.#act(parsed, stopOnEdit);
+      const turn = this.#history.addTurn(parsed, outcomes, { echo: reply.echo, notice });
+      this.#lastText = this.#mode.current === "text" ? reply.text : undefined;
 
-      const act = await actor.act(reply, stopOnEdit);
-      history.add(act.turn);
-      last = channel.mode === "text" ? reply.text : undefined;
-      const ending: Ending | undefined =
-        stopOnEdit && act.changed && act.ending?.kind !== "blocked" ? { kind: "edited" } : act.ending;
-      // What the user said meanwhile may change what is left to do.
-      const news = options.inbox?.() ?? [];
-      tell(news);
-      if (ending && news.length === 0) return ending;
-      if (ending) continue;
-      if (stopOnFailure && act.failed) return { kind: "stuck", why: "the reply could not be used" };
+      // A message from the user may change what is left to do, so the model answers it before any ending.
+      const hasNewMessage = this.#readInbox();
+      if (ending && hasNewMessage) continue;
+      if (ending) return ending;
 
-      const judgement = await progress.judge(act);
-      if (judgement.kind === "stuck") return judgement;
-      if (judgement.kind === "nudge") act.turn.notice = paragraphs(act.turn.notice, prompt("agent#repeating"));
+      const failed = !outcomes.some(({ ok, access, malformed }) => ok || (access === "exec" && !malformed));
+      if (failed && stopOnFailure) return { kind: "stuck", why: "the reply could not be used" };
+      const trace = JSON.stringify([outcomes.map(({ call, text }) => [call, text]), parsed.problem]);
+      const state = await progress.check({ trace, failed, changed });
+      if (state.kind === "stuck") return state;
+      if (state.kind === "repeating") turn.notice = paragraphs(notice, prompt("agent#repeating"));
     }
   }
 
-  return { send, lastText: () => last, models, sources, close: async () => {} };
+  lastText(): string | undefined {
+    return this.#lastText;
+  }
+
+  async close(): Promise<void> {}
+
+  async warmUp(): Promise<void> {
+    await this.#connect();
+    this.#addMessage(prompt("agent#warm-up"));
+    await this.#ask(1);
+  }
+
+  async #connect(): Promise<void> {
+    if (this.#window > 0) return;
+    const facts = await this.options.model.facts(this.options.signal);
+    this.#window = facts.window;
+    this.#mode.start(facts);
+  }
+
+  #addMessage(text: string, pinned?: string[]): void {
+    this.#history.addMessage(text, pinned);
+    this.sources.push(text);
+  }
+
+  #readInbox(): boolean {
+    const messages = this.options.inbox?.() ?? [];
+    for (const message of messages) this.#addMessage(message, [message]);
+    return messages.length > 0;
+  }
+
+  /** Retries with a shorter history, or without tools, if the server refuses. Undefined if nothing more can be cut. */
+  async #ask(maxTokens?: number): Promise<Reply | undefined> {
+    const { model, access, codeOnly, sampling, signal, emit } = this.options;
+    for (;;) {
+      const mode = this.#mode.current;
+      const howToAct = prompt(`agent#${mode}-${access === "write" ? "write" : "read"}`);
+      const system = paragraphs(this.options.system, !codeOnly && howToAct);
+      const tools = mode === "tools" ? this.#tools.specs : undefined;
+      const writesText = !tools && access === "write";
+      const afterEdit = writesText ? enoughAfterEdit(this.sources, this.#history.hasReply) : undefined;
+      const enough = codeOnly ? enoughAfterFence : afterEdit;
+      this.#history.compact(system + JSON.stringify(tools ?? []), this.#window);
+      try {
+        const messages = this.#history.messages(system, mode);
+        const reply = await model.chat({ messages, tools, sampling, enough, maxTokens, signal });
+        const { name, digest } = reply.model;
+        if (!this.models.some((known) => known.name === name && known.digest === digest)) this.models.push(reply.model);
+        return reply;
+      } catch (error) {
+        if (!(error instanceof RequestRefused)) throw error;
+        if (error.kind !== "overflow") this.#mode.serverRefusedTools(error);
+        else if (!this.#history.shrink()) return undefined;
+        else emit({ type: "note", text: "The conversation outgrew the model's window, and was shortened." });
+      }
+    }
+  }
+
+  #parse(reply: Reply): Promise<ParsedReply> {
+    // Once a model works with tools, the code in its text is a summary or a quotation.
+    const mayBeEdit = (block: Block): boolean => {
+      if (this.options.access !== "write") return false;
+      if (this.#didWithTools === "edit") return block.kind === "patch";
+      const isQuoted = block.kind === "code" && this.sources.some((seen) => seen.includes(block.code.trim()));
+      return !(isQuoted && this.#mode.hasCalledTools);
+    };
+    return parseReply(reply, {
+      ...this.options,
+      mode: this.#mode.current,
+      toolNames: this.#tools.specs.map(({ name }) => name.toLowerCase()),
+      focus: [...this.#focus],
+      shown: this.#history.texts(),
+      mayBeEdit,
+    });
+  }
+
+  /** Runs a reply's calls, and decides whether the reply ends the work. */
+  async #act(parsed: ParsedReply, stopOnEdit: boolean): Promise<TurnResult> {
+    const { form, problem, copied } = parsed;
+    const { outcomes, changed } = await this.#runCalls(parsed, stopOnEdit);
+    this.#mode.observe(parsed, outcomes);
+    const rules = await this.options.rulesFor?.(outcomes.flatMap(mentionedPaths));
+    if (rules) this.sources.push(rules);
+
+    // The model may not finish before it has seen a failed edit, or rules that apply to what it just changed.
+    const editFailed = outcomes.some(({ ok, access, malformed }) => !ok && (access === "write" || malformed));
+    const mayFinish = problem === undefined && !editFailed && !(rules && changed);
+    for (const outcome of outcomes) {
+      if (!mayFinish && outcome.ending?.kind === "finished")
+        Object.assign(outcome, { ok: false, ending: undefined, text: prompt("agent#not-finished") });
+    }
+    // After a command, code that fits nowhere is part of a summary.
+    const isSummary = form === "edits" && outcomes.length === 0 && this.#didWithTools !== undefined;
+    const isDone = form === "answer" || isSummary || (form === "edits" && mayFinish);
+    // A small model that is told that it copied the code copies it again. The caller may know a better way on.
+    const endsWithText = isDone || (copied && this.#mode.current === "text");
+    const asked = endsWithText
+      ? { kind: "finished" as const, summary: "" }
+      : outcomes.findLast((one) => one.ending)?.ending;
+    const notice = paragraphs(!isDone && problem, rules);
+    if (stopOnEdit && changed && asked?.kind !== "blocked")
+      return { outcomes, changed, notice, ending: { kind: "edited" } };
+    return { outcomes, changed, notice, ending: asked && { ...asked, summary: asked.summary || parsed.text.trim() } };
+  }
+
+  /** With `watchTree`, a command that changes the tree counts as a change. */
+  async #runCalls({ form, calls }: ParsedReply, watchTree: boolean): Promise<TurnResult> {
+    const forOne = Math.min(MAX_RESULT_CHARS, Math.floor(this.#window * CHARS_PER_TOKEN * RESULT_SHARE_OF_WINDOW));
+    const maxChars = forOne / Math.min(4, Math.max(1, calls.length - 1));
+    const outcomes: CallOutcome[] = [];
+    let edited = false;
+    let treeBefore: string | undefined;
+    for (const call of calls) {
+      if (watchTree && !edited && this.#tools.runsCommand(call)) treeBefore ??= await this.options.tree();
+      // Edits written as text were checked against what the model sees when they were parsed.
+      const shown = form === "edits" ? undefined : [...this.#history.texts(), ...outcomes.map(({ text }) => text)];
+      const outcome = await this.#tools.run(call, { maxChars, shown });
+      const { ok, text, written, access, malformed } = outcome;
+      outcomes.push(outcome);
+      this.sources.push(text, ...written);
+      edited ||= written.length > 0;
+      if (ok && typeof outcome.call.arguments.path === "string") this.#focus.add(outcome.call.arguments.path);
+      if (form === "calls" && written.length > 0) this.#didWithTools = "edit";
+      if (form === "calls" && access === "exec" && !malformed) this.#didWithTools ??= "command";
+    }
+    return { outcomes, changed: edited || (treeBefore !== undefined && treeBefore !== (await this.options.tree())) };
+  }
 }
 
-/** Has the server load the model and cache the start that every request shares. Never throws. */
-export async function warmUp(options: ConversationOptions): Promise<void> {
-  try {
-    const history = new History();
-    history.add({ text: prompt("agent#warm-up") });
-    const channel = new Channel(options, toolbox(options).specs, await options.model.facts(options.signal));
-    await channel.ask(history, [], { maxTokens: 1 });
-  } catch {
-    // The first real request meets the same fault, and reports it.
-  }
+function mentionedPaths({ paths, call }: CallOutcome): string[] {
+  return [...paths, ...(String(call.arguments.command ?? "").match(/[\w./@-]+/g) ?? [])];
 }

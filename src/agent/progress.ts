@@ -1,34 +1,42 @@
 import { sha256 } from "../core/digest.ts";
 
-export type Judgement = { kind: "fine" | "nudge" } | { kind: "stuck"; why: string };
+type ProgressState = { kind: "fine" | "repeating" } | { kind: "stuck"; why: string };
 
 const MAX_TURNS = 60;
 const MAX_FAILURES_IN_A_ROW = 6;
 
-/** Watches the turns of one `send` for signs that it leads nowhere. */
+/** Detects a model that is stuck, over the turns of one `send`. One that repeats itself is warned once. */
 export class Progress {
   readonly #seen = new Set<string>();
   /** The trees since the last turn that was new. */
   readonly #trees = new Set<string>();
   #turns = 0;
   #failures = 0;
-  #nudged = false;
+  #warned = false;
 
   constructor(private readonly tree: () => Promise<string>) {}
 
   /** `trace` is a turn's calls with their results. */
-  async judge({ trace, failed, changed }: { trace: string; failed: boolean; changed: boolean }): Promise<Judgement> {
+  async check({
+    trace,
+    failed,
+    changed,
+  }: {
+    trace: string;
+    failed: boolean;
+    changed: boolean;
+  }): Promise<ProgressState> {
     this.#failures = failed ? this.#failures + 1 : 0;
     if (this.#failures >= MAX_FAILURES_IN_A_ROW)
       return { kind: "stuck", why: `${this.#failures} replies in a row could not be used` };
     if (++this.#turns >= MAX_TURNS) return { kind: "stuck", why: `the model did not finish in ${MAX_TURNS} turns` };
 
-    // Test runners print how long they took.
+    // Ignore durations, which differ between two runs of the same tests.
     const key = sha256(trace.replace(/\b\d{1,9}\.\d{1,9} ?m?s\b|\b\d{1,9} ?ms\b|duration_ms:? [\d.]{1,20}/g, ""));
     if (!this.#seen.has(key)) {
       this.#seen.add(key);
       this.#trees.clear();
-      this.#nudged &&= !changed;
+      this.#warned &&= !changed;
       return { kind: "fine" };
     }
     const tree = await this.tree();
@@ -36,8 +44,8 @@ export class Progress {
       this.#trees.add(tree);
       return { kind: "fine" };
     }
-    if (this.#nudged) return { kind: "stuck", why: "the model kept repeating itself" };
-    this.#nudged = true;
-    return { kind: "nudge" };
+    if (this.#warned) return { kind: "stuck", why: "the model kept repeating itself" };
+    this.#warned = true;
+    return { kind: "repeating" };
   }
 }

@@ -1,4 +1,4 @@
-// What Python keeps inside a function that is no part of its behaviour, and that small models garble or drop.
+// Restores Python docstrings and type annotations, which small models garble or drop.
 import { type Definition, definitions } from "../languages/definitions.ts";
 import { languageOf } from "../languages/syntax.ts";
 
@@ -14,7 +14,7 @@ export function withOldDocumentation(path: string, before: string, after: string
   if (languageOf(path) !== "python") return after;
   const old = new Map<string, Definition | undefined>();
   const keyOf = ({ parent, name }: Definition): string => `${parent} ${name}`;
-  // Of two with one name, such as a property's getter and setter, it is not known which is which.
+  // Two definitions with one name, such as a property's getter and setter, cannot be told apart, so skip them.
   for (const one of definitions(path, before)) old.set(keyOf(one), old.has(keyOf(one)) ? undefined : one);
 
   return definitions(path, after).reduceRight((text, one) => {

@@ -5,11 +5,11 @@ const IMPORT =
 const REQUIRE = /^(const|let|var) [^=]{1,300}= ?require\(/;
 const PREAMBLE = /^(hash_bang_line|package_clause|package_declaration|inner_attribute_item)$/;
 
-export function wordsOf(text: string): Set<string> {
+export function identifiers(text: string): Set<string> {
   return new Set(text.match(/[\p{L}_$][\p{L}\d_$]*/gu));
 }
 
-/** `text` with those imports of `code` that bring a name which is `needed`. */
+/** Adds to `text` those imports of `code` that bind a `needed` name. */
 export function withImports(path: string, text: string, code: string, needed: (name: string) => boolean): string {
   const offered = (parse(path, code)?.children ?? []).filter(isImport).flatMap((node) => statements(path, node));
   if (offered.length === 0) return text;

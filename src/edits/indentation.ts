@@ -11,7 +11,7 @@ export function indentUnit(lines: readonly string[]): string | undefined {
   const votes = new Map<string, number>();
   let above: string | undefined;
   for (const line of lines) {
-    // The stars of a block comment stand one column in.
+    // The stars of a block comment are indented by one extra column.
     if (isBlank(line) || line.trimStart().startsWith("*")) continue;
     const indent = indentOf(line);
     const step = indent.startsWith("\t") ? "\t" : indent.slice((above ?? indent).length);
@@ -22,8 +22,8 @@ export function indentUnit(lines: readonly string[]): string | undefined {
 }
 
 /**
- * Turns the indentation that a model wrote into the file's. `known` pairs some of the one with the other; the rest is
- * reckoned from the nearest pair, a level of `from` for a level of `to`.
+ * Converts a model's indentation to the file's. `known` maps some of the model's indents to the file's. Any other is
+ * computed from the nearest of those, with one level of `to` for each level of `from`.
  */
 export function reindenter(known: ReadonlyMap<string, string>, from = "", to = ""): (line: string) => string {
   const [written, real] = from && to ? [from, to] : [" ", " "];

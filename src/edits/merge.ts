@@ -1,12 +1,11 @@
-// Puts the definitions in a model's code fence into a file. Whatever else the fence holds is left out.
-
+// Merges the definitions in a model's code fence into a file. The rest of the fence is left out.
 import { prompt } from "../core/prompts.ts";
 import { type Definition, definitions, outermost } from "../languages/definitions.ts";
 import { languageOf, syntaxErrors } from "../languages/syntax.ts";
 import { isTestPath } from "../languages/test-paths.ts";
-import { withImports, wordsOf } from "./imports.ts";
-import { marginAt, moved, type ParsedSource, refit } from "./refit.ts";
-import { elision } from "./slips.ts";
+import { identifiers, withImports } from "./imports.ts";
+import { findPlaceholder } from "./mistakes.ts";
+import { adaptDefinition, marginAt, reindentDefinition, type SourceText } from "./refit.ts";
 
 export type Merged = { text: string } | { problem: string };
 
@@ -17,133 +16,141 @@ interface Splice {
 }
 
 const WRAPPER = "PawlWrapper";
-const SCAFFOLD = /^(test|Test|main$)/;
+const TEST_OR_MAIN = /^(test|Test|main$)/;
 
 /**
  * Undefined when `fence` defines nothing that belongs in `file`. When the model `named` the file, its new functions
  * belong there too; otherwise only those that a replaced one uses.
  */
-export function merge(file: ParsedSource, fence: string, named: boolean): Merged | undefined {
-  const code = parsable(file.path, fence);
+export function mergeDefinitions(file: SourceText, fence: string, named: boolean): Merged | undefined {
+  const code = wrapBareMethod(file.path, fence);
   const existing = definitions(file.path, file.text);
-  const written = units(code, existing);
+  const written = mergeableDefinitions(code, existing);
   const outer = outermost(existing);
-  const pool = written.some((one) => counterparts(one, outer, code, file).length > 0) ? outer : existing;
+  const pool = written.some((one) => findMatches(one, outer, code, file).length > 0) ? outer : existing;
 
   const pairs = new Map<Definition, Definition>();
-  const unpaired: Definition[] = [];
+  const unmatched: Definition[] = [];
   for (const one of written) {
-    const [old, another] = counterparts(one, pool, code, file);
+    const [old, another] = findMatches(one, pool, code, file);
     if (another) return { problem: prompt("agent#which-function", { path: file.path, name: one.name }) };
-    // Of a function shown before and after, the one that differs is meant.
-    if (!old) unpaired.push(one);
-    else if (!pairs.has(old) || squeezed(one, code) !== squeezed(old, file)) pairs.set(old, one);
+    // If a function is given twice, as before and after, take the one that differs from the file.
+    if (!old) unmatched.push(one);
+    else if (!pairs.has(old) || withoutSpaces(one, code) !== withoutSpaces(old, file)) pairs.set(old, one);
   }
   // A value alone, in a fence with no file name, is more likely an example.
   if (!named && ![...pairs.keys()].some(({ kind }) => kind !== "value")) return undefined;
 
   const splices: Splice[] = [];
   for (const [old, one] of pairs) {
-    const [before, text] = [file.text.slice(old.start, old.end).trimEnd(), refit(one, code, old, file)];
-    const remark = elision(before, text);
+    const [before, text] = [file.text.slice(old.start, old.end).trimEnd(), adaptDefinition(one, code, old, file)];
+    const remark = findPlaceholder(before, text);
     if (remark) return { problem: prompt("tools#elided", { remark }) };
     splices.push({ start: old.start, end: old.start + before.length, text });
   }
-  const used = wordsOf(splices.map(({ text }) => text).join("\n"));
-  const added = wanted(unpaired, code, used, named);
+  const used = identifiers(splices.map(({ text }) => text).join("\n"));
+  const added = chooseAdditions(unmatched, code, used, named);
   if (splices.length + added.length === 0) return undefined;
-  const insertions = added.map((one) => insertion(one, code, file, outer, [...pairs][0]));
+  const insertions = added.map((one) => placeAddition(one, code, file, outer, [...pairs][0]));
 
-  const text = spliced(file.text, [...insertions, ...splices]);
+  const text = applySplices(file.text, [...insertions, ...splices]);
   const defined = new Set([...outer, ...added].filter(({ parent }) => !parent).map(({ name }) => name));
   return { text: withImports(file.path, text, fence, (name) => used.has(name) && !defined.has(name)) };
 }
 
-/** A method of JavaScript parses only inside a class. */
-function parsable(path: string, text: string): ParsedSource {
+/** A JavaScript method parses only inside a class. */
+function wrapBareMethod(path: string, text: string): SourceText {
   const wrapped = `class ${WRAPPER} {\n${text}}\n`;
   const isScript = /script|tsx/.test(languageOf(path) ?? "");
   const isMethod = isScript && syntaxErrors(path, text).length > 0 && syntaxErrors(path, wrapped).length === 0;
   return { path, text: isMethod ? wrapped : text };
 }
 
-/** What may be placed, one by one. A class that the file has is taken by its members, as models leave some out. */
-function units(code: ParsedSource, existing: Definition[]): Definition[] {
+/** The definitions to merge. A class that the file already has is merged by member, as models leave some out. */
+function mergeableDefinitions(code: SourceText, existing: Definition[]): Definition[] {
   const all = outermost(definitions(code.path, code.text)).filter(({ name }) => name !== WRAPPER);
-  const lastFunction = all.findLast(({ kind, name }) => kind === "function" && !SCAFFOLD.test(name))?.start ?? Infinity;
+  const lastFunction =
+    all.findLast(({ kind, name }) => kind === "function" && !TEST_OR_MAIN.test(name))?.start ?? Infinity;
   const owners = new Set(existing.filter(({ kind }) => kind === "function").map(({ parent }) => parent));
   let covered = 0;
   return all
     .filter((one, at) => {
       const hasMembers = (all[at + 1]?.start ?? Infinity) < one.end;
-      if (one.start < covered || (owners.has(one.name) && (hasMembers || /^(class|impl)\b/m.test(head(one, code)))))
+      if (
+        one.start < covered ||
+        (owners.has(one.name) && (hasMembers || /^(class|impl)\b/m.test(signature(one, code))))
+      )
         return false;
-      // Values after the last function set up an example, and those that hold an import are imports.
-      if (one.kind === "value" && (one.start > lastFunction || /= ?require\(/.test(head(one, code)))) return false;
+      // Values after the last function belong to a usage example, and `require` calls are handled as imports.
+      if (one.kind === "value" && (one.start > lastFunction || /= ?require\(/.test(signature(one, code)))) return false;
       covered = one.end;
       return true;
     })
     .map((one) => (one.parent === WRAPPER ? { ...one, parent: undefined } : one));
 }
 
-function counterparts(one: Definition, pool: Definition[], code: ParsedSource, file: ParsedSource): Definition[] {
+function findMatches(one: Definition, pool: Definition[], code: SourceText, file: SourceText): Definition[] {
   let found = pool.filter(
     ({ name, kind, parent }) => name === one.name && kind === one.kind && (!one.parent || parent === one.parent),
   );
-  const isMethod = /\((self|cls)\b/.test(head(one, code)) || code.text.startsWith(`class ${WRAPPER}`);
+  const isMethod = /\((self|cls)\b/.test(signature(one, code)) || code.text.startsWith(`class ${WRAPPER}`);
   const tieBreaks = [
     (old: Definition) => (isMethod ? old.parent !== undefined : old.parent === one.parent),
-    (old: Definition) => head(old, file) === head(one, code),
+    (old: Definition) => signature(old, file) === signature(one, code),
   ];
   for (const fits of tieBreaks) if (found.length > 1 && found.some(fits)) found = found.filter(fits);
   return found;
 }
 
-function head({ start, end, body }: Definition, { text }: ParsedSource): string {
+function signature({ start, end, body }: Definition, { text }: SourceText): string {
   return text.slice(start, body?.start ?? end).replace(/\s+/g, " ");
 }
 
-function squeezed({ start, end }: Definition, { text }: ParsedSource): string {
+function withoutSpaces({ start, end }: Definition, { text }: SourceText): string {
   return text.slice(start, end).replace(/^export |\s/g, "");
 }
 
-/** The new definitions to add. `used` grows by the words in them. */
-function wanted(unpaired: Definition[], code: ParsedSource, used: Set<string>, named: boolean): Definition[] {
+/** The new definitions to add, with those that they use. Adds their identifiers to `used`. */
+function chooseAdditions(unmatched: Definition[], code: SourceText, used: Set<string>, named: boolean): Definition[] {
   const isOwn = ({ name, parent }: Definition): boolean =>
-    (named || !!parent) && (isTestPath(code.path) || !SCAFFOLD.test(name));
+    (named || !!parent) && (isTestPath(code.path) || !TEST_OR_MAIN.test(name));
   const chosen = new Set<Definition>();
   for (let size = -1; size !== chosen.size; ) {
     size = chosen.size;
-    for (const one of unpaired) {
-      const isExample = one.kind === "value" && !/^(export|pub) /.test(head(one, code));
+    for (const one of unmatched) {
+      const isExample = one.kind === "value" && !/^(export|pub) /.test(signature(one, code));
       if (chosen.has(one) || !(used.has(one.name) || (isOwn(one) && !isExample))) continue;
       chosen.add(one);
-      for (const word of wordsOf(code.text.slice(one.start, one.end))) used.add(word);
+      for (const word of identifiers(code.text.slice(one.start, one.end))) used.add(word);
     }
   }
-  return unpaired.filter((one) => chosen.has(one));
+  return unmatched.filter((one) => chosen.has(one));
 }
 
 /** A method goes after its class's last one, a helper before the first definition replaced, and all else last. */
-function insertion(
+function placeAddition(
   one: Definition,
-  code: ParsedSource,
-  file: ParsedSource,
+  code: SourceText,
+  file: SourceText,
   outer: Definition[],
   first?: [Definition, Definition],
 ): Splice {
   const isMethod =
     code.text.startsWith(`class ${WRAPPER}`) ||
     languageOf(file.path) === "java" ||
-    /\(&?(mut )?(self|cls)\b/.test(head(one, code));
+    /\(&?(mut )?(self|cls)\b/.test(signature(one, code));
   const owner = one.parent ?? (isMethod ? (first?.[0] ?? outer.at(-1))?.parent : undefined);
   const sibling = owner && outer.findLast(({ parent }) => parent === owner);
   if (sibling) {
     const margin = marginAt(file.text, sibling.start);
-    return { start: sibling.end, end: sibling.end, text: `\n\n${margin}${moved(one, code, file, margin)}` };
+    return {
+      start: sibling.end,
+      end: sibling.end,
+      text: `\n\n${margin}${reindentDefinition(one, code, file, margin)}`,
+    };
   }
   const gap = languageOf(file.path) === "python" ? "\n\n\n" : "\n\n";
-  const text = moved(one, code, file, "");
+  const text = reindentDefinition(one, code, file, "");
   const holder = first && outer.find(({ end }) => end >= first[0].end);
   const above = holder && startOfComments(file.text, holder.start);
   const at = above ?? file.text.trimEnd().length;
@@ -163,11 +170,11 @@ function startOfComments(text: string, offset: number): number {
   return start;
 }
 
-function spliced(text: string, splices: Splice[]): string {
+function applySplices(text: string, splices: Splice[]): string {
   let [result, at] = ["", 0];
-  for (const { start, end, text: fresh } of splices.sort((a, b) => a.start - b.start)) {
+  for (const { start, end, text: inserted } of splices.sort((a, b) => a.start - b.start)) {
     if (start < at) continue;
-    result += text.slice(at, start) + fresh;
+    result += text.slice(at, start) + inserted;
     at = end;
   }
   return result + text.slice(at);

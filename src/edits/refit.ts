@@ -1,10 +1,10 @@
-// Makes a definition that a model wrote fit the place of the one that it replaces.
+// Adapts a definition that a model wrote to the one that it replaces.
 import type { Definition } from "../languages/definitions.ts";
 import { languageOf, parse } from "../languages/syntax.ts";
 import { docstringOf } from "./docstrings.ts";
 import { indentOf, indentUnit, reindenter } from "./indentation.ts";
 
-export interface ParsedSource {
+export interface SourceText {
   path: string;
   text: string;
 }
@@ -16,7 +16,7 @@ export function marginAt(text: string, offset: number): string {
 }
 
 /** The text of `written`, indented for a place in `file` whose first line has `margin`. */
-export function moved(written: Definition, code: ParsedSource, file: ParsedSource, margin: string): string {
+export function reindentDefinition(written: Definition, code: SourceText, file: SourceText, margin: string): string {
   const own = marginAt(code.text, written.start);
   const text = code.text.slice(written.start, written.end).trimEnd();
   const lines = (own + text).split("\n");
@@ -31,7 +31,7 @@ export function moved(written: Definition, code: ParsedSource, file: ParsedSourc
 }
 
 /** Indentation inside a string is data, unless the string is documentation. */
-function rowsInStrings({ path, text }: ParsedSource): Set<number> {
+function rowsInStrings({ path, text }: SourceText): Set<number> {
   const strings = parse(path, text)?.descendantsOfType([
     "string",
     "template_string",
@@ -47,20 +47,20 @@ function rowsInStrings({ path, text }: ParsedSource): Set<number> {
 }
 
 /** `written` in the place of `old`, with what models drop put back: decorators, `export` and a docstring. */
-export function refit(written: Definition, code: ParsedSource, old: Definition, file: ParsedSource): string {
+export function adaptDefinition(written: Definition, code: SourceText, old: Definition, file: SourceText): string {
   const margin = marginAt(file.text, old.start);
-  let fresh = moved(written, code, file, margin);
+  let adapted = reindentDefinition(written, code, file, margin);
   const lost = languageOf(file.path) === "python" && !docstringOf(written, code.text) && docstringOf(old, file.text);
   const headLines = code.text.slice(written.start, written.body?.start).split("\n");
   if (lost && headLines.at(-1)?.trim() === "") {
     // Comments may stand between the signature and the first statement.
     const at = headLines.findLastIndex((line) => !/^\s*(#|$)/.test(line)) + 1;
-    const lines = fresh.split("\n");
-    fresh = lines.toSpliced(at, 0, indentOf(lines[headLines.length - 1] ?? "") + lost).join("\n");
+    const lines = adapted.split("\n");
+    adapted = lines.toSpliced(at, 0, indentOf(lines[headLines.length - 1] ?? "") + lost).join("\n");
   }
   const [oldDecorators, oldRest] = splitDecorators(file.text.slice(old.start, old.end), old.name);
-  const [decorators, rest] = splitDecorators(fresh, old.name);
-  return (decorators || oldDecorators) + declaredLike(oldRest, rest, file.text);
+  const [decorators, rest] = splitDecorators(adapted, old.name);
+  return (decorators || oldDecorators) + keepDeclaration(oldRest, rest, file.text);
 }
 
 function splitDecorators(text: string, name: string): [string, string] {
@@ -79,17 +79,17 @@ function splitDecorators(text: string, name: string): [string, string] {
   return [text.slice(0, text.length - rest.length), rest];
 }
 
-/** Others reach a definition by the way that it was declared, so that way stays. */
-function declaredLike(old: string, fresh: string, file: string): string {
+/** Keeps the old `export`, visibility or assignment, because callers depend on it. */
+function keepDeclaration(old: string, adapted: string, file: string): string {
   const assigned = /^([\w$]+(\.[\w$]+)+ ?= ?|[\w$]+: ?(?=async|function|\())/.exec(old)?.[0];
-  const value = /^(?:export )?(?:(?:const|let|var) [\w$]+ ?= ?|(?=(?:async )?function\b))/.exec(fresh)?.[0];
+  const value = /^(?:export )?(?:(?:const|let|var) [\w$]+ ?= ?|(?=(?:async )?function\b))/.exec(adapted)?.[0];
   if (assigned && value !== undefined)
-    return assigned + fresh.slice(value.length).replace(/;$/, "") + (old.endsWith(";") ? ";" : "");
+    return assigned + adapted.slice(value.length).replace(/;$/, "") + (old.endsWith(";") ? ";" : "");
   const visibility = VISIBILITY.exec(old)?.[0];
   if (!visibility)
-    return /^export /m.test(file) && !/^export \{/m.test(file) ? fresh : fresh.replace(/^export (default )?/, "");
-  if (visibility.startsWith("export")) return visibility + fresh.replace(VISIBILITY, "");
-  return VISIBILITY.test(fresh)
-    ? fresh
-    : visibility + fresh.replace(/^static /, visibility.includes("static") ? "" : "$&");
+    return /^export /m.test(file) && !/^export \{/m.test(file) ? adapted : adapted.replace(/^export (default )?/, "");
+  if (visibility.startsWith("export")) return visibility + adapted.replace(VISIBILITY, "");
+  return VISIBILITY.test(adapted)
+    ? adapted
+    : visibility + adapted.replace(/^static /, visibility.includes("static") ? "" : "$&");
 }

@@ -1,101 +1,116 @@
-// Finds the one place that an edit means. All text here is plain: see bytes.ts.
+// Finds the one place where an edit applies. All text here is normalised: see encoding.ts.
 import { lineAt } from "../core/text.ts";
 import { indentOf, indentUnit, isBlank, reindenter } from "./indentation.ts";
-import { unnumbered } from "./slips.ts";
+import { stripLineNumbers } from "./mistakes.ts";
 
 export type Replaced =
   { kind: "done"; text: string } | { kind: "ambiguous"; lines: number[] } | { kind: "already" | "no-match" };
 
-type Step = (text: string, old: string, fresh: string) => Replaced | undefined;
+type Matcher = (text: string, oldText: string, newText: string) => Replaced | undefined;
 
 const MAX_MATCHES = 5;
 const same = (text: string): string => text;
-/** One character for one, so that offsets hold. */
-const fold = (text: string): string =>
+/** Replaces typographic quotes, dashes and spaces with ASCII, one for one, so that offsets stay valid. */
+const toAscii = (text: string): string =>
   text
     .replace(/[‘’‚‛]/g, "'")
     .replace(/[“”„‟]/g, '"')
     .replace(/[‐-―−]/g, "-")
     .replace(/[\u00A0\u2002-\u200A\u202F]/g, " ");
 
-/** From strict to lenient. The first step that finds anything decides. */
-const STEPS: Step[] = [
-  anywhere(same),
+/** From strict to lenient. The first matcher that finds anything decides. */
+const MATCHERS: Matcher[] = [
+  bySubstring(same),
   byLines((line) => line.trimEnd()),
   byLines((line) => line.trim()),
-  folded(byLines((line) => fold(line).trim())),
-  folded(anywhere(fold)),
+  withAsciiMarks(byLines((line) => toAscii(line).trim())),
+  withAsciiMarks(bySubstring(toAscii)),
 ];
 
-export function replace(text: string, old: string, fresh: string): Replaced {
+export function replace(text: string, oldText: string, newText: string): Replaced {
   const attempt = (from: string, to: string): Replaced | undefined => {
-    for (const step of from === "" ? [] : STEPS) {
-      const result = step(text, from, to);
+    for (const match of from === "" ? [] : MATCHERS) {
+      const result = match(text, from, to);
       if (result) return result;
     }
     return undefined;
   };
-  const [bareOld, bareFresh] = [unnumbered(old), unnumbered(fresh)];
-  const numberedAsInFile = !bareOld && bareFresh?.first === lineAt(text, text.indexOf(old)) && /\n./.test(fresh);
+  const [strippedOld, strippedNew] = [stripLineNumbers(oldText), stripLineNumbers(newText)];
+  const numberedAsInFile =
+    !strippedOld && strippedNew?.first === lineAt(text, text.indexOf(oldText)) && /\n./.test(newText);
   const result =
-    attempt(old, numberedAsInFile ? bareFresh.text : fresh) ??
-    (bareOld && attempt(bareOld.text, bareFresh?.text ?? fresh));
+    attempt(oldText, numberedAsInFile ? strippedNew.text : newText) ??
+    (strippedOld && attempt(strippedOld.text, strippedNew?.text ?? newText));
   if (result) return result.kind === "done" && result.text === text ? { kind: "already" } : result;
-  return { kind: /\w/.test(fresh) && attempt(fresh, fresh)?.kind === "done" ? "already" : "no-match" };
+  return { kind: /\w/.test(newText) && attempt(newText, newText)?.kind === "done" ? "already" : "no-match" };
 }
 
-function anywhere(key: (text: string) => string): Step {
-  return (text, old, fresh) => {
-    const [at, ...others] = offsets(key(text), key(old));
+/** Replaces the first match from the line that contains `anchor` on. Undefined if there is no such line or match. */
+export function replaceAfter(anchor = "", text: string, oldText: string, newText: string): Replaced | undefined {
+  const lines = text.split("\n");
+  const exact = lines.findIndex((line) => line.trim() === anchor.trim());
+  const start = exact >= 0 ? exact : lines.findIndex((line) => line.includes(anchor.trim()));
+  if (isBlank(anchor) || start < 0) return undefined;
+  const found = replace(lines.slice(start).join("\n"), oldText, newText);
+  const end =
+    found.kind === "ambiguous" ? start + (found.lines[0] ?? 0) + oldText.trimEnd().split("\n").length : Infinity;
+  const result = end === Infinity ? found : replace(lines.slice(start, end).join("\n"), oldText, newText);
+  if (result.kind !== "done") return undefined;
+  return { kind: "done", text: [...lines.slice(0, start), result.text, ...lines.slice(end)].join("\n") };
+}
+
+function bySubstring(key: (text: string) => string): Matcher {
+  return (text, oldText, newText) => {
+    const [at, ...others] = findOffsets(key(text), key(oldText));
     if (at === undefined) return undefined;
-    // An insertion that is sent twice still finds its old text, inside its new.
-    const inner = fresh.length > old.length ? fresh.indexOf(old) : -1;
-    const isThere = inner >= 0 && at >= inner && text.startsWith(fresh, at - inner);
+    // An insertion that is sent twice still matches, because its new text contains its old text.
+    const inner = newText.length > oldText.length ? newText.indexOf(oldText) : -1;
+    const isThere = inner >= 0 && at >= inner && text.startsWith(newText, at - inner);
     if (isThere && others.length === 0) return { kind: "already" };
     if (others.length > 0) return { kind: "ambiguous", lines: [at, ...others].map((offset) => lineAt(text, offset)) };
-    if (lostItsIndent(text, at, old, fresh)) return undefined;
-    return { kind: "done", text: text.slice(0, at) + fresh + text.slice(at + old.length) };
+    if (lacksIndent(text, at, oldText, newText)) return undefined;
+    return { kind: "done", text: text.slice(0, at) + newText + text.slice(at + oldText.length) };
   };
 }
 
-/** One line matches exactly under any shallower indentation, but the lines that replace it would then be misplaced. */
-function lostItsIndent(text: string, at: number, old: string, fresh: string): boolean {
+/** A line with too little indentation still matches exactly, but the lines that replace it would be misindented. */
+function lacksIndent(text: string, at: number, oldText: string, newText: string): boolean {
   const margin = text.slice(text.lastIndexOf("\n", at) + 1, at);
-  const [line = "", ...more] = old.trimEnd().split("\n");
+  const [line = "", ...more] = oldText.trimEnd().split("\n");
   const [rest = ""] = text.slice(at + line.length).split("\n", 1);
   if (margin === "" || !isBlank(margin) || isBlank(line) || more.length > 0 || !isBlank(rest)) return false;
-  const [first = "", second = ""] = fresh.split("\n", 2);
-  if (indentOf(line) !== "" || (fresh === "" && old.endsWith("\n"))) return true;
+  const [first = "", second = ""] = newText.split("\n", 2);
+  if (indentOf(line) !== "" || (newText === "" && oldText.endsWith("\n"))) return true;
   const opensBlock = /[:{]$/.test(first) && !isBlank(second) && indentOf(second).length <= margin.length;
   return opensBlock || /^\w/.test(second);
 }
 
-function byLines(key: (line: string) => string): Step {
-  return (text, old, fresh) => {
-    const [wanted, written] = withoutBlankEnds(old.split("\n"), fresh === "" ? [] : fresh.split("\n"));
-    if (wanted.length === 0) return undefined;
+function byLines(key: (line: string) => string): Matcher {
+  return (text, oldText, newText) => {
+    const [oldLines, newLines] = trimBlankEnds(oldText.split("\n"), newText === "" ? [] : newText.split("\n"));
+    if (oldLines.length === 0) return undefined;
     const lines = text.split("\n");
     const keyed = (some: string[]): string => `\n${some.map(key).join("\n")}\n`;
     const haystack = keyed(lines);
-    const found = offsets(haystack, keyed(wanted)).map((offset) => lineAt(haystack, offset));
+    const found = findOffsets(haystack, keyed(oldLines)).map((offset) => lineAt(haystack, offset));
     if (found.length > 1) return { kind: "ambiguous", lines: found };
     if (found[0] === undefined) return undefined;
     const start = found[0] - 1;
-    const fitted = fit(written, wanted, lines.slice(start, start + wanted.length), lines);
+    const fitted = reindentLike(newLines, oldLines, lines.slice(start, start + oldLines.length), lines);
     if (!fitted) return undefined;
     return {
       kind: "done",
-      text: [...lines.slice(0, start), ...fitted, ...lines.slice(start + wanted.length)].join("\n"),
+      text: [...lines.slice(0, start), ...fitted, ...lines.slice(start + oldLines.length)].join("\n"),
     };
   };
 }
 
-/** `written` under the indentation that `real` has where the model put `wanted`, unless their nesting differs. */
-function fit(written: string[], wanted: string[], real: string[], file: string[]): string[] | undefined {
+/** Reindents the model's new lines the way its old lines differ from the file's. Undefined if their nesting differs. */
+function reindentLike(newLines: string[], oldLines: string[], matched: string[], file: string[]): string[] | undefined {
   const known = new Map<string, string>();
   const original = new Map<string, string>();
-  for (const [at, line] of wanted.entries()) {
-    const actual = real[at] ?? "";
+  for (const [at, line] of oldLines.entries()) {
+    const actual = matched[at] ?? "";
     if (!original.has(line)) original.set(line, actual);
     if (isBlank(line)) continue;
     if ((known.get(indentOf(line)) ?? indentOf(actual)) !== indentOf(actual)) return undefined;
@@ -104,46 +119,50 @@ function fit(written: string[], wanted: string[], real: string[], file: string[]
   const unmoved = [...known].every(([own, actual]) => own === actual);
   const move = unmoved
     ? same
-    : reindenter(known, indentUnit(wanted) ?? indentUnit(written), indentUnit(real) ?? indentUnit(file));
-  return written.map((line) => original.get(line) ?? move(line));
+    : reindenter(known, indentUnit(oldLines) ?? indentUnit(newLines), indentUnit(matched) ?? indentUnit(file));
+  return newLines.map((line) => original.get(line) ?? move(line));
 }
 
-/** Typographic marks that only the model has must not reach the code. */
-function folded(step: Step): Step {
-  return (text, old, fresh) =>
-    step(text, old, fold(old) !== old && text.includes(fold(old).trim()) ? fold(fresh) : fresh);
+/** If the file has ASCII where the model wrote typographic marks, the new text gets ASCII too. */
+function withAsciiMarks(match: Matcher): Matcher {
+  return (text, oldText, newText) =>
+    match(
+      text,
+      oldText,
+      toAscii(oldText) !== oldText && text.includes(toAscii(oldText).trim()) ? toAscii(newText) : newText,
+    );
 }
 
-/** Drops the blank lines around `old`, and as many from around `fresh`. */
-function withoutBlankEnds(old: string[], fresh: string[]): [string[], string[]] {
+/** Drops the blank lines around the old lines, and as many from around the new ones. */
+function trimBlankEnds(oldLines: string[], newLines: string[]): [string[], string[]] {
   const blankEnds = (lines: string[]): [number, number] => {
     const first = lines.findIndex((line) => !isBlank(line));
     return first < 0 ? [0, lines.length] : [first, lines.length - 1 - lines.findLastIndex((line) => !isBlank(line))];
   };
-  const [[before, after], [ownBefore, ownAfter]] = [blankEnds(old), blankEnds(fresh)];
+  const [[before, after], [ownBefore, ownAfter]] = [blankEnds(oldLines), blankEnds(newLines)];
   return [
-    old.slice(before, old.length - after),
-    fresh.slice(Math.min(before, ownBefore), fresh.length - Math.min(after, ownAfter)),
+    oldLines.slice(before, oldLines.length - after),
+    newLines.slice(Math.min(before, ownBefore), newLines.length - Math.min(after, ownAfter)),
   ];
 }
 
-function offsets(haystack: string, needle: string): number[] {
+function findOffsets(haystack: string, needle: string): number[] {
   const found: number[] = [];
   for (let at = haystack.indexOf(needle); at >= 0 && found.length < MAX_MATCHES; at = haystack.indexOf(needle, at + 1))
     found.push(at);
   return found;
 }
 
-/** The stretch of `text` that shares most words with `old`. It words an error, and never places an edit. */
-export function closest(text: string, old: string): { line: number; lines: string } {
+/** The lines of `text` that share most words with `oldText`. They go in an error message, and are never edited. */
+export function closestLines(text: string, oldText: string): { line: number; lines: string } {
   const words = (line: string): string[] => line.match(/\w+|\S/g) ?? [];
-  const wanted = new Set(words(old));
+  const oldWords = new Set(words(oldText));
   const lines = text.split("\n");
   const scores = lines.map((line) => {
     const own = new Set(words(line));
-    return [...own].filter((word) => wanted.has(word)).length ** 2 / (own.size || 1);
+    return [...own].filter((word) => oldWords.has(word)).length ** 2 / (own.size || 1);
   });
-  const size = old.trim().split("\n").length;
+  const size = oldText.trim().split("\n").length;
   let [best, bestScore, score] = [0, 0, 0];
   for (const [at, own] of scores.entries()) {
     score += own - (scores[at - size] ?? 0);

@@ -5,20 +5,20 @@ import { userPath } from "../os/folders.ts";
 import { runProcess } from "../os/process.ts";
 import type { Guard } from "./tool.ts";
 
-const REASON_CHARS = 1000;
+const MAX_REASON_CHARS = 1000;
 
-/** Puts each call to the user's hooks. One that fails, in any way, denies the call. */
+/** Runs the user's hooks on each call. A hook that fails in any way denies the call. */
 export function hookGuard(hooks: readonly Hook[], about: { role: string; root: string }, signal: AbortSignal): Guard {
   return async (call) => {
     const input = JSON.stringify({ version: 1, tool: call.name, arguments: call.arguments, ...about });
     for (const { command, tools, seconds } of hooks) {
-      // Unless it is named, `finish` is free: denied with everything else, it would leave no way to end.
-      if (tools ? !tools.some((tool) => names(tool, call.name)) : call.name === "finish") continue;
+      // `finish` is hooked only by name. Otherwise a hook that denies everything would leave no way to end.
+      if (tools ? !tools.some((tool) => matchesTool(tool, call.name)) : call.name === "finish") continue;
       // Hooks have no sandbox, so a relative path must never lead to the repository's code.
       const options = { input, signal, cwd: userPath("config"), timeoutMs: seconds * 1000, tethered: true };
       const { code, output, timedOut } = await runProcess("/bin/sh", ["-c", command], options);
       if (timedOut) return prompt("roles#hook-late");
-      if (code !== 0) return clip(printable(output).trim(), REASON_CHARS) || prompt("roles#hook-denied");
+      if (code !== 0) return clip(printable(output).trim(), MAX_REASON_CHARS) || prompt("roles#hook-denied");
     }
     return undefined;
   };
@@ -29,7 +29,7 @@ export function wireName(tool: string): string {
   return tool.replace(".", "__").replace(/[^\w-]/g, "_");
 }
 
-function names(pattern: string, tool: string): boolean {
+function matchesTool(pattern: string, tool: string): boolean {
   const [wanted, called] = [wireName(pattern.replace(/\*$/, "")).toLowerCase(), tool.toLowerCase()];
   return pattern.endsWith("*") ? called.startsWith(wanted) : called === wanted;
 }

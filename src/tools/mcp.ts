@@ -1,4 +1,4 @@
-// An MCP server of the user's, over stdio, as tools.
+// Offers the tools of one of the user's MCP servers, over stdio.
 import { Client } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import type { McpServer } from "../config/sections/role.ts";
@@ -11,8 +11,8 @@ import type { ExtraTool } from "./tool.ts";
 const START_MS = 60_000;
 const CALL_MS = 300_000;
 const DESCRIPTION_CHARS = 600;
-const COMPLAINT_CHARS = 300;
-/** The SDK passes on little of the environment, and without these `npx` or `uvx` cannot fetch a server at many firms. */
+const STDERR_CHARS = 300;
+/** The SDK passes on little of the environment, and behind a proxy `npx` and `uvx` need these to fetch a server. */
 const NETWORK_VARIABLE = /^((https?|all|no)_proxy|ssl_cert_(file|dir)|node_extra_ca_certs|requests_ca_bundle)$/i;
 
 /** Starts a server, which ends when `signal` aborts. Throws if it does not come up and list its tools. */
@@ -31,9 +31,9 @@ export async function serverTools(
     cwd: userPath("config"),
     stderr: "pipe",
   });
-  let complaint = "";
+  let stderr = "";
   transport.stderr?.on("data", (chunk) => {
-    complaint = `${complaint}${chunk}`.slice(-COMPLAINT_CHARS);
+    stderr = `${stderr}${chunk}`.slice(-STDERR_CHARS);
   });
   const close = (): void => {
     // The client would wait two seconds before it signals, and by then Pawl may have exited.
@@ -57,7 +57,7 @@ export async function serverTools(
     }));
   } catch (error) {
     close();
-    throw complaint.trim() ? new Error(`${explain(error)}. It said: ${redacted(complaint.trim())}`) : error;
+    throw stderr.trim() ? new Error(`${explain(error)}. It said: ${redacted(stderr.trim())}`) : error;
   }
 }
 

@@ -1,19 +1,27 @@
+import fs from "node:fs";
 import * as z from "zod";
 import { prompt } from "../core/prompts.ts";
-import { printable } from "../core/text.ts";
-import { defineTool } from "./tool.ts";
-import { bounded } from "./view.ts";
+import { printable, shellQuote } from "../core/text.ts";
+import { defineTool, truncate } from "./tool.ts";
 
 const TIMEOUT_SECONDS = 300;
+const BACKGROUND_JOB = /[^&>|]&(\s|$)/;
+
+/** Models write bash, whatever they are told. These folders are visible in every sandbox. */
+export const SHELL = ["/bin/bash", "/usr/bin/bash", "/usr/local/bin/bash"].find(fs.existsSync) ?? "/bin/sh";
 
 export const shell = defineTool({
   name: "shell",
   access: "exec",
   schema: z.object({ command: z.string().min(1) }),
-  async run({ command }, { site, room, signal }) {
-    const { code, output, timedOut } = await site.run(command, { signal, timeoutMs: TIMEOUT_SECONDS * 1000 });
-    const status = timedOut ? prompt("tools#timed-out", { seconds: TIMEOUT_SECONDS }) : prompt("tools#exit", { code });
-    const shown = bounded(printable(output).trimEnd(), room, "more-output");
-    return { ok: code === 0 && !timedOut, text: shown ? `${shown}\n${status}` : status };
+  async run({ command }, { site, maxChars, signal }) {
+    const options = { signal, timeoutMs: TIMEOUT_SECONDS * 1000 };
+    const { code, output, timedOut } = await site.run(`exec ${SHELL} -c -- ${shellQuote(command)}`, options);
+    const lines = [
+      truncate(printable(output).trimEnd(), maxChars, "more-output"),
+      timedOut ? prompt("tools#timed-out", { seconds: TIMEOUT_SECONDS }) : prompt("tools#exit", { code }),
+      BACKGROUND_JOB.test(command) && prompt("tools#background"),
+    ];
+    return { ok: code === 0 && !timedOut, text: lines.filter(Boolean).join("\n") };
   },
 });

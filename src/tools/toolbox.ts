@@ -1,29 +1,25 @@
-// The one policy: every call, however the model wrote it, runs through here.
+// Every tool call runs through here, however the model wrote it, so that one policy applies to all.
+import { basename } from "node:path";
 import * as z from "zod";
 import type { ToolSpec } from "../core/chat.ts";
 import { errorCode, explain, Halt, PawlError } from "../core/errors.ts";
 import type { Emit } from "../core/events.ts";
 import { prompt } from "../core/prompts.ts";
-import { printable, redacted } from "../core/text.ts";
-import { edit, write } from "./editing.ts";
-import { finish } from "./finish.ts";
-import { normalise } from "./normalise.ts";
-import { read, search } from "./reading.ts";
-import { shell } from "./shell.ts";
-import {
-  ACCESS,
-  type Access,
-  type ExtraTool,
-  type Guard,
-  type Tool,
-  type ToolContext,
-  type ToolRequest,
-  type ToolResult,
-} from "./tool.ts";
-import { bounded } from "./view.ts";
+import type { Site } from "../core/site.ts";
+import { clip, paragraphs, printable, redacted } from "../core/text.ts";
+import { findAddedSyntaxError } from "../edits/mistakes.ts";
+import { isHarmless, normaliseCall } from "./arguments.ts";
+import { edit, write } from "./edit.ts";
+import { read, search } from "./read.ts";
+import { SHELL, shell } from "./shell.ts";
+import type { Access, ExtraTool, FileChange, Guard, Tool, ToolContext, ToolRequest, ToolResult } from "./tool.ts";
+import { allows, defineTool, truncate } from "./tool.ts";
 
 export interface ToolPolicy {
+  site: Site;
   access: Access;
+  /** The folders, files or globs that may be written. Everything, if empty. */
+  scope?: readonly string[];
   /** The built-in tools to offer, if not all that `access` allows. */
   only?: string[];
   guard?: Guard;
@@ -31,82 +27,189 @@ export interface ToolPolicy {
   emit: Emit;
 }
 
-export interface CallOutcome extends ToolResult {
-  /** The call as it was understood. */
-  call: ToolRequest;
-  /** What its tool needs, if there is such a tool. */
-  access?: Access;
+export interface ToolboxOptions extends ToolPolicy {
+  /** The files that the first message shows, likeliest first. */
+  focus?: string[];
+  /** Snapshots the files that would be delivered. It costs a process, so it is called sparingly. */
+  tree(): Promise<string>;
+  signal: AbortSignal;
 }
 
-export interface Toolbox {
-  /** The tools that this access allows. */
-  specs: ToolSpec[];
-  /** Whether this call may change files without saying so. */
-  runsCommand(call: ToolRequest): boolean;
-  /** A call that is refused or fails is a result. Only the end of the run, or a broken set-up, throws. */
-  run(call: ToolRequest, context: ToolContext): Promise<CallOutcome>;
+export interface CallOutcome extends Omit<ToolResult, "change"> {
+  /** The call as it was understood. */
+  call: ToolRequest;
+  /** The access that it needs. Undefined for an unknown tool. */
+  access?: Access;
+  /** The texts that it put into files. */
+  written: string[];
+  /** The files and folders that it named or changed. */
+  paths: string[];
 }
+
+const finish = defineTool({
+  name: "finish",
+  access: "read",
+  schema: z.object({ summary: z.string().default(""), blocked: z.boolean().optional() }),
+  async run({ summary, blocked }) {
+    return { ok: true, text: prompt("tools#finished"), ending: { kind: blocked ? "blocked" : "finished", summary } };
+  },
+});
 
 const BUILT_IN: Tool[] = [read, search, edit, write, shell, finish];
 
-export function toolbox({ access, only, guard, extraTools = [], emit }: ToolPolicy): Toolbox {
-  const tools: (ExtraTool & Partial<Pick<Tool, "schema">>)[] = [
-    ...BUILT_IN.filter(({ name }) => only?.includes(name) ?? true).map((tool) => ({
-      ...tool,
-      parameters: parametersOf(tool),
-    })),
-    ...extraTools.filter((extra) => !BUILT_IN.some(({ name }) => name === extra.name)),
-  ];
-  const allowed = tools.filter((tool) => ACCESS.indexOf(tool.access) <= ACCESS.indexOf(access));
+/** The tools of one conversation. */
+export class Toolbox {
+  /** What the model is offered. */
+  readonly specs: ToolSpec[];
+  readonly #tools: (ExtraTool & Partial<Tool>)[];
+  readonly #readPaths = new Set<string>();
+  /** The model knows these without having been shown them. */
+  readonly #editedLines: string[] = [];
+  /** Files that are known to be part of the delivered tree. */
+  readonly #tracked: Set<string>;
 
-  async function attempt(call: ToolRequest, context: ToolContext): Promise<ToolResult> {
-    const tool = allowed.find(({ name }) => name === call.name);
-    if (!tool) {
-      const names = allowed.map(({ name }) => name).join(", ");
-      return { ok: false, malformed: true, text: prompt("tools#no-tool", { name: call.name, names }) };
+  constructor(private readonly options: ToolboxOptions) {
+    const { access, only, extraTools = [], focus } = options;
+    const builtIn = BUILT_IN.filter(({ name }) => only?.includes(name) ?? true);
+    const extra = extraTools.filter((tool) => !BUILT_IN.some(({ name }) => name === tool.name));
+    this.#tools = [...builtIn.map((tool) => ({ ...tool, ...describe(tool) })), ...extra];
+    this.#tracked = new Set(focus);
+    this.specs = [...builtIn, ...extra]
+      .filter((tool) => allows(access, tool.access))
+      .map((tool) => ("schema" in tool ? describe(tool, tool.unlisted) : tool))
+      .map(({ name, description, parameters }) => ({ name, description, parameters }));
+  }
+
+  /** Whether the call may change files without reporting it. */
+  runsCommand(call: ToolRequest): boolean {
+    return normaliseCall(call, this.#tools).some(({ name }) => {
+      const tool = this.#find(name);
+      return tool?.access === "exec" || (tool?.access === "write" && !tool.schema);
+    });
+  }
+
+  /** A refused or failed call is an outcome. This throws only when the run ends or its set-up is broken. */
+  async run(given: ToolRequest, { maxChars, shown }: Pick<ToolContext, "maxChars" | "shown">): Promise<CallOutcome> {
+    const { site, scope = [], signal, emit } = this.options;
+    const context = {
+      maxChars,
+      shown: shown && [...shown, ...this.#editedLines],
+      site,
+      scope,
+      signal,
+      readPaths: this.#readPaths,
+    };
+    const steps = normaliseCall(given, this.#tools);
+    const results: ToolResult[] = [];
+    for (const step of steps) {
+      signal.throwIfAborted();
+      const result = await this.#runStep(step, context);
+      const { command, pattern, path } = step.arguments;
+      emit({ type: "tool", name: step.name, subject: subjectLine(command ?? pattern ?? path), ok: result.ok });
+      results.push(result);
+      if (!result.ok) break;
     }
-    const parsed = tool.schema?.safeParse(call.arguments);
+    const last = results.at(-1) ?? { ok: false, malformed: true, text: prompt("tools#bad-patch") };
+    const changes = results.flatMap(({ change }) => change ?? []);
+    this.#editedLines.push(...changes.map(addedLines));
+    const syntaxErrors = await describeSyntaxErrors(changes);
+    const stopped = !last.ok && steps.length > 1 && prompt("tools#stopped", { at: results.length, of: steps.length });
+    const single = steps.length === 1 ? steps[0] : undefined;
+    return {
+      ...last,
+      ok: last.ok && syntaxErrors.length === 0,
+      text: paragraphs(...new Set([...results, last].map(({ text }) => text)), stopped, ...syntaxErrors),
+      call: single ?? given,
+      access: single ? this.#find(single.name)?.access : "write",
+      written: steps.flatMap(({ arguments: input }, at) =>
+        results[at]?.change ? `${input.new ?? input.content}` : [],
+      ),
+      paths: [
+        ...steps.flatMap(({ arguments: { path } }) => (path ? `${path}` : [])),
+        ...changes.map(({ path }) => path),
+      ],
+    };
+  }
+
+  #find(name: string): (ExtraTool & Partial<Tool>) | undefined {
+    return this.#tools.find((tool) => tool.name === name && allows(this.options.access, tool.access));
+  }
+
+  async #runStep({ name, arguments: given }: ToolRequest, context: ToolContext): Promise<ToolResult> {
+    const malformed = (text: string): ToolResult => ({ ok: false, malformed: true, text });
+    const tool = this.#find(name);
+    if (!tool) return malformed(prompt("tools#no-tool", { name, names: this.specs.map((one) => one.name).join(", ") }));
+    const parsed = tool.schema?.safeParse(given);
     if (parsed?.error) {
       const keys = parsed.error.issues.map((issue) => issue.path.join(".")).join(", ");
-      return { ok: false, malformed: true, text: prompt("tools#bad-arguments", { name: call.name, keys }) };
+      return malformed(prompt("tools#bad-arguments", { name, keys }));
     }
-    const input = parsed?.data ?? call.arguments;
-    const reason = await guard?.({ name: call.name, arguments: input });
+    const input = parsed?.data ?? given;
+    const unknown = Object.keys(given).filter((key) => !Object.hasOwn(input, key) && !isHarmless(key, given[key]));
+    const keys = unknown.join(", ");
+    // An unknown argument may change what the call means. Only a call that changes nothing may run without it.
+    if (keys && tool.access !== "read") return { ok: false, text: prompt("tools#unknown-arguments", { name, keys }) };
+    const reason = await this.options.guard?.({ name, arguments: input });
     if (reason !== undefined) return { ok: false, text: prompt("tools#guarded", { reason }) };
+
     try {
+      const mayBeIgnored = tool.schema && tool.access === "write" && !this.#tracked.has(String(input.path));
+      const treeBefore = mayBeIgnored && (await this.options.tree());
       const result = await tool.run(input, context);
-      return tool.schema ? result : { ...result, text: bounded(result.text, context.room, "more-matches") };
+      const text = paragraphs(
+        tool.schema ? result.text : truncate(result.text, context.maxChars, "more-matches"),
+        keys && prompt("tools#ignored-arguments", { keys }),
+        treeBefore && result.change && (await this.#warnIfIgnored(result.change.path, treeBefore)),
+      );
+      return { ...result, text };
     } catch (error) {
       context.signal.throwIfAborted();
       if (error instanceof Halt || error instanceof PawlError) throw error;
-      // A system error's message would name the workspace's own folder.
+      // A system error's message would reveal the workspace's own folder.
       const code = errorCode(error);
       return { ok: false, text: code ? prompt("tools#failed", { code }) : explain(error) };
     }
   }
 
-  return {
-    specs: allowed.map(({ name, description, parameters }) => ({ name, description, parameters })),
-    runsCommand(call) {
-      const { name } = normalise(call, tools);
-      return allowed.some(
-        (tool) => tool.name === name && (tool.schema ? tool.access === "exec" : tool.access !== "read"),
-      );
-    },
-    async run(given, context) {
-      context.signal.throwIfAborted();
-      const call = normalise(given, tools);
-      const result = await attempt(call, context);
-      const { command, pattern, path } = call.arguments;
-      const [subject = ""] = printable(redacted(String(command ?? pattern ?? path ?? "")).slice(0, 120)).split("\n");
-      emit({ type: "tool", name: call.name, subject, ok: result.ok });
-      return { ...result, call, access: tools.find(({ name }) => name === call.name)?.access };
-    },
-  };
+  /** A write that leaves the tree as it was will not be delivered, whichever ignore rule is the cause. */
+  async #warnIfIgnored(path: string, treeBefore: string): Promise<string | undefined> {
+    if (treeBefore !== (await this.options.tree())) return void this.#tracked.add(path);
+    this.options.emit({ type: "warning", text: `The author wrote ${path}, but ignored files are not delivered.` });
+    return prompt("tools#not-delivered", { path });
+  }
 }
 
-function parametersOf(tool: Tool): ToolSpec["parameters"] {
-  const { properties = {}, required = [] } = z.toJSONSchema(tool.schema, { io: "input" });
-  const types = Object.entries(properties).map(([key, schema]) => [key, { type: (schema as { type: string }).type }]);
-  return { type: "object", properties: Object.fromEntries(types), required };
+/** A command or path as one short line for the event log, without keys or escape codes. */
+export function subjectLine(subject: unknown): string {
+  return printable(redacted(String(subject ?? "")).slice(0, 120)).split("\n")[0] ?? "";
+}
+
+/** The schema is cut down to names and types, because every request pays for it. */
+function describe({ name, schema }: Tool, omit: string[] = []): ToolSpec {
+  const { properties = {}, required = [] } = z.toJSONSchema(schema, { io: "input" });
+  const types = Object.entries(properties)
+    .filter(([key]) => !omit.includes(key))
+    .map(([key, property]) => [key, { type: (property as { type: string }).type }]);
+  const description = prompt(`tools#${name}`, { shell: basename(SHELL) });
+  return { name, description, parameters: { type: "object", properties: Object.fromEntries(types), required } };
+}
+
+function addedLines({ before, after }: FileChange): string {
+  const old = new Set(before.split("\n"));
+  return after
+    .split("\n")
+    .filter((line) => !old.has(line))
+    .join("\n");
+}
+
+/** Compares each file before the first step and after the last: a list of edits may pass through broken states. */
+async function describeSyntaxErrors(changes: FileChange[]): Promise<string[]> {
+  const messages: string[] = [];
+  for (const [path, after] of new Map(changes.map((change) => [change.path, change.after]))) {
+    const line = await findAddedSyntaxError(path, changes.find((change) => change.path === path)?.before ?? "", after);
+    if (line === undefined) continue;
+    const around = after.split("\n").slice(Math.max(0, line - 3), line + 2);
+    messages.push(prompt("tools#syntax-error", { path, line, lines: clip(around.join("\n"), 600) }));
+  }
+  return messages;
 }

@@ -77,7 +77,7 @@ describe("endings", () => {
     ["text that was cut off", { text: "I will now", finish: "length" }, /cut off/],
     ["half a call", say('<tool_call>{"name": "edit", "arguments": {"pa'), /cut off/],
     ["a call to no tool", say('{"name": "destroy", "arguments": {}}'), /no tool "destroy"/],
-    ["a swap that fails", say("a.js\n<<<<<<< SEARCH\nw - h\n=======\nw / h\n>>>>>>> REPLACE"), /return w \+ h/],
+    ["a SEARCH block that fails", say("a.js\n<<<<<<< SEARCH\nw - h\n=======\nw / h\n>>>>>>> REPLACE"), /return w \+ h/],
     ["a function that was cut off", { text: "```js\nfunction area(w, h) {}\n", finish: "length" }, /cut off/],
   ])("%s is no finish", async (_, step, notice) => {
     const { talk, told, text } = await start([step, fix]);
@@ -108,6 +108,14 @@ describe("endings", () => {
     expect([await talk.send("Go."), told(1)]).toEqual([{ kind: "finished", summary: "Done." }, "Also this."]);
   });
 
+  test("a model sees the rules for a file that it changed before it may finish", async () => {
+    const unsent = ["Use whole cents."];
+    const rulesFor = async (paths) => (paths.includes("a.js") && unsent.pop()) || "";
+    const { talk, told } = await start([all(fix, finish), finish], { rulesFor });
+    await talk.send("Go.");
+    expect(told(1)).toMatch(/Not finished.*Use whole cents/s);
+  });
+
   test("a halt passes through a tool", async () => {
     const stop = new AbortController();
     const guard = async () => stop.abort(new Halt("budget", "Spent."));
@@ -123,7 +131,7 @@ describe("loops", () => {
     ["A, A, A", cycle(read("a.js")), 4],
     ["A, B, A, B", cycle(read("a.js"), read(".")), 5],
     ["an edit and its undoing", cycle(fix, edit("a.js", "w * h", "w + h")), 6],
-  ])("%s gets one nudge", async (_, steps, count) => {
+  ])("%s gets one warning", async (_, steps, count) => {
     const { talk, requests } = await start(steps);
     expect((await talk.send("Go.")).kind).toBe("stuck");
     expect([requests.length, requests.at(-1).text.match(/repeating yourself/g).length]).toEqual([count, 1]);
@@ -165,6 +173,22 @@ describe("the window", () => {
     expect([requests[3].text.includes("word 0"), requests[3].text.includes("word 1")]).toEqual([false, true]);
     expect((await talk.send("More.")).why).toMatch(/window/);
   });
+
+  test("the task and the user's messages survive every cut", async () => {
+    const [task, message] = [`Task: ${"do this. ".repeat(200)}`, `Also: ${"and that. ".repeat(200)}`];
+    const inbox = [];
+    const overflows = Array(50).fill(refusal("Too long.", "context_length_exceeded"));
+    const steps = [() => inbox.push(message) && read("f0"), read("f1"), read("f2"), ...overflows];
+    const { talk, requests } = await start(steps, { files, pinned: [task], inbox: () => inbox.splice(0) });
+    await talk.send(`${"code ".repeat(900)}${task}${"more ".repeat(900)}`);
+    const sent = requests.at(-1).text;
+    expect([task, message, "code ".repeat(200), "word 0"].map((part) => sent.includes(part))).toEqual([
+      true,
+      true,
+      false,
+      false,
+    ]);
+  });
 });
 
 describe("text edits", () => {
@@ -188,18 +212,28 @@ describe("text edits", () => {
   });
 
   test.each([
-    ["a refusal", [refusal("this model does not support tools"), say(fence(FIXED))]],
-    ["a code block", [say(fence(FIXED))]],
-    ["malformed calls", [...["a", "b", "c"].map((name) => call(name, {})), say(fence(FIXED))]],
-  ])("after %s, text mode is remembered unless overridden", async (_, steps) => {
-    const { talk, text } = await start(steps);
-    expect([await talk.send("Go.", { stopOnEdit: true }), text()]).toEqual([{ kind: "edited" }, FIXED]);
+    ["a refusal", 1, [refusal("this model does not support tools"), say(fence(FIXED))]],
+    ["a code block", 3, [say(fence(FIXED))]],
+    ["malformed calls", 3, [...["a", "b", "c"].map((name) => call(name, {})), say(fence(FIXED))]],
+  ])("after %s in %i conversations, text mode is remembered unless overridden", async (_, count, steps) => {
+    for (let done = 0; done < count; done++) {
+      const { talk, text, requests } = await start(steps);
+      expect([await talk.send("Go.", { stopOnEdit: true }), text()]).toEqual([{ kind: "edited" }, FIXED]);
+      expect(requests[0].body).toHaveProperty("tools");
+    }
     expect([await offersTools(), await offersTools({ edits: "tools" })]).toEqual([false, true]);
+  });
+
+  test("a patch is run even after edits with tools, with or without JSON around it", async () => {
+    const patch = (file) => `*** Begin Patch\n*** Add File: ${file}\n+{"name": "x", "arguments": {}}\n*** End Patch`;
+    const { talk, text } = await start([fix, call("apply_patch", patch("b")), say(patch("c"))]);
+    await talk.send("Go.");
+    expect([text("b"), text("c")]).toEqual(Array(2).fill('{"name": "x", "arguments": {}}\n'));
   });
 
   test("a model that has edited with tools keeps them", async () => {
     await (await start([fix])).talk.send("Go.");
-    await (await start([say(fence(FIXED))])).talk.send("Go.");
+    for (let done = 0; done < 3; done++) await (await start([say(fence(FIXED))])).talk.send("Go.");
     expect(await offersTools()).toBe(true);
   });
 

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { textCalls } from "../../src/agent/text-calls.ts";
-import { blocksOf } from "../../src/edits/blocks.ts";
+import { parseTextCalls } from "../../src/agent/text-calls.ts";
+import { parseBlocks } from "../../src/edits/blocks.ts";
 
 const json = JSON.stringify;
 const hermes = (input) => json({ name: "read", arguments: input });
@@ -29,6 +29,8 @@ const FORMATS = {
   deepseek: (input) => `<｜tool▁calls▁begin｜><｜tool▁call▁begin｜>read<｜tool▁sep｜>${json(input)}<｜tool▁call▁end｜>`,
   invoke: invoke(""),
   dsml: invoke("｜DSML｜"),
+  "dsml, doubled bars": invoke("｜｜DSML｜｜"),
+  "dsml, ASCII bars": invoke("||DSML||"),
   "gpt-oss": (input) => `commentary to=functions.read json${json(input)}`,
   "gpt-oss tokens": (input) =>
     `<|start|>assistant<|channel|>commentary to=functions.read <|constrain|>json<|message|>${json(input)}<|call|>`,
@@ -46,7 +48,7 @@ const input = fc.record({ path: value, other: value }, { noNullPrototype: true }
 test.each(Object.entries(FORMATS))("%s calls carry any text, several in a row", (_, write) => {
   fc.assert(
     fc.property(fc.array(input, { minLength: 1, maxLength: 3 }), (inputs) => {
-      const { calls, broken } = textCalls(`I will look.\n${inputs.map(write).join("\n")}`);
+      const { calls, broken } = parseTextCalls(`I will look.\n${inputs.map(write).join("\n")}`);
       expect([calls, broken]).toEqual([inputs.map((one) => ({ name: "read", arguments: one })), false]);
     }),
     { seed: 7, numRuns: 40 },
@@ -55,7 +57,7 @@ test.each(Object.entries(FORMATS))("%s calls carry any text, several in a row", 
 
 test.each(Object.entries(FORMATS))("a %s call cut inside a value is broken", (_, write) => {
   const text = write({ path: "a", other: "first CUT second" });
-  expect(textCalls(text.slice(0, text.indexOf("CUT")))).toMatchObject({ calls: [], broken: true });
+  expect(parseTextCalls(text.slice(0, text.indexOf("CUT")))).toMatchObject({ calls: [], broken: true });
 });
 
 test.each([
@@ -67,7 +69,7 @@ test.each([
   "The `<tool_call>` tag is now handled.",
   '{"name": "shop", "type": "module"}',
 ])("%j holds no call", (text) => {
-  expect(textCalls(text)).toEqual({ calls: [], prose: text, broken: false });
+  expect(parseTextCalls(text)).toEqual({ calls: [], prose: text, broken: false });
 });
 
 const PIECES = [
@@ -85,6 +87,7 @@ const PIECES = [
   "=======\n",
   "--- a\n+++ b\n",
   "@@\n",
+  "*** Begin Patch\n",
   "to=functions.a",
   " ",
   "\n",
@@ -98,7 +101,7 @@ test("no mix of markers makes a parser throw", () => {
   fc.assert(
     fc.property(fc.array(fc.constantFrom(...PIECES), { size: "medium" }), (pieces) => {
       const text = pieces.join("");
-      expect(textCalls(text).calls.length + blocksOf(text).length).toBeLessThanOrEqual(pieces.length);
+      expect(parseTextCalls(text).calls.length + parseBlocks(text).length).toBeLessThanOrEqual(pieces.length);
     }),
     { seed: 7, numRuns: 1000 },
   );
@@ -107,6 +110,6 @@ test("no mix of markers makes a parser throw", () => {
 // Quadratic work at this size would outlast the test's time limit many times over.
 test.each(PIECES)("half a megabyte of %j is read", (piece) => {
   const text = piece.repeat(500_000 / piece.length);
-  expect(textCalls(text).calls.filter(({ name }) => name !== "a")).toEqual([]);
-  expect(blocksOf(text).filter(({ kind }) => kind === "swap")).toEqual([]);
+  expect(parseTextCalls(text).calls.filter(({ name }) => name !== "a")).toEqual([]);
+  expect(parseBlocks(text).filter(({ kind }) => kind === "replace")).toEqual([]);
 });

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { plain, restore } from "../../src/edits/bytes.ts";
-import { closest, replace } from "../../src/edits/replace.ts";
+import { decodeFile, encodeLike } from "../../src/edits/encoding.ts";
+import { closestLines, replace } from "../../src/edits/replace.ts";
 
 const seeded = { seed: 7, numRuns: 400 };
 
@@ -67,9 +67,12 @@ test.each([
   expect(replace(text, old, fresh).kind).toBe(kind);
 });
 
-test("the closest lines are the file's own", () => {
+test("the closestLines lines are the file's own", () => {
   const text = `${"other();\n".repeat(20)}sum += item.price;\n${"other();\n".repeat(20)}`;
-  expect(closest(text, "sum += item.cost;")).toEqual({ line: 20, lines: "other();\nsum += item.price;\nother();" });
+  expect(closestLines(text, "sum += item.cost;")).toEqual({
+    line: 20,
+    lines: "other();\nsum += item.price;\nother();",
+  });
 });
 
 test("an edit under any indentation gives what the exact one would", () => {
@@ -107,8 +110,8 @@ test("an edit changes no byte outside itself", () => {
       (bom, above, below, last) => {
         const file = (word) =>
           Buffer.from(`${bom}${above.join("")}caf\xE9 ${word} th\xE8\r\n${below.join("")}${last}`, "latin1");
-        const { text } = replace(plain(file("OLD").toString()), "OLD", "NEW");
-        expect(restore(file("OLD"), text)).toEqual(file("NEW"));
+        const { text } = replace(decodeFile(file("OLD")), "OLD", "NEW");
+        expect(encodeLike(file("OLD"), text)).toEqual(file("NEW"));
       },
     ),
     seeded,

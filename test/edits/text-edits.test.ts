@@ -2,12 +2,13 @@ import fs from "node:fs";
 import path from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { enoughAfterEdit, enoughAfterFence } from "../../src/agent/enough.ts";
-import { textEdits } from "../../src/agent/text-edits.ts";
+import { enoughAfterEdit, enoughAfterFence } from "../../src/agent/reply.ts";
 import { fence } from "../../src/core/text.ts";
-import { blocksOf } from "../../src/edits/blocks.ts";
-import { merge } from "../../src/edits/merge.ts";
-import { toolbox } from "../../src/tools/toolbox.ts";
+import { parseBlocks } from "../../src/edits/blocks.ts";
+import { mergeDefinitions } from "../../src/edits/merge.ts";
+import { textEdits } from "../../src/edits/text-edits.ts";
+import { readTextFile, resolveExisting } from "../../src/tools/paths.ts";
+import { Toolbox } from "../../src/tools/toolbox.ts";
 import { folder, never, plainSite } from "../support/folders.ts";
 
 const AREA = "export function area(w, h) {\n  return w + h;\n}";
@@ -22,15 +23,17 @@ const FILES = {
 const swap = "<<<<<<< SEARCH\n  return w + h;\n=======\n  return w * h;\n>>>>>>> REPLACE";
 const hunk = "@@ -9,3 +9,3 @@\n export function area(w, h) {\n-  return w + h;\n+  return w * h;\n }";
 const diff = `--- a/src/shapes.js\n+++ b/src/shapes.js\n${hunk}`;
+const patch = `*** Begin Patch\n*** Update File: src/shapes.js\n${hunk}\n*** End Patch`;
 
 async function after(reply) {
   const dir = folder(FILES);
-  const context = { site: plainSite(dir), scope: [], room: 2000, signal: never };
-  const { calls, problem } = await textEdits(blocksOf(reply), {
+  const context = { site: plainSite(dir), access: "write", signal: never, tree: async () => "", emit() {} };
+  const { calls, problem } = await textEdits(parseBlocks(reply), {
     focus: ["test/shapes.test.js", "src/shapes.js"],
-    context,
+    open: (name) => resolveExisting(name, context).then(readTextFile, () => undefined),
+    shown: [],
   });
-  for (const call of calls) await toolbox({ access: "write", emit() {} }).run(call, context);
+  for (const call of calls) await new Toolbox(context).run(call, { maxChars: 2000 });
   const names = fs.readdirSync(dir, { recursive: true }).filter((name) => name.includes("."));
   return {
     problem,
@@ -40,12 +43,15 @@ async function after(reply) {
 
 test.each(
   Object.entries({
-    "a swap": `src/shapes.js\n${swap}`,
-    "a fenced swap": `**src/shapes.js**\n${fence(swap, "js")}`,
-    "a swap named inside its fence": fence(`src/shapes.js\n${swap}`),
-    "a swap with no name": fence(swap),
+    "a SEARCH block": `src/shapes.js\n${swap}`,
+    "a fenced SEARCH block": `**src/shapes.js**\n${fence(swap, "js")}`,
+    "a SEARCH block named inside its fence": fence(`src/shapes.js\n${swap}`),
+    "a SEARCH block with no name": fence(swap),
     "a diff": fence(diff, "diff"),
     "a bare diff": `Here:\n${diff}\n\nDone.`,
+    "a patch": patch,
+    "a fenced patch": `I will fix it.\n${fence(patch, "diff")}`,
+    "a patch in a command": fence(`apply_patch <<'EOF'\n${patch}\nEOF`, "bash"),
     "a hunk": fence(hunk, "diff"),
     "the whole file": `src/shapes.js\n${fence(SHAPES.replace(AREA, FIXED), "js")}`,
     "a function under the file's name": `### \`shapes.js\`:\n${fence(FIXED, "js")}`,
@@ -172,14 +178,14 @@ test.each([
     "class A {\n  int f(int a) { return 1; }\n  int f() { return 2; }\n}\n",
   ],
 ])("%s", (_, file, text, code, wanted) => {
-  expect(merge({ path: file, text }, code, false)).toEqual({ text: wanted });
+  expect(mergeDefinitions({ path: file, text }, code, false)).toEqual({ text: wanted });
 });
 
 test("a name that two classes share is not guessed at", () => {
   const method = "    def f(self):\n        return 1\n";
-  expect(merge({ path: "a.py", text: `class A:\n${method}class B:\n${method}` }, method, true).problem).toMatch(
-    /more than one f/,
-  );
+  expect(
+    mergeDefinitions({ path: "a.py", text: `class A:\n${method}class B:\n${method}` }, method, true).problem,
+  ).toMatch(/more than one f/);
 });
 
 test("replacing any of a file's functions leaves the others as they were", () => {
@@ -192,7 +198,7 @@ test("replacing any of a file's functions leaves the others as they were", () =>
         const file = (changed) =>
           [0, 1, 2, 3].map((at) => define(at, changed.includes(at) ? 2 : 1, "    ")).join("\n# é\n");
         const code = `${chosen.map((at) => define(at, 2, step)).join("")}print(f0(1))\n`;
-        expect(merge({ path: "a.py", text: file([]) }, code, false)).toEqual({ text: file(chosen) });
+        expect(mergeDefinitions({ path: "a.py", text: file([]) }, code, false)).toEqual({ text: file(chosen) });
       },
     ),
     { seed: 7, numRuns: 60 },

@@ -1,4 +1,4 @@
-// One life of an agent's process, with the protocol on its pipes.
+// Runs an agent's process, and speaks the protocol over its standard input and output.
 import { PassThrough, Readable, Writable } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
 import { type ClientApp, type ClientContext, ndJsonStream, RequestError } from "@agentclientprotocol/sdk/unstable";
@@ -9,45 +9,45 @@ import type { Launch } from "./launch.ts";
 
 /** Time to save its session once its input has closed. */
 const GRACE_MS = 3000;
-const KEPT_CHARACTERS = 4000;
+const STDERR_CHARS = 4000;
 
 /**
- * Starts the agent, lends it to `use`, and returns only when none of its processes is left. A failure is thrown as a
+ * Starts the agent, passes it to `use`, and returns only when none of its processes is left. A failure is thrown as a
  * plain `Error` in the agent's own words, with the first error as its cause.
  */
-export async function withChild<Result>(
+export async function withAgentProcess<Result>(
   launch: Launch,
   { guest, client, signal }: { guest: Guest; client: ClientApp; signal: AbortSignal },
   use: (agent: ClientContext) => Promise<Result>,
 ): Promise<Result> {
   const [input, output] = [new PassThrough(), new PassThrough()];
   const kill = new AbortController();
-  let complaints = "";
-  const exited = guest.run(`exec ${launch.words.map(shellQuote).join(" ")}`, {
+  let stderr = "";
+  const exited = guest.run(`exec ${launch.argv.map(shellQuote).join(" ")}`, {
     input,
     env: launch.env,
     signal: AbortSignal.any([signal, kill.signal]),
     onOutput(chunk, stream) {
-      if (stream === "stderr") complaints = (complaints + chunk).slice(-KEPT_CHARACTERS);
+      if (stream === "stderr") stderr = (stderr + chunk).slice(-STDERR_CHARS);
       else if (output.writable) output.write(chunk);
     },
   });
   const connection = client.connect(ndJsonStream(Writable.toWeb(input), Readable.toWeb(output) as ReadableStream));
-  let death: string | undefined;
-  // The end of its output fails every pending call, after those that it did answer.
+  let exitReason: string | undefined;
+  // Ending its output fails every pending call, once the answers that it did send have been read.
   const gone = exited
-    .then(({ code }) => `it exited with code ${code}. ${complaints.trim()}`.trim(), explain)
-    .then((words) => {
-      death = words;
+    .then(({ code }) => `it exited with code ${code}. ${stderr.trim()}`.trim(), explain)
+    .then((reason) => {
+      exitReason = reason;
       output.end();
     });
   try {
     return await use(connection.agent);
   } catch (error) {
     signal.throwIfAborted();
-    const words = error instanceof RequestError ? describe(error) : (death ?? explain(error));
-    const quotable = launch.secrets.reduce((rest, secret) => rest.replaceAll(secret, "[key]"), words);
-    throw new Error(clip(printable(quotable), 1000), { cause: error });
+    const message = error instanceof RequestError ? describe(error) : (exitReason ?? explain(error));
+    const withoutKeys = launch.secrets.reduce((rest, secret) => rest.replaceAll(secret, "[key]"), message);
+    throw new Error(clip(printable(withoutKeys), 1000), { cause: error });
   } finally {
     input.end();
     await Promise.race([gone, sleep(GRACE_MS, undefined, { ref: false })]);
