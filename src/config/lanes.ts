@@ -12,12 +12,12 @@ type Lanes = Config["lanes"];
 export const BUILT_IN_LANES: readonly string[] = ["author", "plan", "reviewer", "fast", "verify", "embed"];
 
 export function resolveLane(lanes: Lanes, name: string): Lane {
-  const settings = inherited(lanes, name);
+  const settings = withInherited(lanes, name);
   const fallback = (settings.fallback ?? []).filter((other) => other !== name);
   return {
     ...settings,
     name,
-    fallback: fallback.map((other) => ({ ...inherited(lanes, other), name: other, fallback: [] })),
+    fallback: fallback.map((other) => ({ ...withInherited(lanes, other), name: other, fallback: [] })),
   };
 }
 
@@ -32,30 +32,30 @@ export function agentOf({ model }: Pick<LaneSettings, "model">): { agent: string
   return agent === undefined ? undefined : { agent: agent.trim().toLowerCase(), model: asked?.trim() || undefined };
 }
 
-/** `agent` becomes part of `model`, so that one field says who answers, and whatever replaces it replaces both. */
+/** `agent` becomes part of `model`, so that a later layer that sets either replaces both. */
 export function foldAgent<Settings extends LaneSettings>({ agent, ...rest }: Settings): Omit<Settings, "agent"> {
   if (!agent || agentOf(rest)) return rest;
   return { ...rest, model: `agent:${agent}${rest.model ? `/${rest.model}` : ""}` };
 }
 
-function inherited(lanes: Lanes, name: string): Omit<LaneSettings, "api_key_env"> {
+function withInherited(lanes: Lanes, name: string): Omit<LaneSettings, "api_key_env"> {
   if (!Object.hasOwn(lanes, name) && !BUILT_IN_LANES.includes(name)) {
     throw new PawlError(`There is no lane named "${name}".`, `Add [lanes.${name}] to your config.`);
   }
   const own = withKey(name, foldAgent(lanes[name] ?? {}));
-  const { provider, base_url, api_key, slots, ...ofModel } = withKey("author", foldAgent(lanes.author ?? {}));
+  const { provider, base_url, api_key, slots, ...modelSettings } = withKey("author", foldAgent(lanes.author ?? {}));
   // An agent has a login of its own: the author's server and key are not for it.
-  if (agentOf(own) && own.model !== ofModel.model) return own;
+  if (agentOf(own) && own.model !== modelSettings.model) return own;
   const sameEndpoint =
     (own.base_url ?? base_url)?.replace(/\/+$/, "") === base_url?.replace(/\/+$/, "") &&
     (own.provider ?? provider) === provider;
-  const sameModel = (own.model ?? ofModel.model) === ofModel.model;
+  const sameModel = (own.model ?? modelSettings.model) === modelSettings.model;
   // A key stays with its endpoint, and a window, family or price with its model.
   return {
-    model: ofModel.model,
-    ...(sameModel && { family: ofModel.family }),
+    model: modelSettings.model,
+    ...(sameModel && { family: modelSettings.family }),
     ...(sameEndpoint && { provider, base_url, api_key, slots }),
-    ...(sameEndpoint && sameModel && ofModel),
+    ...(sameEndpoint && sameModel && modelSettings),
     ...own,
   };
 }

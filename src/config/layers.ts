@@ -1,11 +1,11 @@
+// Reads one source of settings, and validates it.
 import fs from "node:fs";
 import { parse, TomlError } from "smol-toml";
 import type * as z from "zod";
 import { errorCode, PawlError } from "../core/errors.ts";
-import { foldAgent } from "./lanes.ts";
+import { BUILT_IN_LANES, foldAgent } from "./lanes.ts";
 import { configSchema } from "./schema.ts";
 import { plainSpaces, readSource } from "./source.ts";
-import { respell } from "./spelling.ts";
 
 export type Settings = z.input<typeof configSchema>;
 
@@ -29,7 +29,7 @@ export function fileLayer(file: string): Layer {
   }
 }
 
-/** A file that is there and cannot be reached is not absent: its settings would be dropped unseen. */
+/** A file that is there and cannot be reached is not absent: its settings would be dropped silently. */
 function isAbsent(file: string): boolean {
   try {
     return !fs.statSync(file);
@@ -54,9 +54,9 @@ export function environmentLayer(env: NodeJS.ProcessEnv): Layer {
 export function checked(source: string, settings: unknown): Layer {
   const issues = configSchema.safeParse(settings).error?.issues;
   if (!issues) return { source, settings: withAgentsFolded(settings as Settings) };
-  if (issues.filter((issue) => respell(settings, issue)).length > 0) return checked(source, settings);
+  if (issues.filter((issue) => correctSpelling(settings, issue)).length > 0) return checked(source, settings);
   throw new PawlError(
-    `In ${source}: ${issues.map(describe).join("; ")}.`,
+    `In ${source}: ${issues.map(describeIssue).join("; ")}.`,
     "docs/configuration.md lists every setting.",
   );
 }
@@ -67,7 +67,7 @@ function withAgentsFolded(settings: Settings): Settings {
   return { ...settings, lanes: Object.fromEntries(lanes) };
 }
 
-function describe(issue: z.core.$ZodIssue): string {
+function describeIssue(issue: z.core.$ZodIssue): string {
   const at = (...more: string[]): string => [...issue.path, ...more].join(".");
   if (issue.code === "invalid_key" && issue.path.at(-2) === "env") return `${at()} is no name for a variable`;
   if (issue.code === "invalid_key") return `the name ${at()} must be lower-case letters, digits, - and _`;
@@ -76,4 +76,45 @@ function describe(issue: z.core.$ZodIssue): string {
   if (issue.code !== "unrecognized_keys")
     return `${at()}: ${issue.message.replace("Invalid input: ", "").toLowerCase()}`;
   return issue.keys.map((key) => `unknown key ${at(key)}`).join("; ");
+}
+
+type Table = Record<PropertyKey, unknown>;
+
+/**
+ * Corrects, in place, a setting that can mean only one thing, such as `Provider = "Ollama"`, `base-url`, `rounds = "3"`
+ * or `scope = "src"`. False if it changed nothing.
+ */
+function correctSpelling(settings: unknown, issue: z.core.$ZodIssue): boolean {
+  const at = (path: PropertyKey[]): Table => Object(path.reduce((table, key) => Object(table)[key], settings));
+  if (issue.code === "unrecognized_keys") return issue.keys.filter((key) => rename(at(issue.path), key)).length > 0;
+  const [table, key] = [at(issue.path.slice(0, -1)), issue.path.at(-1) ?? ""];
+  // Any other name could be referred to elsewhere, as it is spelled.
+  if (issue.code === "invalid_key")
+    return issue.path[0] === "lanes" && BUILT_IN_LANES.includes(snakeCase(String(key))) && rename(table, String(key));
+  const meant = coerce(table[key], issue);
+  if (meant !== undefined) table[key] = meant;
+  return meant !== undefined;
+}
+
+function coerce(value: unknown, issue: z.core.$ZodIssue): unknown {
+  if (typeof value !== "string") return undefined;
+  const word = value.trim().toLowerCase();
+  if (issue.code === "invalid_value") return issue.values.find((allowed) => allowed === word);
+  if (issue.code !== "invalid_type") return undefined;
+  // "1.000" is a thousand to some.
+  if (issue.expected === "number") return /^\d+(\.\d{1,2})?$/.test(word) ? Number(word) : undefined;
+  if (issue.expected === "boolean") return /^(true|false)$/.test(word) ? word === "true" : undefined;
+  // With a space or comma, it may be one item or several.
+  return issue.expected === "array" && /^[^\s,]+$/.test(value) ? [value] : undefined;
+}
+
+function rename(table: Table, key: string): boolean {
+  const meant = snakeCase(key);
+  if (meant in table) return false;
+  table[meant] = table[key];
+  return delete table[key];
+}
+
+function snakeCase(key: string): string {
+  return key.replace(/-|(?<=[a-z])(?=[A-Z])/g, "_").toLowerCase();
 }

@@ -7,7 +7,7 @@ import { type Budgets, type Config, configSchema } from "./schema.ts";
 
 export interface LoadedConfig {
   config: Config;
-  /** Where each value that is no default came from, by its dotted key. */
+  /** Where each value that is not a default came from, by its dotted key. */
   sources: Map<string, string>;
   warnings: string[];
 }
@@ -20,7 +20,7 @@ export const userConfigFile = (): string => userPath("config", "config.toml");
 /** All that a repository may set. The rest decides where code and keys go, so it is the user's alone. */
 const REPOSITORY_KEYS = ["test", "junit", "lint", "scope", "known_failing", "budgets"];
 
-/** When a later layer changes the key, what was said about its old value no longer holds. */
+/** Settings that are dropped when a later layer changes the key, as they described its old value. */
 const DEPENDANTS: Record<string, string[]> = {
   base_url: ["api_key", "api_key_env", "provider", "slots"],
   model: ["family", "window", "price", "edits"],
@@ -40,13 +40,15 @@ export function loadConfig(
     [() => fileLayer(userFile), !isWithin(realLocation(root), realLocation(userFile))],
     [() => fileLayer(path.join(root, REPOSITORY_CONFIG)), false],
     [() => environmentLayer(process.env), true],
-    [() => reviewAsReviewer(merged), true],
+    [() => aliasReviewLane(merged), true],
     [() => (tuned ? overlayLayer(root, merged, warnings) : { source: "", settings: {} }), true],
     [() => checked("the flags", flags), true],
   ];
   for (const [read, isTrusted] of layers) {
     try {
-      const { source, settings } = isTrusted ? read() : distrust(read(), configSchema.parse(merged).budgets, warnings);
+      const { source, settings } = isTrusted
+        ? read()
+        : restrictToRepositoryKeys(read(), configSchema.parse(merged).budgets, warnings);
       merge(merged, settings, (key) => sources.set(key, source));
     } catch (error) {
       if (!skipBroken) throw error;
@@ -56,11 +58,11 @@ export function loadConfig(
 }
 
 /** The flag is --review-model, so people write PAWL_REVIEW_MODEL. Left unused, it would let the author review itself. */
-function reviewAsReviewer({ lanes: { review, reviewer } = {} }: Settings): Layer {
+function aliasReviewLane({ lanes: { review, reviewer } = {} }: Settings): Layer {
   return { source: "the lane review", settings: review && !reviewer ? { lanes: { reviewer: review } } : {} };
 }
 
-function distrust({ source, settings }: Layer, limits: Budgets, warnings: string[]): Layer {
+function restrictToRepositoryKeys({ source, settings }: Layer, limits: Budgets, warnings: string[]): Layer {
   const keep = (allowed: boolean, key: string, why: string): boolean => {
     if (!allowed) warnings.push(`Ignored ${key} in ${source}: ${why}.`);
     return allowed;

@@ -4,12 +4,12 @@ import fs from "node:fs";
 import { explain, PawlError } from "../core/errors.ts";
 import { lineAt } from "../core/text.ts";
 
-/** With LF line ends and no BOM. A byte that is not UTF-8 is refused, as a guess would change a name unseen. */
-export function readSource(file: string, mostKilobytes: number): string {
+/** With LF line ends and no BOM. A byte that is not UTF-8 is refused, as a guess would silently change a name. */
+export function readSource(file: string, maxKilobytes: number): string {
   try {
     const stats = fs.statSync(file);
-    if (!stats.isFile()) throw new Error("it is no file");
-    if (stats.size > mostKilobytes * 1024) throw new Error(`it is over ${mostKilobytes} KiB`);
+    if (!stats.isFile()) throw new Error("it is not a file");
+    if (stats.size > maxKilobytes * 1024) throw new Error(`it is over ${maxKilobytes} KiB`);
     const bytes = fs.readFileSync(file);
     const text = new TextDecoder().decode(bytes).replace(/\r\n?/g, "\n");
     if (isUtf8(bytes) && !bytes.includes(0)) return text;

@@ -1,8 +1,7 @@
+// Builds a reply from its streamed pieces: separates thinking, joins tool calls, and stops a model that loops.
 import { randomBytes } from "node:crypto";
 import type { Reply, ToolCall, Usage } from "../core/chat.ts";
 import type { CallDelta, Delta } from "./backend.ts";
-import { isLooping } from "./looping.ts";
-import { answerStart, mayOpen } from "./thinking.ts";
 
 export interface Assembled extends Pick<Reply, "text" | "calls" | "end"> {
   echo: Echo;
@@ -11,7 +10,7 @@ export interface Assembled extends Pick<Reply, "text" | "calls" | "end"> {
   /** Characters generated, thinking included. */
   size: number;
   /** Whether thinking came in the content. */
-  thoughtAloud: boolean;
+  thoughtInContent: boolean;
 }
 
 /** What a server may want back beside a message's calls. */
@@ -21,10 +20,10 @@ export interface Echo {
   signatures?: unknown[];
 }
 
-export interface Watch {
+interface StopOptions {
   enough?: (text: string) => boolean;
   /** The model thinks before it answers, perhaps with no opening tag, so `enough` must wait for the closing one. */
-  thinksAloud?: boolean;
+  thinksInContent?: boolean;
 }
 
 const MAX_CHARACTERS = 8 * 2 ** 20;
@@ -32,10 +31,10 @@ const MAX_CALLS = 256;
 const LOOP_CHECK_EVERY = 512;
 
 /** Reads a streamed reply until it ends, loops or is enough. Throws if the stream stops short. */
-export async function assemble(deltas: AsyncIterable<Delta>, watch: Watch = {}): Promise<Assembled> {
+export async function assemble(deltas: AsyncIterable<Delta>, options: StopOptions = {}): Promise<Assembled> {
   const draft = new Draft();
   let nextLoopCheck = 0;
-  let nextLook = 0;
+  let nextEnoughCheck = 0;
   try {
     for await (const delta of deltas) {
       draft.add(delta);
@@ -45,9 +44,9 @@ export async function assemble(deltas: AsyncIterable<Delta>, watch: Watch = {}):
         if (draft.isLooping()) return draft.finish("looping");
         nextLoopCheck = draft.size + Math.max(LOOP_CHECK_EVERY, draft.size / 64);
       }
-      if (delta.text && !draft.end && draft.size >= nextLook) {
-        if (draft.isEnough(watch)) return draft.finish("complete");
-        nextLook = draft.size + Math.floor(draft.size / 1024);
+      if (delta.text && !draft.end && draft.size >= nextEnoughCheck) {
+        if (draft.isEnough(options)) return draft.finish("complete");
+        nextEnoughCheck = draft.size + Math.floor(draft.size / 1024);
       }
     }
   } catch (error) {
@@ -86,10 +85,10 @@ class Draft {
     return this.#calls.length > MAX_CALLS || [this.#content, this.#thought.text, calls].some(isLooping);
   }
 
-  isEnough({ enough, thinksAloud }: Watch): boolean {
+  isEnough({ enough, thinksInContent }: StopOptions): boolean {
     if (!enough || this.#calls.length > 0 || mayOpen(this.#content)) return false;
     const start = answerStart(this.#content);
-    if (start === this.#content.length || (thinksAloud && start === 0 && !this.#thought.text)) return false;
+    if (start === this.#content.length || (thinksInContent && start === 0 && !this.#thought.text)) return false;
     return enough(this.#content.slice(start));
   }
 
@@ -107,14 +106,23 @@ class Draft {
     else if (this.#thought.text) echo.fields = { [this.#thought.field]: this.#thought.text };
     if (this.#calls.some(({ signature }) => signature)) echo.signatures = this.#calls.map(({ signature }) => signature);
     const text = this.#content.slice(start);
-    return { text, calls, end, echo, usage: this.#usage, model: this.#model, size: this.size, thoughtAloud: start > 0 };
+    return {
+      text,
+      calls,
+      end,
+      echo,
+      usage: this.#usage,
+      model: this.#model,
+      size: this.size,
+      thoughtInContent: start > 0,
+    };
   }
 
   #addCall(delta: CallDelta): void {
     const { id, index, name = "", arguments: piece = "", signature } = delta;
     let call = this.#continued(delta);
     // A second object after a whole one is a second call of the same tool.
-    if (call && piece.startsWith("{") && isWhole(call.arguments)) {
+    if (call && piece.startsWith("{") && isCompleteObject(call.arguments)) {
       call = { id: call.id, index, name: call.name, arguments: "" };
       this.#calls.push(call);
     } else if (!call) {
@@ -137,15 +145,72 @@ class Draft {
     if (!name) return call ?? atIndex ?? (id ? undefined : this.#calls.at(-1));
     if (!call) return atIndex?.name ? undefined : atIndex;
     if (index !== undefined && call.index !== undefined && call.index !== index) return undefined;
-    const startsAnother = call.name && (name !== call.name || !id) && isWhole(call.arguments);
+    const startsAnother = call.name && (name !== call.name || !id) && isCompleteObject(call.arguments);
     return startsAnother ? undefined : call;
   }
 }
 
-function isWhole(json: string): boolean {
+function isCompleteObject(json: string): boolean {
   try {
     return json.trimEnd().endsWith("}") && Boolean(JSON.parse(json));
   } catch {
     return false;
   }
+}
+
+const OPENINGS = ["<think>", "<thinking>", "[THINK]"];
+const CLOSING = "</think>";
+
+/** Where the answer starts in `content`: after any thinking, and so at its end while the thinking goes on. */
+function answerStart(content: string): number {
+  const opened = OPENINGS.find((tag) => content.trimStart().startsWith(tag));
+  const closing = opened ? `${opened[0]}/${opened.slice(1)}` : CLOSING;
+  const at = content.indexOf(closing);
+  if (at < 0) return opened ? content.length : 0;
+  // Many templates put the opening tag in the prompt, so that only the closing one is streamed.
+  if (!opened && isQuoted(content.slice(0, at), content[at + closing.length])) return 0;
+  const rest = content.slice(at + closing.length);
+  return content.length - rest.trimStart().length;
+}
+
+/** Whether `content` could still grow into an opening tag. */
+function mayOpen(content: string): boolean {
+  return OPENINGS.some((tag) => tag.startsWith(content.trimStart()));
+}
+
+/** Whether a closing tag is part of the answer, as it is in code that handles such tags. */
+function isQuoted(before: string, next: string | undefined): boolean {
+  const isOpen = (text: string, mark: RegExp): boolean => (text.match(mark)?.length ?? 0) % 2 === 1;
+  if (before.includes("<think>") || isOpen(before, /^ *```/gm)) return true;
+  if (next === "\n") return false;
+  const line = before.slice(before.lastIndexOf("\n") + 1);
+  return isOpen(line, /(?<!\\)"/g) || isOpen(line, /`/g) || line.endsWith("'");
+}
+
+const MAX_EXAMINED = 32_768;
+const MIN_REPEATS = 6;
+/** How far exact repetition must run. Data, such as a grid of zeros, rightly runs further than words do. */
+const SPAN = { words: 2400, data: 12_000 };
+
+/** Whether `text` ends in one passage repeated beyond what any program needs. */
+export function isLooping(text: string): boolean {
+  const length = Math.min(text.length, MAX_EXAMINED);
+  if (length < SPAN.words) return false;
+  const fromEnd = (at: number): number => text.charCodeAt(text.length - 1 - at);
+  // The Knuth-Morris-Pratt table of the reversed text gives the period of every ending, in linear time.
+  const borders = new Int32Array(length);
+  for (let at = 1, border = 0; at < length; at++) {
+    while (border > 0 && fromEnd(at) !== fromEnd(border)) border = borders[border - 1] ?? 0;
+    if (fromEnd(at) === fromEnd(border)) border++;
+    borders[at] = border;
+    const span = at + 1;
+    const period = span - border;
+    if (span !== Math.max(SPAN.words, period * MIN_REPEATS) && span !== SPAN.data) continue;
+    if (span >= period * MIN_REPEATS && (span >= SPAN.data || hasWords(text.slice(-period)))) return true;
+  }
+  return false;
+}
+
+function hasWords(passage: string): boolean {
+  return new Set(passage.match(/\p{L}{2,}/gu)).size >= 2;
 }

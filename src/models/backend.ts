@@ -1,10 +1,11 @@
-// What each kind of server has to provide. All else is shared.
+// What each kind of server has to provide. The rest of a request is the same for all.
 import type { ChatRequest, ModelIdentity, Usage } from "../core/chat.ts";
 
 /** A request whose history is well formed, and whose reply fits the window. */
 export interface BackendRequest extends Omit<ChatRequest, "enough"> {
   model: string;
   window: number;
+  schemaRefused?: boolean;
   /** What this server has refused before, by its name on the wire. */
   refused: ReadonlySet<string>;
   /** The backend adds each optional field that it sends, so that a refusal can be traced to one. */
@@ -45,7 +46,7 @@ export interface ModelBackend {
   /** The kind of server, for people. */
   title: string;
   identity: ModelIdentity;
-  /** Whether `identity` was read from the weights, and so outranks the name in a reply. */
+  /** Whether `identity` was read from the weights, and so is trusted over the name in a reply. */
   knowsWeights: boolean;
   /** Undefined when the server does not say. */
   window?: number;

@@ -2,8 +2,8 @@ import type { Lane } from "../config/lanes.ts";
 import { RequestRefused } from "../core/chat.ts";
 import { PawlError } from "../core/errors.ts";
 import type { ModelBackend } from "./backend.ts";
-import { type ConnectOptions, retrying } from "./connect.ts";
-import { Link } from "./link.ts";
+import { Connection } from "./connection.ts";
+import { FallbackChain, type RetryOptions } from "./fallback.ts";
 
 /** What makes vectors comparable. */
 export interface Space {
@@ -11,7 +11,7 @@ export interface Space {
   model: string;
   digest?: string;
   size: number;
-  /** A sketch of one fixed sentence's vector, which betrays other weights behind the same name. */
+  /** A sketch of one fixed sentence's vector, which reveals other weights behind the same name. */
   fingerprint: number[];
   /** The cosine of unrelated sentences, which is near 0 for some models and near 0.8 for others. */
   floor: number;
@@ -33,17 +33,16 @@ const SKETCH = 64;
 const MAX_DRIFT = 0.1;
 
 /** The lane's fallbacks are never used: their vectors would be of another space. */
-export function embedderOf(lane: Lane, options: ConnectOptions): Embedder {
+export function embedderOf(lane: Lane, options: RetryOptions): Embedder {
+  const chain = new FallbackChain({ ...lane, fallback: [] }, options);
   async function ask(texts: string[], signal: AbortSignal): Promise<unknown[]> {
     try {
-      return await retrying(lane, options, signal, async (link, _, signal) =>
-        (await link.backend(signal)).embed(texts, signal),
-      );
+      return await chain.run(signal, () => Connection.of(lane).use(signal, (backend) => backend.embed(texts, signal)));
     } catch (error) {
       if (!(error instanceof RequestRefused)) throw error;
       const [text = ""] = texts;
       if (error.kind !== "overflow" || (texts.length === 1 && text.length < 64)) throw new PawlError(error.message);
-      // A text that is too long for the model is known by its start.
+      // A text that is too long for the model is embedded by its start.
       if (texts.length === 1) return ask([[...text].slice(0, text.length / 3).join("")], signal);
       const half = texts.length >> 1;
       return [...(await ask(texts.slice(0, half), signal)), ...(await ask(texts.slice(half), signal))];
@@ -52,14 +51,14 @@ export function embedderOf(lane: Lane, options: ConnectOptions): Embedder {
 
   async function batch(texts: readonly string[], signal: AbortSignal): Promise<Embedded> {
     const answers = await ask([...PROBES, ...texts], signal);
-    const all = answers.flatMap((answer) => unit(answer) ?? []);
+    const all = answers.flatMap((answer) => normalise(answer) ?? []);
     const [first, second, ...vectors] = all;
     if (!first || !second || vectors.length !== texts.length || all.some(({ length }) => length !== first.length))
       throw new PawlError(
         `${lane.model} did not give a vector for each text.`,
         "Give [lanes.embed] an embedding model.",
       );
-    return { space: spaceOf(await Link.of(lane).backend(signal), first, second), vectors };
+    return { space: measureSpace(await Connection.of(lane).backend(signal), first, second), vectors };
   }
 
   return async (texts, signal) => {
@@ -67,7 +66,7 @@ export function embedderOf(lane: Lane, options: ConnectOptions): Embedder {
     for (let at = BATCH; at < texts.length; at += BATCH) {
       const next = await batch(texts.slice(at, at + BATCH), signal);
       if (!sameSpace(space, next.space))
-        throw new PawlError(`${lane.model} changed while it was at work.`, "Try again.");
+        throw new PawlError(`${lane.model} changed between two batches.`, "Try again.");
       vectors.push(...next.vectors);
     }
     return { space, vectors };
@@ -84,7 +83,7 @@ export function nameOf({ provider, model, digest, size }: Space): string {
   return `${model}${digest ? `@${digest.slice(0, 12)}` : ""} (${size} dimensions, on ${provider})`;
 }
 
-function spaceOf({ title, identity }: ModelBackend, first: Float32Array, second: Float32Array): Space {
+function measureSpace({ title, identity }: ModelBackend, first: Float32Array, second: Float32Array): Space {
   const sketch = new Array<number>(SKETCH).fill(0);
   first.forEach((value, at) => {
     sketch[at % SKETCH] = (sketch[at % SKETCH] ?? 0) + value;
@@ -100,8 +99,8 @@ function spaceOf({ title, identity }: ModelBackend, first: Float32Array, second:
   };
 }
 
-/** Undefined for anything but a list of numbers that points somewhere. */
-function unit(answer: unknown): Float32Array | undefined {
+/** Scales to unit length. Undefined for anything but a non-zero list of numbers. */
+function normalise(answer: unknown): Float32Array | undefined {
   if (!Array.isArray(answer) || !answer.every(Number.isFinite)) return undefined;
   const length = Math.hypot(...answer);
   return length > 0 ? Float32Array.from(answer, (value) => value / length) : undefined;

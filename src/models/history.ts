@@ -5,7 +5,7 @@ import { prompt } from "../core/prompts.ts";
 export interface TemplateLimits {
   /** The template has no system role. */
   noSystem?: boolean;
-  /** As Mistral's demand: an assistant turn between a result and the user, and ids of nine letters and digits. */
+  /** As Mistral's templates demand: an assistant turn between a result and the user, and ids of nine letters and digits. */
   strict?: boolean;
 }
 
@@ -18,19 +18,19 @@ export function wellFormed(messages: readonly Message[], limits: TemplateLimits 
   const systems = opening < 0 ? messages : messages.slice(0, opening);
   const system = systems.map(({ content }) => content).join("\n\n");
   const turns: Message[] = [];
-  let awaited: ToolCall[] = [];
+  let unanswered: ToolCall[] = [];
 
   const idOf = (id: string): string => (limits.strict && !/^[a-z0-9]{9}$/i.test(id) ? sha256(id).slice(0, 9) : id);
   const answer = (call: ToolCall, content: string): void => {
     turns.push({ role: "tool", content, callId: idOf(call.id), name: call.name });
-    awaited = awaited.filter((other) => other !== call);
+    unanswered = unanswered.filter((other) => other !== call);
   };
   const answerRest = (): void => {
-    for (const call of awaited) answer(call, prompt("models#no-result"));
+    for (const call of unanswered) answer(call, prompt("models#no-result"));
   };
 
   for (const message of messages.slice(systems.length)) {
-    const call = message.role === "tool" && awaited.find(({ id }) => id === message.callId);
+    const call = message.role === "tool" && unanswered.find(({ id }) => id === message.callId);
     if (call) {
       answer(call, message.content);
       continue;
@@ -39,8 +39,8 @@ export function wellFormed(messages: readonly Message[], limits: TemplateLimits 
     const last = turns.at(-1)?.role;
     if (message.role === "assistant") {
       if (last === "assistant" || !last) turns.push({ role: "user", content: prompt("models#bridge") });
-      awaited = message.calls ?? [];
-      const calls = awaited.map((made) => ({ ...made, id: idOf(made.id), arguments: parseable(made.arguments) }));
+      unanswered = message.calls ?? [];
+      const calls = unanswered.map((made) => ({ ...made, id: idOf(made.id), arguments: parseable(made.arguments) }));
       if (calls.length > 0) turns.push({ ...message, calls });
       else
         turns.push({ role: "assistant", content: message.content.trim() ? message.content : prompt("models#bridge") });

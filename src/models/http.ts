@@ -1,14 +1,64 @@
-// Built on node:http, which loads faster than fetch and, unlike it, waits out a prefill of over five minutes.
+// HTTP on node:http, which loads faster than fetch and, unlike it, waits out a prefill of over five minutes.
+
 import type { IncomingMessage } from "node:http";
-import { PawlError } from "../core/errors.ts";
-import { readUpTo } from "../core/streams.ts";
-import { type Endpoint, quotable } from "./endpoint.ts";
-import { ServerError } from "./failures.ts";
+import querystring from "node:querystring";
+import { text as readAll } from "node:stream/consumers";
+import { errorCode, explain, PawlError } from "../core/errors.ts";
+import { printable } from "../core/text.ts";
+import { ServerError } from "./errors.ts";
+
+export interface Endpoint {
+  /** With no credentials, query or final slash, so that it may be shown. */
+  url: string;
+  /** `url` without its `/v1`, where a server's own API lives. */
+  root: string;
+  /** Some gateways want a query on every request. */
+  query: string;
+  authorization?: string;
+  secrets: string[];
+}
+
+export function parseEndpoint(baseUrl: string, apiKey?: string): Endpoint {
+  const { origin, pathname, search, searchParams, username, password } = new URL(baseUrl);
+  const url = origin + pathname.replace(/\/+$/, "").replace(/\/chat\/completions$|^\/api(\/chat)?$/, "");
+  const key = apiKey?.trim();
+  const login = username && Buffer.from(querystring.unescape(`${username}:${password}`)).toString("base64");
+  return {
+    url,
+    root: url.replace(/\/v1$/, ""),
+    query: search,
+    authorization: key ? `Bearer ${key}` : login ? `Basic ${login}` : undefined,
+    // A shorter one is a placeholder such as "x", and hiding it would garble every message.
+    secrets: [key ?? "", login, password, ...searchParams.values()].filter((secret) => secret.length >= 6),
+  };
+}
+
+export function isLoopback(url: string): boolean {
+  return /^(localhost|127(\.\d+){3}|\[::1?\]|0\.0\.0\.0)$/.test(new URL(url).hostname);
+}
+
+/** A server's message on one line and without keys, which servers like to quote back. */
+export function redact(endpoint: Endpoint, text: string): string {
+  const hidden = endpoint.secrets.reduce((rest, secret) => rest.replaceAll(secret, "[key]"), text);
+  return printable(hidden.slice(0, 400))
+    .replace(/[\w-]+\*{4,}\w*/g, "[key]")
+    .replace(/\s+/g, " ")
+    .trim();
+}
+
+/** The error for a request that got no answer. `what` is a phrase such as "Cannot reach". */
+export function networkError(what: string, endpoint: Endpoint, error: unknown): PawlError {
+  // Node reports a refusal on several addresses with no message.
+  const cause = redact(endpoint, explain(error) || (errorCode(error) ?? "no answer"));
+  const fix = "Check that the server is running, and that the base URL is right.";
+  return new PawlError(`${what} ${endpoint.url} (${cause}).`, fix);
+}
 
 const CONNECT_MS = 15_000;
 const KEEP_ALIVE_MS = 30_000;
 const MAX_REDIRECTS = 3;
-const MAX_MEBIBYTES = 64;
+/** Lines have a limit of their own, as the vendors' stream parsers take quadratic time on a long one. */
+const MAX_MEBIBYTES = { response: 64, line: 4 };
 
 /** Posts `body`, or gets without one. Throws a `ServerError` for any status but success. */
 export async function send(
@@ -27,7 +77,7 @@ export async function send(
     const next = new URL(headers.location, target);
     // Neither the key nor the user's code may follow to a server that the user did not name.
     if (next.origin !== target.origin || redirects === MAX_REDIRECTS) {
-      const place = quotable(endpoint, next.origin + next.pathname);
+      const place = redact(endpoint, next.origin + next.pathname);
       throw new PawlError(`${endpoint.url} redirects to ${place}.`, "If you trust that server, make it the base URL.");
     }
     target = next;
@@ -42,18 +92,30 @@ export async function post<T>(endpoint: Endpoint, url: string, signal: AbortSign
   return answer;
 }
 
-export async function readBody(response: IncomingMessage): Promise<string> {
-  return (await readUpTo(response, MAX_MEBIBYTES)).toString();
+export function readBody(response: IncomingMessage): Promise<string> {
+  return readAll(limited(response, "response"));
+}
+
+/** The chunks of a body. Throws as soon as they pass a limit. */
+async function* limited(response: IncomingMessage, ...units: ("response" | "line")[]): AsyncGenerator<Buffer> {
+  const size = { response: 0, line: 0 };
+  for await (const chunk of response) {
+    size.response += chunk.length;
+    size.line = chunk.includes("\n") ? 0 : size.line + chunk.length;
+    const over = units.find((unit) => size[unit] > MAX_MEBIBYTES[unit] * 2 ** 20);
+    if (over) throw new PawlError(`The server sent a ${over} of over ${MAX_MEBIBYTES[over]} MiB.`, "See its log.");
+    yield chunk;
+  }
 }
 
 /**
  * The `fetch` that the vendors' clients are given. It ignores their headers, so that nothing that they pick up from
  * the environment, such as a key for another service, reaches this endpoint.
  */
-export function fetcher(endpoint: Endpoint, signal: AbortSignal): typeof fetch {
+export function createFetch(endpoint: Endpoint, signal: AbortSignal): typeof fetch {
   return async (url, init) => {
     const response = await send(endpoint, String(url), signal, init?.body as string | undefined);
-    const chunks = response[Symbol.asyncIterator]();
+    const chunks = limited(response, "response", "line");
     const body = new ReadableStream({
       async pull(controller) {
         const { done, value } = await chunks.next();
@@ -79,7 +141,7 @@ async function sendOnce(endpoint: Endpoint, url: URL, signal: AbortSignal, body?
     // A connection is never reused: llama-server closes it after a stream, though it offers to keep it.
     const method = body === undefined ? "GET" : "POST";
     const outgoing = request(url, { method, headers, timeout: CONNECT_MS, agent: false });
-    // Through a long silence, this keeps a router from forgetting the connection, and finds a machine that has gone.
+    // Through a long silence, this keeps routers from dropping the connection, and detects a dead server.
     outgoing.setSocketKeepAlive(true, KEEP_ALIVE_MS);
     const abort = (): void => void (response?.complete ? response.resume() : outgoing.destroy(new Error("aborted")));
     signal.addEventListener("abort", abort);

@@ -27,11 +27,11 @@ const FAMILIES = Object.entries({
 const PACKAGING =
   /\b(ud-)?i?q\d(-(k|[01]|nl|xx?s|xl|[sml]))*\b|\b(b?fp?|mxfp|nvfp|int)\d+\b|\b\d-?bits?\b|\bw\da\d+\b|\b\d{5}-of-\d{5}\b|\b(gguf|ggml|safetensors|awq|gptq|exl\d|mlx|bnb|qat|i1|dynamic|unsloth|hf|latest|instruct|chat|it|free|nitro|floor|cloud|meta)\b/g;
 /** Words for a size, as a count or by name, and for a release. */
-const MARKS = [/^(\d+x)?[ae]?[\d.]+[bm]$/, /^(small|medium|large)$/, /^(\d{4}|\d{8})$/];
+const VARIANT_WORDS = [/^(\d+x)?[ae]?[\d.]+[bm]$/, /^(small|medium|large)$/, /^(\d{4}|\d{8})$/];
 
 /** The line of models that `name` belongs to; for an unknown one, the first word of its name. */
 export function familyOf(name: string): string {
-  return lineagesOf(name)[0] ?? /[a-z]+/.exec(baseName(name))?.[0] ?? name;
+  return findFamilies(name)[0] ?? /[a-z]+/.exec(baseName(name))?.[0] ?? name;
 }
 
 /** The identity under the first of `names` that reveals its family, or else under the first. */
@@ -42,14 +42,14 @@ export function identify(...names: (string | undefined)[]): ModelIdentity {
 }
 
 export function hasKnownFamily(name: string): boolean {
-  return lineagesOf(name).length > 0;
+  return findFamilies(name).length > 0;
 }
 
-/** As independent as the closest pair. With no reviewer, nobody independent has looked. */
+/** That of the most closely related author and reviewer. With no reviewer, it is "self". */
 export function independence(authors: ModelIdentity[], reviewers: ModelIdentity[]): Independence {
-  const seated = reviewers.flatMap((reviewer) => reviewer.members ?? reviewer);
+  const members = reviewers.flatMap((reviewer) => reviewer.members ?? reviewer);
   const some = (test: (a: ModelIdentity, b: ModelIdentity) => boolean): boolean =>
-    authors.some((author) => seated.some((reviewer) => test(author, reviewer)));
+    authors.some((author) => members.some((reviewer) => test(author, reviewer)));
   if (reviewers.length === 0 || some(sameWeights)) return "self";
   return some(sameFamily) ? "related" : "independent";
 }
@@ -57,22 +57,22 @@ export function independence(authors: ModelIdentity[], reviewers: ModelIdentity[
 /** A size or release that one name leaves out may be the other's, so it does not tell them apart. */
 function sameWeights(a: ModelIdentity, b: ModelIdentity): boolean {
   if (a.digest && a.digest === b.digest) return true;
-  const [one, other] = [partsOf(a.name), partsOf(b.name)];
+  const [one, other] = [splitName(a.name), splitName(b.name)];
   const agree = (mark: RegExp): boolean => {
     const [x = [], y = []] = [one, other].map(({ words }) => words.filter((word) => mark.test(word)));
     return x.every((word) => y.includes(word)) || y.every((word) => x.includes(word));
   };
-  return one.line === other.line && MARKS.every(agree);
+  return one.line === other.line && VARIANT_WORDS.every(agree);
 }
 
 function sameFamily(a: ModelIdentity, b: ModelIdentity): boolean {
   // A distilled model has two parents, unless the user has said which family it is of.
   const families = ({ name, family }: ModelIdentity): string[] =>
-    family === familyOf(name) ? [family, ...lineagesOf(name)] : [family.toLowerCase(), ...lineagesOf(family)];
+    family === familyOf(name) ? [family, ...findFamilies(name)] : [family.toLowerCase(), ...findFamilies(family)];
   return families(a).some((family) => families(b).includes(family));
 }
 
-function partsOf(name: string): { line: string; words: string[] } {
+function splitName(name: string): { line: string; words: string[] } {
   const base = baseName(name)
     .replace(/^[a-z]+-?ai-/, "")
     .replace(/\b(20\d\d)-(\d\d)-(\d\d)\b/, "$1$2$3");
@@ -84,7 +84,7 @@ function partsOf(name: string): { line: string; words: string[] } {
     .replace(/(\d)p(\d)/g, "$1.$2")
     .replace(/(?<=\d{8})-v\d.*/, "")
     .split(/-|(?<!\d)\.|\.(?!\d)/);
-  const line = words.filter((word) => !MARKS.some((mark) => mark.test(word))).join("");
+  const line = words.filter((word) => !VARIANT_WORDS.some((mark) => mark.test(word))).join("");
   return {
     // A vendor named after its model can appear twice, as in Qwen_Qwen3.
     line: line.replaceAll(".", "").replace(/^([a-z]{3,})(?=\1)/, ""),
@@ -92,7 +92,7 @@ function partsOf(name: string): { line: string; words: string[] } {
   };
 }
 
-function lineagesOf(name: string): string[] {
+function findFamilies(name: string): string[] {
   const base = baseName(name);
   return FAMILIES.filter(([, pattern]) => pattern.test(base)).map(([family]) => family);
 }

@@ -1,15 +1,15 @@
-// Ollama's own API. Its OpenAI-compatible one cannot set the window, and cuts long prompts without a word.
+// Ollama's own API. Its OpenAI-compatible one cannot set the window, and cuts long prompts silently.
 import { type ChatRequest, Ollama, type Message as OllamaMessage } from "ollama/browser";
 import type { Message } from "../core/chat.ts";
 import type { Echo } from "./assemble.ts";
 import { type BackendRequest, type Delta, type ModelBackend, optionalFields } from "./backend.ts";
-import type { Endpoint } from "./endpoint.ts";
-import { ServerError } from "./failures.ts";
-import { fetcher, post } from "./http.ts";
+import { ServerError } from "./errors.ts";
+import type { Endpoint } from "./http.ts";
+import { createFetch, post } from "./http.ts";
 import { hasKnownFamily, identify } from "./identity.ts";
-import { ask, findModel, listingOf, type Survey } from "./survey.ts";
+import { checkListing, findModel, probe, type ServerInfo } from "./servers.ts";
 
-interface Shown {
+interface ShowResponse {
   modelfile?: string;
   parameters?: string;
   capabilities?: string[];
@@ -17,16 +17,16 @@ interface Shown {
   model_info?: Record<string, unknown>;
 }
 
-const USUAL_WINDOW = 32_768;
+const DEFAULT_WINDOW = 32_768;
 /** A model that is loaded with at least this much is left as it is, as another window would reload it. */
-const AMPLE_WINDOW = 16_384;
+const MIN_KEPT_WINDOW = 16_384;
 
-export async function ollamaBackend(survey: Survey, model: string, signal: AbortSignal): Promise<ModelBackend> {
-  const { endpoint } = survey;
-  const listed = findModel(survey, model);
+export async function ollamaBackend(server: ServerInfo, model: string, signal: AbortSignal): Promise<ModelBackend> {
+  const { endpoint } = server;
+  const listed = findModel(server, model);
   const [shown, running] = await Promise.all([
-    ask<Shown>(endpoint, `${endpoint.root}/api/show`, signal, { model }),
-    ask<{ models?: { name: string; context_length?: number }[] }>(endpoint, `${endpoint.root}/api/ps`, signal),
+    probe<ShowResponse>(endpoint, `${endpoint.root}/api/show`, signal, { model }),
+    probe<{ models?: { name: string; context_length?: number }[] }>(endpoint, `${endpoint.root}/api/ps`, signal),
   ]);
   const { modelfile = "", parameters = "", capabilities, details, model_info: info = {} } = shown ?? {};
   const largestWindow = Number(info[`${info["general.architecture"]}.context_length`]) || Number.POSITIVE_INFINITY;
@@ -42,12 +42,12 @@ export async function ollamaBackend(survey: Survey, model: string, signal: Abort
     title: "Ollama",
     identity,
     knowsWeights: true,
-    window: Math.min(largestWindow, loaded >= AMPLE_WINDOW ? loaded : preset || USUAL_WINDOW),
+    window: Math.min(largestWindow, loaded >= MIN_KEPT_WINDOW ? loaded : preset || DEFAULT_WINDOW),
     largestWindow,
     slots: 1,
     tools: capabilities?.includes("tools"),
     truncates: true,
-    listing: listingOf(survey, model),
+    listing: checkListing(server, model),
     stream: (call) => streamOllama(endpoint, call),
     async embed(input, signal) {
       const request = { model, input, truncate: false, keep_alive: "30m" };
@@ -61,7 +61,7 @@ async function* streamOllama(endpoint: Endpoint, call: BackendRequest): AsyncIte
   const { model, messages, tools, schema, sampling, maxTokens, window } = call;
   const request = {
     model,
-    messages: messages.map(messageOf),
+    messages: messages.map(toWireMessage),
     ...(tools?.length && { tools: tools.map((tool) => ({ type: "function", function: tool })) }),
     stream: true,
     truncate: false,
@@ -74,7 +74,7 @@ async function* streamOllama(endpoint: Endpoint, call: BackendRequest): AsyncIte
       ...(sampling === "greedy" ? { temperature: 0, top_k: 1, seed: 1 } : sampling),
     },
   } as ChatRequest & { stream: true };
-  const client = new Ollama({ host: endpoint.root, fetch: fetcher(endpoint, call.signal) });
+  const client = new Ollama({ host: endpoint.root, fetch: createFetch(endpoint, call.signal) });
   const parts = await client.chat(request);
   let index = 0;
   try {
@@ -99,7 +99,7 @@ async function* streamOllama(endpoint: Endpoint, call: BackendRequest): AsyncIte
   }
 }
 
-function messageOf(message: Message): OllamaMessage {
+function toWireMessage(message: Message): OllamaMessage {
   const { role, content } = message;
   if (message.role === "tool") return { role, content, tool_name: message.name };
   if (message.role !== "assistant" || !message.calls) return { role, content };

@@ -3,9 +3,9 @@ import { Stream } from "openai/streaming";
 import type { Message } from "../core/chat.ts";
 import type { Echo } from "./assemble.ts";
 import { type BackendRequest, type CallDelta, type Delta, optionalFields } from "./backend.ts";
-import type { Endpoint } from "./endpoint.ts";
-import { ServerError } from "./failures.ts";
-import { fetcher } from "./http.ts";
+import { ServerError } from "./errors.ts";
+import type { Endpoint } from "./http.ts";
+import { createFetch } from "./http.ts";
 import type { Dialect } from "./servers.ts";
 
 /** A chunk, or a whole completion, as loosely as servers send them. */
@@ -31,16 +31,16 @@ interface PartCall {
   extra_content?: unknown;
 }
 
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
+const MAX_TIMER_MS = 2 ** 31 - 1;
 
 export async function* streamOpenAi(endpoint: Endpoint, dialect: Dialect, call: BackendRequest): AsyncIterable<Delta> {
-  const fetch = fetcher(endpoint, call.signal);
+  const fetch = createFetch(endpoint, call.signal);
   let failure: unknown;
   const client = new OpenAI({
     baseURL: endpoint.url,
-    apiKey: "sent by the fetcher",
+    apiKey: "unused: createFetch sends the key",
     maxRetries: 0,
-    timeout: LONGEST_TIMER_MS,
+    timeout: MAX_TIMER_MS,
     logLevel: "off",
     // The client replaces any error that mentions a timeout with one of its own.
     fetch: (url, init) =>
@@ -50,14 +50,14 @@ export async function* streamOpenAi(endpoint: Endpoint, dialect: Dialect, call: 
       }),
   });
   try {
-    const response = await client.chat.completions.create(bodyOf(call, dialect)).asResponse();
+    const response = await client.chat.completions.create(buildBody(call, dialect)).asResponse();
     // An error under status 200 comes as plain JSON, as does the reply of a server that cannot stream.
     const chunks = response.headers.get("content-type")?.includes("json")
       ? [(await response.json()) as Chunk]
       : Stream.fromSSEResponse<Chunk>(response, new AbortController(), client);
     let empty = dialect.emptyIsFailure;
     for await (const chunk of chunks) {
-      const delta = deltaOf(chunk);
+      const delta = parseChunk(chunk);
       empty &&= !delta.text && !delta.thought && !delta.calls?.length;
       if (empty && delta.end === "complete") throw new ServerError(502, "an empty reply");
       yield delta;
@@ -68,12 +68,12 @@ export async function* streamOpenAi(endpoint: Endpoint, dialect: Dialect, call: 
   }
 }
 
-function bodyOf(call: BackendRequest, dialect: Dialect): OpenAI.ChatCompletionCreateParamsStreaming {
+function buildBody(call: BackendRequest, dialect: Dialect): OpenAI.ChatCompletionCreateParamsStreaming {
   const { model, messages, tools, schema, sampling, maxTokens, refused } = call;
   const limit = dialect.limit ?? (refused.has("max_tokens") ? "max_completion_tokens" : "max_tokens");
   return {
     model,
-    messages: messages.map((message) => messageOf(message, call)),
+    messages: messages.map((message) => toWireMessage(message, call)),
     ...(tools?.length && { tools: tools.map((tool) => ({ type: "function", function: tool })) }),
     stream: true,
     ...optionalFields(call, {
@@ -86,7 +86,7 @@ function bodyOf(call: BackendRequest, dialect: Dialect): OpenAI.ChatCompletionCr
   };
 }
 
-function messageOf(message: Message, call: BackendRequest): OpenAI.ChatCompletionMessageParam {
+function toWireMessage(message: Message, call: BackendRequest): OpenAI.ChatCompletionMessageParam {
   const { content } = message;
   if (message.role === "tool") return { role: "tool", content, tool_call_id: message.callId };
   if (message.role !== "assistant" || !message.calls) return { role: message.role, content };
@@ -100,7 +100,7 @@ function messageOf(message: Message, call: BackendRequest): OpenAI.ChatCompletio
   return { role: "assistant", content, tool_calls, ...optionalFields(call, fields) };
 }
 
-function deltaOf(chunk: Chunk): Delta {
+function parseChunk(chunk: Chunk): Delta {
   const { delta, message, finish_reason, error = chunk.error } = chunk.choices?.[0] ?? {};
   if (error || finish_reason === "error" || finish_reason === "abort")
     throw new ServerError(200, { error: error ?? "the reply was broken off" });
@@ -113,7 +113,7 @@ function deltaOf(chunk: Chunk): Delta {
       : (content ?? ""),
     thought: thought ? { field: reasoning_content ? "reasoning_content" : "reasoning", text: thought } : undefined,
     details: reasoning_details ?? undefined,
-    calls: tool_calls?.map(callOf),
+    calls: tool_calls?.map(parseCall),
     end: finish_reason ? (/length|max_tokens|content_filter/.test(finish_reason) ? "length" : "complete") : undefined,
     usage: usage
       ? { inputTokens: usage.prompt_tokens, outputTokens: usage.completion_tokens, cost: usage.cost }
@@ -122,7 +122,7 @@ function deltaOf(chunk: Chunk): Delta {
   };
 }
 
-function callOf({ index, id, function: called, extra_content }: PartCall): CallDelta {
+function parseCall({ index, id, function: called, extra_content }: PartCall): CallDelta {
   const given = called?.arguments ?? "";
   return {
     index: index ?? undefined,

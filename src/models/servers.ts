@@ -1,4 +1,8 @@
-// How servers differ.
+// Detects a server's kind and models. Some answer any path with 200, so only the shape of a body counts.
+import { PawlError } from "../core/errors.ts";
+import type { ModelListing } from "./backend.ts";
+import { ServerError } from "./errors.ts";
+import { type Endpoint, isLoopback, readBody, send } from "./http.ts";
 
 export interface Dialect {
   title: string;
@@ -40,3 +44,167 @@ export type ServerKind = keyof typeof DIALECTS;
 
 /** Services that are known by their address. */
 export const HOSTS: Record<string, ServerKind> = { "api.openai.com": "openai", "openrouter.ai": "openrouter" };
+
+export interface ServedModel {
+  id: string;
+  /** The file or repository behind the id. */
+  weights?: string;
+  digest?: string;
+  window?: number;
+  /** For a model that is not loaded: the most that it could be loaded with. */
+  largestWindow?: number;
+  tools?: boolean;
+  bytes?: number;
+  loaded?: boolean;
+  embedding?: boolean;
+  /** The server passes requests for it on to another machine. */
+  remote?: boolean;
+}
+
+export interface ServerInfo {
+  kind: ServerKind;
+  /** With the `/v1` that the user may have left out. */
+  endpoint: Endpoint;
+  /** Undefined when the server does not list them. */
+  models?: ServedModel[];
+  slots?: number;
+  /** Whether it has one model, which answers to any name. */
+  single?: boolean;
+  unauthorized?: boolean;
+}
+
+interface Listed {
+  id: string;
+  root?: string;
+  owned_by?: string;
+  max_model_len?: number;
+  context_length?: number;
+  context_window?: number;
+  max_context_length?: number;
+  supported_parameters?: string[];
+}
+
+interface LlamaProps {
+  default_generation_settings?: { n_ctx?: number };
+  total_slots?: number;
+  model_path?: string;
+  chat_template_caps?: { supports_tool_calls?: boolean };
+}
+
+interface OllamaTag {
+  name: string;
+  digest?: string;
+  size?: number;
+  remote_host?: string;
+  details?: { family?: string };
+}
+
+interface StudioModel {
+  key: string;
+  type?: string;
+  size_bytes?: number;
+  max_context_length?: number;
+  loaded_instances?: { id: string; config?: { context_length?: number } }[];
+  capabilities?: { trained_for_tool_use?: boolean };
+}
+
+const PROBE_TIMEOUT_MS = 20_000;
+
+export async function inspectServer(given: Endpoint, signal: AbortSignal): Promise<ServerInfo> {
+  const { root, url } = given;
+  const host = HOSTS[new URL(url).hostname];
+  const native = async <T>(path: string): Promise<T | undefined> =>
+    host ? undefined : probe(given, root + path, signal);
+  const [versioned, bare, props, tags, studio] = await Promise.all([
+    probe<{ data?: Listed[]; unauthorized?: true }>(given, `${root}/v1/models`, signal),
+    url === root ? probe<{ data?: Listed[] }>(given, `${root}/models`, signal) : undefined,
+    native<LlamaProps>("/props"),
+    native<{ models?: OllamaTag[] }>("/api/tags"),
+    native<{ models?: StudioModel[] }>("/api/v1/models"),
+  ]);
+  const listed = validList(versioned?.data, "id") ?? validList(bare?.data, "id");
+  const endpoint =
+    versioned?.data || (!listed && root === new URL(url).origin) ? { ...given, url: `${root}/v1` } : given;
+
+  // llama.cpp comes first, as it imitates some of Ollama's routes.
+  if (props?.default_generation_settings) {
+    const window = props.default_generation_settings.n_ctx;
+    if (!window) return { kind: "llamacpp", endpoint, models: listed?.map(fromListed) };
+    const tools = props.chat_template_caps?.supports_tool_calls;
+    const model = { id: listed?.[0]?.id ?? "default", weights: props.model_path, window, tools, loaded: true };
+    return { kind: "llamacpp", endpoint, models: [model], slots: props.total_slots, single: true };
+  }
+  const pulled = validList(tags?.models, "name");
+  if (pulled?.every(({ digest }) => digest)) return { kind: "ollama", endpoint, models: pulled.map(fromTag) };
+  const downloaded = validList(studio?.models, "key");
+  if (downloaded) return { kind: "lmstudio", endpoint, models: downloaded.flatMap(fromStudio) };
+  const other = listed?.[0]?.owned_by === "vllm" ? "vllm" : isLoopback(url) ? "local" : "hosted";
+  return { kind: host ?? other, endpoint, models: listed?.map(fromListed), unauthorized: versioned?.unauthorized };
+}
+
+export function findModel({ models, single }: ServerInfo, name: string): ServedModel | undefined {
+  const plain = name.toLowerCase().replace(/:(nitro|floor)$/, "");
+  const wanted = [plain, `${plain}:latest`, `models/${plain}`];
+  return single ? models?.[0] : models?.find(({ id }) => wanted.includes(id.toLowerCase()));
+}
+
+export function checkListing(server: ServerInfo, name: string): ModelListing {
+  const { models, unauthorized } = server;
+  return { served: Boolean(findModel(server, name)), names: models?.map(({ id }) => id), unauthorized };
+}
+
+/** The JSON at `url`, or undefined if the server has none there. Throws if it cannot be reached or is not ready. */
+export async function probe<T>(
+  endpoint: Endpoint,
+  url: string,
+  signal: AbortSignal,
+  body?: object,
+): Promise<T | undefined> {
+  const timeout = new AbortController();
+  const timer = setTimeout(() => timeout.abort(), PROBE_TIMEOUT_MS);
+  try {
+    const either = AbortSignal.any([signal, timeout.signal]);
+    return JSON.parse(await readBody(await send(endpoint, url, either, body && JSON.stringify(body))));
+  } catch (error) {
+    if (timeout.signal.aborted) throw new Error(`no answer in ${PROBE_TIMEOUT_MS / 1000} s`);
+    if (error instanceof ServerError && error.status === 401) return { unauthorized: true } as T;
+    // A proxy whose server is down must not pass for a server of no known kind.
+    const gone = error instanceof ServerError && error.status >= 502 && url.endsWith("/v1/models");
+    const unready = gone || (error instanceof ServerError && /Loading model/.test(error.body));
+    // Gateways redirect the paths that they do not know.
+    if (!unready && (error instanceof ServerError || error instanceof SyntaxError || error instanceof PawlError))
+      return;
+    throw error;
+  } finally {
+    clearTimeout(timer);
+  }
+}
+
+/** `list`, if it is one and every row has a text under `key`. */
+function validList<T>(list: T[] | undefined, key: keyof T): T[] | undefined {
+  return Array.isArray(list) && list.every((row) => typeof row?.[key] === "string") ? list : undefined;
+}
+
+function fromListed(model: Listed): ServedModel {
+  const window = model.max_model_len ?? model.context_length ?? model.context_window ?? model.max_context_length;
+  return {
+    id: model.id,
+    weights: model.root ?? undefined,
+    window: Number(window) || undefined,
+    tools: model.supported_parameters?.includes("tools"),
+    loaded: true,
+  };
+}
+
+function fromTag({ name, digest, size, remote_host, details }: OllamaTag): ServedModel {
+  const remote = Boolean(remote_host) || /[:-]cloud$/.test(name);
+  return { id: name, digest, bytes: size, remote, embedding: /bert/.test(details?.family ?? "") };
+}
+
+function fromStudio(studio: StudioModel): ServedModel[] {
+  const { key, type, size_bytes, max_context_length, loaded_instances = [], capabilities } = studio;
+  const model = { bytes: size_bytes, embedding: type === "embedding", tools: capabilities?.trained_for_tool_use };
+  const instances = loaded_instances.map(({ id, config }) => ({ id, window: config?.context_length, loaded: true }));
+  const byKey = instances[0] ?? { largestWindow: max_context_length };
+  return [...instances, { ...byKey, id: key }].map((one) => ({ ...model, ...one, weights: key }));
+}

@@ -1,6 +1,6 @@
 import { jsonrepair } from "jsonrepair";
 import * as z from "zod";
-import type { JsonSchema, Message, Model, Reply } from "../core/chat.ts";
+import type { ChatRequest, JsonSchema, Message, Model, Reply } from "../core/chat.ts";
 import { prompt } from "../core/prompts.ts";
 import { clip } from "../core/text.ts";
 import { endOfJson } from "../tools/json.ts";
@@ -12,17 +12,15 @@ export interface Question<Value> {
   schema: z.ZodType<Value>;
   signal: AbortSignal;
   maxTokens?: number;
-  /** What to tell the model about an answer that is well formed and still of no use. */
+  /** What to tell the model about an answer that is well formed and still unusable. */
   check?: (value: Value) => string | undefined;
 }
 
-type Reading<Value> = { value: Value; fault?: undefined } | { value?: undefined; fault: string };
+type ReplyText = Pick<Reply, "text" | "end">;
+type Parsed<Value> = { value: Value; fault?: undefined } | { value?: undefined; fault: string };
 
-export type Answer<Value> = Reading<Value> & {
-  replies: Reply[];
-  /** Whether the first reply fitted the schema. */
-  wellFormed: boolean;
-};
+/** `wellFormed` tells whether the first reply fitted the schema. */
+export type Answer<Value> = Parsed<Value> & { wellFormed: boolean };
 
 /** How much of a bad reply is shown back to the model. */
 export const RETRY_CHARS = 900;
@@ -30,41 +28,50 @@ const MAX_CANDIDATES = 20;
 const AFTER_A_LOOP = { temperature: 0.6, seed: 1 };
 const LOOP_CAVEAT = `The model looped under greedy decoding, so it was asked at temperature ${AFTER_A_LOOP.temperature}.`;
 
-/** Asks greedily for a value, and once more if the reply is of no use. Throws what `model.chat` throws. */
-export async function askFor<Value>(model: Model, question: Question<Value>): Promise<Answer<Value>> {
-  const { messages, schema, signal, maxTokens, check } = question;
-  const request = { schema: jsonSchemaOf(schema), sampling: "greedy", maxTokens, signal } as const;
-  const checked = (reading: Reading<Value>): Reading<Value> => {
-    const fault = reading.fault === undefined ? check?.(reading.value) : undefined;
-    return fault === undefined ? reading : { fault };
+/** Reads a value from what `send` returns. If that is unusable, calls `send` once more, with a correction to pass on. */
+export async function askWithRetry<Value>(
+  send: (correction?: string) => Promise<ReplyText>,
+  schema: z.ZodType<Value>,
+  check?: Question<Value>["check"],
+): Promise<Answer<Value>> {
+  const checked = (parsed: Parsed<Value>): Parsed<Value> => {
+    const fault = parsed.fault === undefined ? check?.(parsed.value) : undefined;
+    return fault === undefined ? parsed : { fault };
   };
+  const first = readAnswer(await send(), schema);
+  const { fault } = checked(first);
+  const last = fault === undefined ? first : checked(readAnswer(await send(prompt("review#retry", { fault })), schema));
+  return { ...last, wellFormed: first.fault === undefined };
+}
 
-  const first = await model.chat({ ...request, messages });
-  const reading = readAnswer(first, schema);
-  const wellFormed = reading.fault === undefined;
-  const { fault } = checked(reading);
-  if (fault === undefined) return { ...reading, replies: [first], wellFormed };
-
-  if (first.end === "looping") {
-    const sampled = await model.chat({ ...request, messages, sampling: AFTER_A_LOOP });
-    const second = { ...sampled, caveats: [...sampled.caveats, LOOP_CAVEAT] };
-    return { ...checked(readAnswer(second, schema)), replies: [first, second], wellFormed };
+/** `askWithRetry` on a model, with greedy decoding. Throws what `model.chat` throws. */
+export async function askFor<Value>(
+  model: Model,
+  { messages, schema, signal, maxTokens, check }: Question<Value>,
+): Promise<Answer<Value> & { replies: Reply[] }> {
+  const request: ChatRequest = { messages, schema: jsonSchemaOf(schema), sampling: "greedy", maxTokens, signal };
+  const replies: Reply[] = [];
+  async function send(correction = ""): Promise<Reply> {
+    const [first] = replies;
+    if (first?.end === "looping") request.sampling = AFTER_A_LOOP;
+    else if (first) {
+      const said = clip(first.text.trim(), RETRY_CHARS) || "…";
+      request.messages = [...messages, { role: "assistant", content: said }, { role: "user", content: correction }];
+    }
+    const reply = await model.chat({ ...request });
+    replies.push(first?.end === "looping" ? { ...reply, caveats: [...reply.caveats, LOOP_CAVEAT] } : reply);
+    return reply;
   }
-  const retry: Message[] = [
-    { role: "assistant", content: clip(first.text.trim(), RETRY_CHARS) || "…" },
-    { role: "user", content: prompt("review#retry", { fault }) },
-  ];
-  const second = await model.chat({ ...request, messages: [...messages, ...retry] });
-  return { ...checked(readAnswer(second, schema)), replies: [first, second], wellFormed };
+  return { ...(await askWithRetry(send, schema, check)), replies };
 }
 
 /** The one JSON object in a reply that fits the schema. Repair would invent the end of a reply that was cut off. */
-export function readAnswer<Value>(reply: Pick<Reply, "text" | "end">, schema: z.ZodType<Value>): Reading<Value> {
-  const { objects, open } = objectsIn(reply.text);
+export function readAnswer<Value>(reply: ReplyText, schema: z.ZodType<Value>): Parsed<Value> {
+  const { objects, open } = findObjects(reply.text);
   if (reply.end !== "complete" || open) return { fault: prompt("review#cut-off") };
   const results = objects
     .slice(0, MAX_CANDIDATES)
-    .map(repaired)
+    .map(parseOrRepair)
     .map((object) => schema.safeParse(object));
   const values = results.flatMap((result) => (result.success ? [result.data] : []));
   const differ = new Set(values.map((value) => JSON.stringify(value))).size > 1;
@@ -95,7 +102,7 @@ export function jsonSchemaOf(schema: z.ZodType): JsonSchema {
 }
 
 /** Each outermost `{ key: … }` in a text, and whether one was left open. */
-function objectsIn(text: string): { objects: string[]; open: boolean } {
+function findObjects(text: string): { objects: string[]; open: boolean } {
   const objects: string[] = [];
   const opening = /\{\s{0,100}["']?\w{1,100}["']?\s{0,100}:/g;
   for (let found = opening.exec(text); found; found = opening.exec(text)) {
@@ -108,10 +115,10 @@ function objectsIn(text: string): { objects: string[]; open: boolean } {
 }
 
 /** Repair comes second, as it can misread valid JSON whose strings hold brackets. What neither reads fits no schema. */
-function repaired(object: string): unknown {
-  for (const mend of [String, jsonrepair]) {
+function parseOrRepair(object: string): unknown {
+  for (const repair of [String, jsonrepair]) {
     try {
-      return JSON.parse(mend(object));
+      return JSON.parse(repair(object));
     } catch {}
   }
   return object;

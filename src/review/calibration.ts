@@ -1,4 +1,4 @@
-// What a reviewer's latest calibration still says about it.
+// Stores each reviewer's latest calibration, and tells whether it still holds.
 import * as z from "zod";
 import type { ModelIdentity } from "../core/chat.ts";
 import { sha256 } from "../core/digest.ts";
@@ -18,9 +18,13 @@ const receiptSchema = z.object({
   /** `file` is the user's own; without it, the cases are those that ship with Pawl. */
   corpus: z.object({ file: z.string().optional(), digest: z.string() }),
   passed: z.boolean(),
+  cases: z.number().optional(),
 });
 
 export type CalibrationReceipt = z.output<typeof receiptSchema>;
+
+/** A calibration on fewer clean or buggy cases than this changes nothing. */
+export const MIN_CASES_PER_LABEL = 10;
 
 export const SHIPPED_CORPUS: readonly string[] = ["go", "javascript", "python", "rust"].map((language) =>
   packageFile("calibration", `${language}.toml`),
@@ -31,6 +35,8 @@ export function calibrationOf(identity: ModelIdentity, instructions?: string): C
   const text = readText(receiptFile(identity.name));
   if (text === undefined) return "uncalibrated";
   const receipt = parseReceipt(text);
+  // Earlier versions recorded a failure on any number of cases.
+  if ((receipt?.cases ?? Infinity) < 2 * MIN_CASES_PER_LABEL) return "uncalibrated";
   const current =
     receipt &&
     receipt.model.digest === identity.digest &&
@@ -40,13 +46,13 @@ export function calibrationOf(identity: ModelIdentity, instructions?: string): C
   return receipt.passed ? "passed" : "failed";
 }
 
-/** Several models stand as the worst of them. */
+/** The worst status among several models. */
 export function weakestCalibration(identities: readonly ModelIdentity[], instructions?: string): CalibrationStatus {
-  const standings = identities.map((identity) => calibrationOf(identity, instructions));
-  return WEAKEST_FIRST.find((standing) => standings.includes(standing)) ?? "uncalibrated";
+  const statuses = identities.map((identity) => calibrationOf(identity, instructions));
+  return WEAKEST_FIRST.find((status) => statuses.includes(status)) ?? "uncalibrated";
 }
 
-/** Makes a receipt the standing of the model of that name. */
+/** Saves a receipt as the latest of the model of that name. */
 export function recordCalibration(name: string, receipt: CalibrationReceipt): void {
   writeWhole(receiptFile(name), `${JSON.stringify(receipt, null, 2)}\n`);
 }

@@ -113,7 +113,7 @@ test("a repository's file that never ends is refused", () => {
   const root = folder();
   fs.symlinkSync("/dev/zero", path.join(root, "pawl.toml"));
   vi.stubEnv("XDG_CONFIG_HOME", folder());
-  expect(() => loadConfig(root)).toThrow("it is no file");
+  expect(() => loadConfig(root)).toThrow("it is not a file");
 });
 
 test.each([

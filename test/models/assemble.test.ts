@@ -1,8 +1,7 @@
 import fs from "node:fs";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { assemble } from "../../src/models/assemble.ts";
-import { isLooping } from "../../src/models/looping.ts";
+import { assemble, isLooping } from "../../src/models/assemble.ts";
 
 const SEEDED = { seed: 1, numRuns: 500 };
 

@@ -2,7 +2,7 @@ import fs from "node:fs";
 import { describe, expect, test, vi } from "vitest";
 import { PawlError } from "../../src/core/errors.ts";
 import { needs } from "../support/toolchains.ts";
-import { client, delta, events, json, lane, listing, refusal, says, server, sse } from "./server.ts";
+import { client, delta, events, json, lane, listing, ollama, refusal, says, server, sse } from "./server.ts";
 
 const KEY = "sk-secret-0123456789";
 const schema = { type: "object" };
@@ -92,7 +92,7 @@ describe("refusals", () => {
     ["temperature", { param: "temperature", message: "Unsupported value" }, /temperature/],
     ["response_format", { message: "json_schema is not supported with this model" }, /schema/],
     ["stream_options", { message: "Extra inputs are not permitted: stream_options" }, /estimated/],
-  ])("%s is dropped, remembered and owned up to", async (field, error, caveat) => {
+  ])("%s is dropped, remembered and reported", async (field, error, caveat) => {
     const on = await server([refusal(400, error), says("Hello.")]);
     await client(on).ask({ sampling: "greedy", schema });
     const { caveats } = await client(on).ask({ sampling: "greedy", schema });
@@ -159,7 +159,7 @@ describe("the window", () => {
     expect(on.chats[0].max_tokens).toBeLessThan(1049);
   });
 
-  test("an overflow that only the limit causes is mended", async () => {
+  test("an overflow that only the limit causes is retried without it", async () => {
     const words =
       "maximum context length is 4096 tokens. You requested 4200 (200 in the messages, 4000 in the completion)";
     const on = await server([refusal(400, words), says("Hello.")]);
@@ -260,4 +260,16 @@ test("a silent connection is kept alive", async (context) => {
   await vi.waitFor(() => expect(fs.readFileSync("/proc/net/tcp", "utf8")).toMatch(timed), 20_000);
   stop.abort();
   await expect(reply).rejects.toThrow();
+});
+
+test.each([
+  ["an event stream", 200, {}, "line of over 4 MiB"],
+  ["Ollama's stream", 200, ollama(), "line of over 4 MiB"],
+  ["an error", 500, {}, "response of over 64 MiB"],
+])("%s that never ends is dropped at the size limit, and not retried", async (_, status, routes, words) => {
+  const mebibyte = Buffer.alloc(2 ** 20, "x");
+  const flood = (response) => response.write(mebibyte, (error) => error || flood(response));
+  const on = await server([(response) => flood(response.writeHead(status))], routes);
+  await expect(client(on).ask()).rejects.toThrow(words);
+  expect(on.chats).toHaveLength(1);
 });

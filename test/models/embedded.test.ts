@@ -5,8 +5,7 @@ import { afterEach, expect, test, vi } from "vitest";
 import { sha256 } from "../../src/core/digest.ts";
 import { settleLanes } from "../../src/models/discover.ts";
 import { quantise } from "../../src/models/embedded/gguf.ts";
-import { engineEntry } from "../../src/models/embedded/install.ts";
-import { defaultSource, weightsOf } from "../../src/models/embedded/source.ts";
+import { defaultSource, engineEntry, locateWeights } from "../../src/models/embedded/prepare.ts";
 import { freeCores, onFreeCores } from "../../src/models/embedded/threads.ts";
 import { withLock } from "../../src/os/lock.ts";
 import { folder, never, writeFiles } from "../support/folders.ts";
@@ -39,7 +38,7 @@ async function hub(files, { repository = "acme/tiny", served = files } = {}) {
 
 const settle = (model, agreed = true) =>
   settleLanes({ author: { model } }, { emit() {}, signal: never, confirm: async () => agreed, servers: [] });
-const cached = (source) => fs.readFileSync(weightsOf(source).file);
+const cached = (source) => fs.readFileSync(locateWeights(source).file);
 
 test("with no server, the default model is offered, and a no downloads nothing", async () => {
   const on = await hub({ "m-Q4_K_M.gguf": "four" }, { repository: defaultSource() });
@@ -72,7 +71,7 @@ test("a quantisation is downloaded once, with all its parts", async () => {
 test("a damaged download leaves nothing behind", async () => {
   await hub({ "m.gguf": "good" }, { served: { "m.gguf": "evil" } });
   await expect(settle("embedded:acme/tiny")).rejects.toThrow("damaged");
-  expect(fs.readdirSync(path.join(weightsOf("acme/tiny").file, "../.."))).toEqual([]);
+  expect(fs.readdirSync(path.join(locateWeights("acme/tiny").file, "../.."))).toEqual([]);
 });
 
 test.each([

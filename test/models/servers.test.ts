@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { assemble } from "../../src/models/assemble.ts";
-import { endpointOf } from "../../src/models/endpoint.ts";
+import { parseEndpoint } from "../../src/models/http.ts";
 import { streamOpenAi } from "../../src/models/openai.ts";
 import { DIALECTS } from "../../src/models/servers.ts";
 import { never } from "../support/folders.ts";
@@ -124,7 +124,7 @@ test("LM Studio gets no prompt for a model that it could not load", async () => 
 test("OpenRouter is told not to shorten prompts, and its empty reply is a failure", async () => {
   const on = await server([says("")]);
   const call = { model: "m", messages: [], refused: new Set(), sent: new Set(), signal: never };
-  await expect(assemble(streamOpenAi(endpointOf(on.url), DIALECTS.openrouter, call))).rejects.toThrow("empty");
+  await expect(assemble(streamOpenAi(parseEndpoint(on.url), DIALECTS.openrouter, call))).rejects.toThrow("empty");
   expect(on.chats[0].plugins).toEqual([{ id: "context-compression", enabled: false }]);
 });
 

@@ -1,4 +1,4 @@
-// The words of a role: its prompt, filled in, with its rules and skills.
+// Builds a role's instructions: its prompt, filled in, with its rules and skills.
 import { explain, PawlError } from "../../core/errors.ts";
 import { fill, type Values } from "../../core/prompts.ts";
 import { listed, paragraphs } from "../../core/text.ts";
@@ -6,10 +6,10 @@ import { readDocument } from "./document.ts";
 import { loadRole, type Role } from "./role.ts";
 import { findDefinitions, type Kind, named } from "./search-paths.ts";
 
-/** Rules stand at `{{rules}}`, or else after the prompt. Rules and skills are never read as templates. */
+/** Rules go at `{{rules}}`, or else after the prompt. Rules and skills are never read as templates. */
 export function instructionsOf(role: Role, root: string | undefined, vars: Values = {}): string {
   const texts = (kind: Kind, names: string[] = [], trustedOnly = role.judge): string[] =>
-    names.map((name) => textOf(kind, name, root, trustedOnly));
+    names.map((name) => readDefinition(kind, name, root, trustedOnly));
   const isFromRepository = (file: string | undefined): boolean =>
     findDefinitions("role", root).some((one) => one.file === file && !one.trusted);
   const required = texts("rule", role.required_rules, !isFromRepository(role.sources.required_rules));
@@ -31,8 +31,8 @@ export function reviewerInstructions(root?: string): string {
   return instructionsOf(loadRole("reviewer", root), root);
 }
 
-/** Copies with the same words count as one. */
-function textOf(kind: Kind, name: string, root: string | undefined, trustedOnly: boolean | undefined): string {
+/** Copies with the same text count as one. */
+function readDefinition(kind: Kind, name: string, root: string | undefined, trustedOnly: boolean | undefined): string {
   const files = findDefinitions(kind, root).filter((file) => file.trusted || !trustedOnly);
   const matches = named(kind, name, files).map(({ file }) => file);
   const [text, other] = new Set(matches.map((file) => readDocument(file).body));

@@ -13,7 +13,7 @@ export interface DefinitionFile {
   file: string;
   /** False for the repository's files, and for those of the user's that link into it. */
   trusted: boolean;
-  /** A link leads it out of its folder. */
+  /** It is a link to a file outside its folder. */
   escapes: boolean;
 }
 
@@ -32,19 +32,19 @@ export function canonical(name: string): string {
 export function findDefinitions(kind: Kind, root: string | undefined): DefinitionFile[] {
   const userFolder = userPath("config", `${kind}s`);
   const top = root && realLocation(root);
-  const shelves = top ? IN_REPOSITORY[kind].map((folder) => path.join(top, folder)) : [];
-  const ofPackage = filesIn(kind, packageFile("prompts", `${kind}s`));
-  const ofUser = filesIn(kind, userFolder).map((one) => ({
+  const searchPaths = top ? IN_REPOSITORY[kind].map((folder) => path.join(top, folder)) : [];
+  const builtIn = filesIn(kind, packageFile("prompts", `${kind}s`));
+  const fromUser = filesIn(kind, userFolder).map((one) => ({
     ...one,
-    trusted: !(top && leadsInto([top], one.file)),
+    trusted: !(top && resolvesInto([top], one.file)),
     // The user's own role may be a link to their dotfiles.
-    escapes: kind !== "role" && !leadsInto([realLocation(userFolder)], one.file),
+    escapes: kind !== "role" && !resolvesInto([realLocation(userFolder)], one.file),
   }));
   // Skills are often kept in one of the repository's folders, and linked from another.
-  const ofRepository = shelves
+  const fromRepository = searchPaths
     .flatMap((folder) => filesIn(kind, folder))
-    .map((one) => ({ ...one, trusted: false, escapes: !leadsInto(shelves, one.file) }));
-  return [...ofPackage.map((one) => ({ ...one, trusted: true, escapes: false })), ...ofUser, ...ofRepository];
+    .map((one) => ({ ...one, trusted: false, escapes: !resolvesInto(searchPaths, one.file) }));
+  return [...builtIn.map((one) => ({ ...one, trusted: true, escapes: false })), ...fromUser, ...fromRepository];
 }
 
 /** The files that `name` stands for, none of which may lead out of its folder. */
@@ -52,13 +52,13 @@ export function named(kind: Kind, name: string, files: readonly DefinitionFile[]
   if (/[/\\]|\.\./.test(name))
     throw new PawlError(`The ${kind} "${name}" escapes its folder.`, `Name a ${kind} by its name alone.`);
   const matches = files.filter((one) => one.name === canonical(name));
-  const stray = matches.find((one) => one.escapes);
-  if (stray) throw new PawlError(`The ${kind} ${stray.file} escapes its folder by a link.`, "Put a copy there.");
+  const escaping = matches.find((one) => one.escapes);
+  if (escaping) throw new PawlError(`The ${kind} ${escaping.file} escapes its folder by a link.`, "Put a copy there.");
   return matches;
 }
 
 /** A loop of links leads nowhere, and must not break the files beside it. */
-function leadsInto(folders: readonly string[], file: string): boolean {
+function resolvesInto(folders: readonly string[], file: string): boolean {
   try {
     const location = realLocation(file);
     return folders.some((folder) => isWithin(folder, location));

@@ -36,10 +36,10 @@ const pairSchema = z.strictObject({
   diff: z.string(),
   right: z.string().min(1),
   wrong: z.string().min(1),
-  /** The twin leaves part of the task undone, so a finding may point at the task. */
+  /** The buggy version leaves part of the task undone, so a finding may point at the task. */
   undone: z.boolean().default(false),
   why: z.string().optional(),
-  /** Code that passes on the change and fails on its twin. Only the tests of the shipped cases run it. */
+  /** Code that passes on the change and fails on its buggy version. Only the tests of the shipped cases run it. */
   check: z.string().optional(),
 });
 
@@ -86,7 +86,7 @@ export function changeOf(path: string, before: string, after: string): Pick<Revi
   return { diff, files: { [path]: after } };
 }
 
-/** A pair's clean case and its buggy twin. */
+/** A pair's clean case and its buggy one. */
 export function casesOf({ id, task, path, diff, right, wrong, undone, why }: CasePair): ReviewCase[] {
   const side = (other: string): string =>
     diff

@@ -5,7 +5,7 @@ import { table } from "../shared/columns.ts";
 import { command, type Paint } from "../shared/command.ts";
 import { laneFlags, settingsOf, workFlags } from "../shared/flags.ts";
 import type { Calibration } from "./calibrate.ts";
-import { BARS, type Measure } from "./score.ts";
+import { type Measure, THRESHOLDS } from "./score.ts";
 
 const LABELS: Record<Measure, string> = {
   recall: "recall",
@@ -31,11 +31,12 @@ export const calibrateCommand = command({
   }),
   positional: ["lanes"],
   async run(input, caller) {
-    const { calibrateLanes } = await import("./lanes.ts");
+    const { calibrateLanes } = await import("./calibrate.ts");
     const lanes = await calibrateLanes(caller, input, settingsOf(input));
     return { ...lanes[0], passed: lanes.every(({ passed }) => passed), lanes };
   },
-  render: ({ lanes }, paint) => paragraphs(...lanes.map(missesOf), renderRates(lanes, paint), ...lanes.map(notesOn)),
+  render: ({ lanes }, paint) =>
+    paragraphs(...lanes.map(renderMisses), renderRates(lanes, paint), ...lanes.map(renderNotes)),
   exitCode: ({ passed }) => (passed ? 0 : 1),
 });
 
@@ -45,8 +46,8 @@ function renderRates(lanes: Calibration[], paint: Paint): string {
     bad: [false, ...lanes.map((lane) => isBad?.(lane))],
   });
   const measures = (Object.keys(LABELS) as Measure[]).map((measure) => {
-    const bar = BARS[measure];
-    const need = bar ? ("least" in bar ? ` ≥ ${bar.least}` : ` ≤ ${bar.most}`) : "";
+    const threshold = THRESHOLDS[measure];
+    const need = threshold ? ("min" in threshold ? ` ≥ ${threshold.min}` : ` ≤ ${threshold.max}`) : "";
     return row(
       LABELS[measure] + need,
       (lane) => withInterval(lane[measure]),
@@ -78,13 +79,13 @@ function withInterval({ value, low, high }: Rate): string {
   return `${value.toFixed(2)} (${low.toFixed(2)}-${high.toFixed(2)})`;
 }
 
-function missesOf({ lane, misses }: Calibration): string {
+function renderMisses({ lane, misses }: Calibration): string {
   const lines = misses.map(({ id, miss, why }) => `- ${id}: ${miss}${why ? `. ${why}` : ""}`);
   return lines.length > 0 ? [`Missed by ${lane}:`, ...lines].join("\n") : "";
 }
 
-function notesOn({ model, passed, notBinding, caveats, receipt }: Calibration): string {
+function renderNotes({ model, passed, notBinding, caveats, receipt }: Calibration): string {
   const effect = passed ? "counts as calibrated" : "now neither vouches nor blocks";
-  const standing = notBinding ? `keeps its earlier standing: ${notBinding}` : effect;
-  return [`${model.name} ${standing}.`, ...caveats.slice(0, 5), `Receipt: ${receipt}`].join("\n");
+  const status = notBinding ? `keeps its earlier calibration status: ${notBinding}` : effect;
+  return [`${model.name} ${status}.`, ...caveats.slice(0, 5), `Receipt: ${receipt}`].join("\n");
 }

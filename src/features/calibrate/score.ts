@@ -1,6 +1,10 @@
+// Runs a reviewer on one case, and scores its results over many.
+
+import type { Model } from "../../core/chat.ts";
 import { type Rate, rate } from "../../core/statistics.ts";
+import { blocks, type Finding } from "../../review/findings.ts";
+import { type Review, review } from "../../review/review.ts";
 import type { ReviewCase } from "./cases.ts";
-import type { CaseRun } from "./trial.ts";
 
 export interface CaseOutcome extends Pick<ReviewCase, "id" | "label" | "why"> {
   trial: CaseRun;
@@ -13,18 +17,18 @@ export type Measure = "recall" | "falsePositives" | "format" | "availability" | 
 export interface Score extends Record<Measure, Rate> {
   cases: number;
   passed: boolean;
-  /** The measures that fall short. */
+  /** The measures that miss their threshold. */
   short: Measure[];
   misses: { id: string; miss: string; why?: string }[];
 }
 
 /** What a reviewer must reach. */
-export const BARS: Partial<Record<Measure, { least: number } | { most: number }>> = {
-  recall: { least: 0.75 },
-  falsePositives: { most: 0.25 },
-  format: { least: 0.9 },
-  availability: { least: 0.75 },
-  agreement: { least: 0.75 },
+export const THRESHOLDS: Partial<Record<Measure, { min: number } | { max: number }>> = {
+  recall: { min: 0.75 },
+  falsePositives: { max: 0.25 },
+  format: { min: 0.9 },
+  availability: { min: 0.75 },
+  agreement: { min: 0.75 },
 };
 
 export function score(outcomes: readonly CaseOutcome[]): Score {
@@ -43,19 +47,67 @@ export function score(outcomes: readonly CaseOutcome[]): Score {
     repeatability: share(repeated, ({ trial, repeat }) => trial.verdict === repeat?.verdict),
   };
   const short = (Object.keys(rates) as Measure[]).filter((measure) => {
-    const bar = BARS[measure];
-    return bar && ("least" in bar ? rates[measure].value < bar.least : rates[measure].value > bar.most);
+    const threshold = THRESHOLDS[measure];
+    return (
+      threshold && ("min" in threshold ? rates[measure].value < threshold.min : rates[measure].value > threshold.max)
+    );
   });
   const misses = outcomes.flatMap((outcome) => {
-    const miss = missOf(outcome);
+    const miss = describeMiss(outcome);
     return miss ? [{ id: outcome.id, miss, why: outcome.why }] : [];
   });
   return { cases: outcomes.length, passed: short.length === 0, ...rates, short, misses };
 }
 
-function missOf({ label, trial }: CaseOutcome): string | undefined {
+function describeMiss({ label, trial }: CaseOutcome): string | undefined {
   if (trial.verdict === "unknown") return trial.unavailable ? "no reply" : "no usable verdict";
   if (label === "clean") return trial.verdict === "revise" ? "false alarm" : undefined;
   if (trial.found) return undefined;
   return trial.verdict === "approve" ? "approved a defect" : "objected to something else";
+}
+
+/** A reviewer's result on one case. It holds no code. */
+export interface CaseRun {
+  verdict: Review["verdict"];
+  /** Whether a blocking finding points at the defect. */
+  found: boolean;
+  wellFormed: boolean;
+  /** Why no reply came. */
+  unavailable?: string;
+  /** The names under which the model answered. */
+  names: string[];
+  caveats: string[];
+}
+
+/** A longer quote points only at its first line, or quoting everything would find everything. */
+const MAX_POINTING_LINES = 5;
+
+export async function tryCase(
+  model: Model,
+  { task, diff, files, defects }: ReviewCase,
+  signal: AbortSignal,
+): Promise<CaseRun> {
+  const read = async (path: string): Promise<string | undefined> =>
+    Object.hasOwn(files, path) ? files[path] : undefined;
+  const { verdict, findings, failure, wellFormed, models, caveats } = await review(
+    model,
+    { task, diff, read },
+    { signal },
+  );
+  return {
+    verdict,
+    found: findings.filter(blocks).some((finding) => defects.length === 0 || pointsAt(finding, defects)),
+    wellFormed,
+    ...(failure?.kind === "unavailable" && { unavailable: failure.reason }),
+    names: models.map(({ name }) => name),
+    caveats,
+  };
+}
+
+function pointsAt(finding: Finding, defects: ReviewCase["defects"]): boolean {
+  const last = finding.endLine - finding.line < MAX_POINTING_LINES ? finding.endLine : finding.line;
+  return defects.some(
+    ({ path, line, endLine = line }) =>
+      (line === 0 || path === finding.path) && finding.line <= endLine && last >= line,
+  );
 }

@@ -23,16 +23,10 @@ interface Options {
 /** Every check that can be made: one that fails skips only those that depend on it. */
 export async function examine(caller: Caller, flags: Settings, options: Options): Promise<Check[]> {
   const checks: Check[] = [];
-  async function step<Value>(
-    name: string,
-    find: () => Promise<Value> | Value,
-    report: (value: Value) => Check[],
-  ): Promise<Value | undefined> {
+  async function step<Value>(name: string, work: () => Promise<Value> | Value): Promise<Value | undefined> {
     caller.emit({ type: "phase", phase: `checking ${name}` });
     try {
-      const value = await find();
-      checks.push(...report(value));
-      return value;
+      return await work();
     } catch (error) {
       caller.signal.throwIfAborted();
       checks.push({ name, ...failure(error) });
@@ -40,42 +34,23 @@ export async function examine(caller: Caller, flags: Settings, options: Options)
     }
   }
 
-  const files = await step(
-    "git",
-    () => openFiles(caller),
-    ({ repository }) => [describeFolder(repository)],
-  );
+  const files = await step("git", () => openFiles(caller));
+  if (files) checks.push(describeFolder(files.repository));
   const root = files?.repository.root ?? caller.cwd;
-  const loaded =
-    (await step("config", () => loadConfig(root, flags), describeConfig)) ??
-    loadConfig(root, flags, { skipBroken: true });
-  await step(
-    "roles",
-    () => checkRoles(root, loaded.config, caller),
-    (found) => found,
-  );
-  const sandbox = await step(
-    "sandbox",
-    () => chooseSandbox(loaded.config.sandbox.backend),
-    (name) => [describeSandbox(name)],
-  );
+  const valid = await step("config", () => loadConfig(root, flags));
+  if (valid) checks.push(...describeConfig(valid));
+  const loaded = valid ?? loadConfig(root, flags, { skipBroken: true });
+  await step("roles", async () => checks.push(...(await checkRoles(root, loaded.config, caller))));
+  const sandbox = await step("sandbox", () => chooseSandbox(loaded.config.sandbox.backend));
+  if (sandbox) checks.push(describeSandbox(sandbox));
   if (files && sandbox)
-    await step(
-      "tests",
-      () => checkTests({ ...files, ...loaded }, caller, options.connectOnly),
-      (check) => [check],
+    await step("tests", async () =>
+      checks.push(await checkTests({ ...files, ...loaded }, caller, options.connectOnly)),
     );
-  const settled = await step(
-    "lanes",
-    () => withModels(loaded, caller, options.yes),
-    () => [],
-  );
-  if (settled)
-    await step(
-      "lanes",
-      () => checkLanes(settled.config, caller, options),
-      (found) => found,
-    );
+  await step("lanes", async () => {
+    const { config } = await withModels(loaded, caller, options.yes);
+    checks.push(...(await checkLanes(config, caller, options)));
+  });
   return checks;
 }
 
@@ -90,7 +65,7 @@ function describeFolder({ root, isGit }: Project["repository"]): Check {
   return {
     name: "git",
     result: "ok",
-    detail: isGit ? `The repository is ${root}.` : `${root} is no repository, which works too.`,
+    detail: isGit ? `The repository is ${root}.` : `${root} is not a git repository, which works too.`,
   };
 }
 
@@ -136,10 +111,10 @@ async function checkLanes(config: Config, caller: Caller, { connectOnly }: Optio
     const { name } = lane;
     if (lane.escalate) resolveLane(config.lanes, lane.escalate);
     const key = JSON.stringify([lane.model, lane.base_url, lane.api_key, lane.window]);
-    const twin = firstOfModel.get(key);
-    if (twin) checks.push({ name: `${name}:model`, result: "ok", detail: `The same as lane ${twin}.` });
+    const same = firstOfModel.get(key);
+    if (same) checks.push({ name: `${name}:model`, result: "ok", detail: `The same as lane ${same}.` });
     else checks.push(...(await checkLane(lane, { ...caller, config, connectOnly })));
-    firstOfModel.set(key, twin ?? name);
+    firstOfModel.set(key, same ?? name);
   }
   return [...checks, ...(await checkReview(config, caller))];
 }

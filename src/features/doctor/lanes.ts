@@ -1,16 +1,18 @@
+import type { AgentIdentity } from "../../acp/identity.ts";
+import { NotInstalled } from "../../acp/launch.ts";
 import { agentOf, type Lane } from "../../config/lanes.ts";
 import { type Model, type ModelFacts, RequestRefused } from "../../core/chat.ts";
 import { PawlError } from "../../core/errors.ts";
 import type { Emit } from "../../core/events.ts";
 import { prompt } from "../../core/prompts.ts";
-import { listed, printable } from "../../core/text.ts";
+import { clip, listed, printable } from "../../core/text.ts";
 import type { ModelBackend } from "../../models/backend.ts";
 import { connect } from "../../models/connect.ts";
-import { Link } from "../../models/link.ts";
-import type { Surroundings } from "../../run/lanes/model.ts";
+import { Connection } from "../../models/connection.ts";
+import { modelFor, type Surroundings } from "../../run/lanes/model.ts";
 import { type Check, type CheckResult, failure } from "./check.ts";
 
-export interface LaneCheckOptions extends Surroundings {
+interface LaneCheckOptions extends Surroundings {
   /** Sends no completion. */
   connectOnly: boolean;
   signal: AbortSignal;
@@ -23,7 +25,7 @@ const COLD_START_MS = 600_000;
 
 /** Checks the lane itself: a fallback would hide its faults. Stops at a failure that the later checks depend on. */
 export async function checkLane(lane: Lane, options: LaneCheckOptions): Promise<Check[]> {
-  if (agentOf(lane)) return (await import("./agents.ts")).checkAgent(lane, options);
+  if (agentOf(lane)) return checkAgent(lane, options);
   const { connectOnly, signal, emit } = options;
   const named = (findings: Record<string, CheckResult>): Check[] =>
     Object.entries(findings).map(([name, finding]) => ({ name: `${lane.name}:${name}`, ...finding }));
@@ -35,18 +37,22 @@ export async function checkLane(lane: Lane, options: LaneCheckOptions): Promise<
     signal.throwIfAborted();
     return named({ reachable: failure(error, SEE_LOG) });
   }
-  const link = Link.of(lane);
-  const backend = await link.backend(signal);
-  const place = link.endpoint.url === backend.title ? backend.title : `${backend.title} at ${link.endpoint.url}`;
+  const connection = Connection.of(lane);
+  const backend = await connection.backend(signal);
+  const place =
+    connection.endpoint.url === backend.title ? backend.title : `${backend.title} at ${connection.endpoint.url}`;
   const found: Record<string, CheckResult> = {
     reachable: { result: "ok", detail: `Reached ${place}.` },
-    model: checkModel(link.model, backend),
+    model: checkModel(connection.model, backend),
   };
   // An embedding model neither chats nor needs room for code.
   if (found.model?.result === "fail" || lane.name === "embed") return named(found);
   found.window = checkWindow(facts.window, Boolean(backend.window ?? lane.window));
   if (connectOnly) return named(found);
-  emit({ type: "note", text: `Asking ${link.model} for a reply. A model that is not loaded yet can take minutes.` });
+  emit({
+    type: "note",
+    text: `Asking ${connection.model} for a reply. A model that is not loaded yet can take minutes.`,
+  });
   return named({ ...found, tools: await checkTools(model, facts, signal) });
 }
 
@@ -88,12 +94,12 @@ async function checkTools(model: Model, facts: ModelFacts, signal: AbortSignal):
   };
   const parameters = { type: "object", properties: { path: { type: "string" } }, required: ["path"] };
   const tools = [{ name: "read", description: prompt("doctor#tool"), parameters }];
-  const patience = AbortSignal.timeout(COLD_START_MS);
+  const timeout = AbortSignal.timeout(COLD_START_MS);
   try {
     const { calls } = await model.chat({
       messages: [{ role: "user", content: prompt("doctor#request") }],
       ...(facts.tools === false ? { maxTokens: 1 } : { tools, maxTokens: 2048 }),
-      signal: AbortSignal.any([signal, patience]),
+      signal: AbortSignal.any([signal, timeout]),
     });
     const called = calls.some((call) => call.name === "read" && call.arguments.includes("notes.txt"));
     return called ? { result: "ok", detail: "The model made a tool call." } : unable;
@@ -101,8 +107,43 @@ async function checkTools(model: Model, facts: ModelFacts, signal: AbortSignal):
     signal.throwIfAborted();
     if (error instanceof RequestRefused && error.kind === "no-tools") return unable;
     return failure(
-      patience.aborted ? new PawlError("No reply came in ten minutes.", "Choose a smaller model.") : error,
+      timeout.aborted ? new PawlError("No reply came in ten minutes.", "Choose a smaller model.") : error,
       SEE_LOG,
     );
   }
+}
+
+/** Checks in turn that the agent is installed, completes its handshake, and answers a prompt. */
+async function checkAgent(lane: Lane, options: LaneCheckOptions): Promise<Check[]> {
+  const { connectOnly, signal, emit } = options;
+  const model = modelFor({ ...lane, fallback: [] }, options, { emit: () => {} });
+  const checks: Check[] = [];
+  let step = "reachable";
+  try {
+    const { agent, name, family, effort } = (await model.facts(signal)).identity as AgentIdentity;
+    const using = `${name} (family ${family}${effort ? `, effort ${effort}` : ""})`;
+    checks.push({
+      name: `${lane.name}:${step}`,
+      result: "ok",
+      detail: `The agent ${agent} opened a session on ${using}.`,
+    });
+    if (connectOnly) return checks;
+
+    step = "working";
+    emit({ type: "note", text: `Asking ${agent} for a reply.` });
+    const messages = [{ role: "user", content: prompt("acp#doctor") } as const];
+    const { text } = await model.chat({
+      messages,
+      signal: AbortSignal.any([signal, AbortSignal.timeout(COLD_START_MS)]),
+    });
+    // Some agents pass on their provider's error as if it were the answer.
+    if (!text.includes(prompt("acp#doctor-answer")))
+      throw new PawlError(`The agent answered: ${clip(printable(text), 300) || "nothing"}`);
+    checks.push({ name: `${lane.name}:${step}`, result: "ok", detail: "The agent answered a prompt." });
+  } catch (error) {
+    signal.throwIfAborted();
+    const failed = error instanceof NotInstalled ? "installed" : step === "reachable" ? "handshake" : step;
+    checks.push({ name: `${lane.name}:${failed}`, ...failure(error, "Try the agent by itself.") });
+  }
+  return checks;
 }

@@ -35,16 +35,16 @@ export function totalsOf(replays: Replayed[]): Totals {
 /** Why these pairs do not show that the candidate is no worse, if they do not. */
 export function doubtOf(pairs: ReplayPair[]): string | undefined {
   // A task that neither solves, or that the current settings could not even try, compares nothing.
-  const telling = pairs.filter(
+  const informative = pairs.filter(
     ({ current, candidate }) => current.status !== "error" && (isSolved(current) || isSolved(candidate)),
   );
-  const lost = telling.filter(({ candidate }) => !isSolved(candidate)).length;
-  const won = telling.filter(({ current }) => !isSolved(current)).length;
+  const lost = informative.filter(({ candidate }) => !isSolved(candidate)).length;
+  const won = informative.filter(({ current }) => !isSolved(current)).length;
   if (lost > won) return `The candidate is worse: it lost ${lost} of the tasks and won ${won}.`;
-  if (telling.length < MIN_TASKS)
-    return `Too few to tell: ${MIN_TASKS} tasks must be solved by one side or the other, and ${telling.length} were.`;
+  if (informative.length < MIN_TASKS)
+    return `Too few to tell: ${MIN_TASKS} tasks must be solved by one side or the other, and ${informative.length} were.`;
   // Agresti and Min's interval for a difference of paired proportions.
-  const size = telling.length + 2;
+  const size = informative.length + 2;
   const worst = (lost - won + Z95_ONE_SIDED * Math.sqrt(lost + won + 1 - (lost - won) ** 2 / size)) / size;
   if (worst <= MARGIN) return undefined;
   return `Too few to tell: with ${lost} lost and ${won} won, the candidate may solve ${Math.round(worst * 100)}% fewer.`;

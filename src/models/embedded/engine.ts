@@ -7,21 +7,19 @@ import { type JsonSchema, type Message, RequestRefused } from "../../core/chat.t
 import { explain, PawlError } from "../../core/errors.ts";
 import type { BackendRequest, Delta, ModelBackend } from "../backend.ts";
 import { identify } from "../identity.ts";
-import { engineEntry } from "./install.ts";
-import type { Chat, Chunk, EmbeddingContext, EngineMessage, Library, Llama, LoadedModel } from "./library.ts";
-import { weightsOf } from "./source.ts";
+import { engineEntry, locateWeights } from "./prepare.ts";
 import { onFreeCores } from "./threads.ts";
 
-const USUAL_WINDOW = 16_384;
+const DEFAULT_WINDOW = 16_384;
 const EMBEDDING_WINDOW = 1024;
-const USUAL_TEMPERATURE = 0.7;
+const DEFAULT_TEMPERATURE = 0.7;
 /** Kept free, as the library drops old turns when the window fills. */
 const SPARE_TOKENS = 8;
 
 let started: Promise<{ library: Library; llama: Llama }> | undefined;
 
 export async function embeddedBackend(source: string): Promise<ModelBackend> {
-  const { name, file } = weightsOf(source);
+  const { name, file } = locateWeights(source);
   if (!fs.existsSync(engineEntry()) || !fs.existsSync(file))
     throw new PawlError(`The embedded engine is not set up for ${name}.`, "`pawl run --yes` downloads what it needs.");
   try {
@@ -34,7 +32,7 @@ export async function embeddedBackend(source: string): Promise<ModelBackend> {
       title: "the embedded engine",
       identity: identify(name, general.name, general.basename),
       knowsWeights: true,
-      window: Math.min(USUAL_WINDOW, model.trainContextSize),
+      window: Math.min(DEFAULT_WINDOW, model.trainContextSize),
       largestWindow: model.trainContextSize,
       slots: 1,
       tools: false,
@@ -50,7 +48,7 @@ export async function embeddedBackend(source: string): Promise<ModelBackend> {
 async function start(): Promise<{ library: Library; llama: Llama }> {
   const library: Library = await import(pathToFileURL(engineEntry()).href);
   const llama = await library.getLlama({ build: "never", logLevel: "disabled", progressLogs: false });
-  // Its default of at least four threads crawls on fewer cores.
+  // Its default of at least four threads is very slow on fewer cores.
   llama.maxThreads = Math.min(llama.cpuMathCores, availableParallelism());
   return { library, llama };
 }
@@ -104,7 +102,7 @@ class Engine {
     const { messages, tools, schema, sampling, maxTokens = Infinity, window, signal } = call;
     if (tools?.length) throw new RequestRefused("no-tools", "The embedded engine makes no tool calls.");
     const chat = await this.#chat(window);
-    const history: EngineMessage[] = [...messages.map(turnOf), { type: "model", response: [] }];
+    const history: EngineMessage[] = [...messages.map(toEngineMessage), { type: "model", response: [] }];
     const { contextText } = chat.chatWrapper.generateContextState({ chatHistory: history });
     const inputTokens = contextText.tokenize(this.model.tokenizer).length;
     const room = window - inputTokens - SPARE_TOKENS;
@@ -116,7 +114,7 @@ class Engine {
       stopOnAbortSignal: true,
       maxTokens: Math.min(maxTokens, room),
       grammar: schema && (await this.llama.createGrammarForJsonSchema(forGrammar(schema))),
-      temperature: sampling === "greedy" ? 0 : (sampling?.temperature ?? USUAL_TEMPERATURE),
+      temperature: sampling === "greedy" ? 0 : (sampling?.temperature ?? DEFAULT_TEMPERATURE),
       // The library's own seed is the time in seconds, which attempts could share.
       seed: (sampling !== "greedy" ? sampling?.seed : 0) ?? randomInt(2 ** 31),
       // An edit has to repeat the code that it changes.
@@ -140,7 +138,7 @@ class Engine {
   }
 }
 
-function turnOf({ role, content }: Message): EngineMessage {
+function toEngineMessage({ role, content }: Message): EngineMessage {
   if (role === "assistant") return { type: "model", response: [content] };
   return { type: role === "system" ? "system" : "user", text: content };
 }
@@ -148,4 +146,49 @@ function turnOf({ role, content }: Message): EngineMessage {
 /** The library knows alternatives only as `oneOf`. */
 function forGrammar(schema: JsonSchema): object {
   return JSON.parse(JSON.stringify(schema).replaceAll('"anyOf":[', '"oneOf":['));
+}
+
+// The part of node-llama-cpp that Pawl uses. It is installed on first use, so its own types are not available.
+
+interface Library {
+  getLlama(options: object): Promise<Llama>;
+  LlamaChat: new (options: { contextSequence: unknown }) => Chat;
+}
+
+interface Llama {
+  maxThreads: number;
+  cpuMathCores: number;
+  loadModel(options: { modelPath: string }): Promise<LoadedModel>;
+  createGrammarForJsonSchema(schema: object): Promise<unknown>;
+}
+
+interface LoadedModel {
+  trainContextSize: number;
+  tokenizer: unknown;
+  fileInfo: { metadata: { general: { name?: string; basename?: string } } };
+  createContext(options: { contextSize: number }): Promise<{ getSequence(): unknown }>;
+  createEmbeddingContext(options: { contextSize: number; batchSize: number }): Promise<EmbeddingContext>;
+}
+
+interface EmbeddingContext {
+  getEmbeddingFor(text: string): Promise<{ vector: readonly number[] }>;
+}
+
+type EngineMessage = { type: "system" | "user"; text: string } | { type: "model"; response: string[] };
+
+interface Chunk {
+  /** Set for thinking. */
+  type?: "segment";
+  text: string;
+  tokens: number[];
+}
+
+interface Chat {
+  context: { dispose(): Promise<void> };
+  chatWrapper: {
+    generateContextState(options: { chatHistory: EngineMessage[] }): {
+      contextText: { tokenize(tokenizer: unknown): number[] };
+    };
+  };
+  generateResponse(history: EngineMessage[], options: object): Promise<{ metadata: { stopReason: string } }>;
 }

@@ -1,26 +1,103 @@
+// Gets the engine and the weights into the user's cache. Both are large and most users run a server, so on first use.
 import fs from "node:fs";
+import { homedir, totalmem } from "node:os";
 import path from "node:path";
 import { sha256 } from "../../core/digest.ts";
 import { PawlError } from "../../core/errors.ts";
+import type { Emit } from "../../core/events.ts";
+import { clip, printable } from "../../core/text.ts";
 import { userPath } from "../../os/folders.ts";
 import { withLock } from "../../os/lock.ts";
-import type { SettleOptions } from "../discover.ts";
+import { runProcess } from "../../os/process.ts";
 import { chooseFiles, download, type HubFile, listFiles } from "./hub.ts";
-import { engineEntry, engineFolder, installEngine } from "./install.ts";
-import { weightsOf } from "./source.ts";
+
+export interface DownloadOptions {
+  emit: Emit;
+  signal: AbortSignal;
+  /** Asked before anything is downloaded. */
+  confirm(question: string): Promise<boolean>;
+}
+
+interface Weights {
+  name: string;
+  /** The GGUF file, or the first of its parts. */
+  file: string;
+  /** Where it comes from, unless the user gave a path. */
+  hub?: { repository: string; quantisation?: string };
+}
+
+/** The strongest open coding models that leave room for their context and the user's own work, by GiB of memory. */
+const DEFAULTS: [number, string][] = [
+  [30, "unsloth/Qwen3-Coder-30B-A3B-Instruct-GGUF"],
+  [14, "Qwen/Qwen2.5-Coder-7B-Instruct-GGUF"],
+  [7, "unsloth/Qwen3-4B-Instruct-2507-GGUF"],
+];
+const SMALLEST = "Qwen/Qwen2.5-Coder-1.5B-Instruct-GGUF";
+
+export function defaultSource(memory = Math.min(totalmem(), process.constrainedMemory() || Infinity)): string {
+  return DEFAULTS.find(([least]) => memory >= least * 2 ** 30)?.[1] ?? SMALLEST;
+}
+
+export function locateWeights(source: string): Weights {
+  const name = source || defaultSource();
+  const [, repository, quantisation] = /^(?:hf\.co\/|hf:)?(\w[\w.-]*\/\w[\w.-]*)(?::(\w[\w-]*))?$/.exec(name) ?? [];
+  if (repository && !/\.gguf$/i.test(name)) {
+    const folder = userPath("cache", "models", repository, quantisation?.toUpperCase() ?? "default");
+    const [first = "model.gguf"] = fs.existsSync(folder) ? fs.readdirSync(folder).sort() : [];
+    return { name, file: path.join(folder, first), hub: { repository, quantisation } };
+  }
+  const file = path.resolve(name.replace(/^~(?=\/)/, homedir()));
+  if (!fs.statSync(file, { throwIfNoEntry: false })?.isFile()) {
+    const fix = "Give the path of a GGUF file, or a Hugging Face repository as owner/name[:quantisation].";
+    throw new PawlError(`There is no model file at ${file}.`, fix);
+  }
+  return { name: path.basename(file), file };
+}
+
+const VERSION = "3.21.1";
+
+/** Only this machine's build is installed: with those for every GPU, it is nine times the size. */
+const BUILDS: Record<string, string> = {
+  "linux-x64": "linux-x64",
+  "linux-arm64": "linux-arm64",
+  "darwin-arm64": "mac-arm64-metal",
+  "darwin-x64": "mac-x64",
+};
+
+function engineFolder(): string {
+  return userPath("cache", `node-llama-cpp-${VERSION}`);
+}
+
+export function engineEntry(): string {
+  return path.join(engineFolder(), "node_modules/node-llama-cpp/dist/index.js");
+}
+
+/** Installs into an empty folder. */
+async function installEngine(folder: string, signal: AbortSignal): Promise<void> {
+  const build = BUILDS[`${process.platform}-${process.arch}`];
+  if (!build) throw new PawlError("The embedded engine has no build for this machine.", "Run Ollama or llama.cpp.");
+  const dependencies = { "node-llama-cpp": VERSION, [`@node-llama-cpp/${build}`]: VERSION };
+  fs.writeFileSync(path.join(folder, "package.json"), JSON.stringify({ private: true, dependencies }));
+  const flags = ["--global=false", "--omit=optional", "--ignore-scripts", "--no-audit", "--no-fund"];
+  const { code, output } = await runProcess("npm", ["install", "--prefix", folder, ...flags], { cwd: folder, signal });
+  if (code !== 0) {
+    const cause = `npm could not install the embedded engine:\n${printable(clip(output.trim(), 600))}\n`;
+    throw new PawlError(cause, "Check the network and npm's registry, and try again.");
+  }
+}
 
 const ENGINE = "the embedded engine (node-llama-cpp, about 80 MB) from npm";
 
-/** Gets the engine and the weights into the user's cache, once the user has agreed. */
-export async function prepareEmbedded(source: string, options: SettleOptions): Promise<void> {
+/** Downloads what is missing, once the user has agreed. */
+export async function prepareEmbedded(source: string, options: DownloadOptions): Promise<void> {
   const { emit, signal, confirm } = options;
-  const { name, file, hub } = weightsOf(source);
+  const { name, file, hub } = locateWeights(source);
   const needsEngine = !fs.existsSync(engineEntry());
   const wanted = hub && !fs.existsSync(file) ? hub : undefined;
   const files = wanted
     ? chooseFiles(wanted.repository, await listFiles(wanted.repository, signal), wanted.quantisation)
     : [];
-  const needs = [needsEngine && ENGINE, wanted && `${name} (${sizeOf(total(files))}) from Hugging Face`];
+  const needs = [needsEngine && ENGINE, wanted && `${name} (${formatSize(total(files))}) from Hugging Face`];
   const list = needs.filter(Boolean).join(" and ");
   if (list && !(await confirm(`Download ${list}?`))) {
     const fix = "Pass --yes to allow it, or name a running server with --base-url and --model.";
@@ -39,7 +116,7 @@ async function fetchWeights(
   repository: string,
   files: HubFile[],
   folder: string,
-  { emit, signal }: SettleOptions,
+  { emit, signal }: DownloadOptions,
 ): Promise<void> {
   const size = total(files);
   let received = 0;
@@ -47,7 +124,7 @@ async function fetchWeights(
   const onBytes = (count: number): void => {
     received += count;
     const percent = Math.floor((received / size) * 10) * 10;
-    if (percent > shown) emit({ type: "note", text: `Downloading ${repository}: ${percent}% of ${sizeOf(size)}.` });
+    if (percent > shown) emit({ type: "note", text: `Downloading ${repository}: ${percent}% of ${formatSize(size)}.` });
     shown = percent;
   };
   const place = (file: HubFile): string => path.join(folder, path.basename(file.path));
@@ -58,7 +135,7 @@ async function fetchWeights(
   await save(files.filter((file) => !tensors.includes(file)));
   if (tensors.length === 0) return;
 
-  const [{ describeModel }, { convert }] = await Promise.all([import("./describe.ts"), import("./convert.ts")]);
+  const { describeModel, convert } = await import("./convert.ts");
   // Read first, so that a model that cannot be converted is refused before its weights are downloaded.
   const description = describeModel(repository, folder);
   await save(tensors);
@@ -88,6 +165,6 @@ function total(files: HubFile[]): number {
   return files.reduce((sum, { size }) => sum + size, 0);
 }
 
-function sizeOf(bytes: number): string {
+function formatSize(bytes: number): string {
   return bytes < 1e9 ? `${Math.ceil(bytes / 1e6)} MB` : `${(bytes / 1e9).toFixed(1)} GB`;
 }

@@ -13,8 +13,8 @@ export interface Sample {
 
 /** Of one core, what other programs may use before it counts as taken. */
 const SLACK = 0.35;
-const FIRST_LOOK_MS = 150;
-const LOOK_MS = 1000;
+const FIRST_SAMPLE_MS = 150;
+const SAMPLE_MS = 1000;
 
 export function sample(): Sample {
   const [all, { user, system }] = [cpus(), process.cpuUsage()];
@@ -22,28 +22,28 @@ export function sample(): Sample {
   return { at: performance.now(), cores: all.length, busy, own: (user + system) / 1000 };
 }
 
-/** The cores that other programs left free between two samples, from 1 to `most`. */
-export function freeCores(before: Sample, after: Sample, most: number): number {
+/** The cores that other programs left free between two samples, from 1 to `max`. */
+export function freeCores(before: Sample, after: Sample, max: number): number {
   const taken = (after.busy - before.busy - (after.own - before.own)) / (after.at - before.at);
   // Some systems tell nothing of their cores.
-  return after.cores === 0 ? most : Math.max(1, Math.min(most, Math.floor(after.cores - taken + SLACK)));
+  return after.cores === 0 ? max : Math.max(1, Math.min(max, Math.floor(after.cores - taken + SLACK)));
 }
 
 /** Does `work` while `engine` follows the free cores, and then gives it back all of its threads. */
 export async function onFreeCores<T>(engine: { maxThreads: number }, work: () => Promise<T>): Promise<T> {
-  const most = engine.maxThreads;
+  const max = engine.maxThreads;
   let last = sample();
   const adjust = (): void => {
     const [before, after] = [last, sample()];
-    [last, engine.maxThreads] = [after, freeCores(before, after, most)];
+    [last, engine.maxThreads] = [after, freeCores(before, after, max)];
   };
   // A whole batch of the prompt is read with the threads that it starts with.
-  await sleep(FIRST_LOOK_MS).then(adjust);
-  const timer = setInterval(adjust, LOOK_MS);
+  await sleep(FIRST_SAMPLE_MS).then(adjust);
+  const timer = setInterval(adjust, SAMPLE_MS);
   try {
     return await work();
   } finally {
     clearInterval(timer);
-    engine.maxThreads = most;
+    engine.maxThreads = max;
   }
 }

@@ -1,28 +1,77 @@
+// Lanes that involve an ACP agent. Work passes to a fallback only if no prompt was sent: an agent may have acted on it.
+import fs from "node:fs";
+import PQueue from "p-queue";
 import { converseWithAgent } from "../../acp/conversation.ts";
-import { launchOf } from "../../acp/launch.ts";
+import { launchOf, NotStarted } from "../../acp/launch.ts";
 import { Session } from "../../acp/session.ts";
 import { type Conversation, type ConversationOptions, converse } from "../../agent/conversation.ts";
-import { agentOf, type Lane } from "../../config/lanes.ts";
-import type { Halt } from "../../core/errors.ts";
-import { connect } from "../../models/connect.ts";
+import { agentOf, type Lane, resolveLane } from "../../config/lanes.ts";
+import type { Config } from "../../config/schema.ts";
+import type { Message, Model, ModelFacts } from "../../core/chat.ts";
+import { type Halt, PawlError } from "../../core/errors.ts";
+import type { Emit } from "../../core/events.ts";
+import { prompt } from "../../core/prompts.ts";
+import { connect, serverModel } from "../../models/connect.ts";
+import { FallbackChain, RetryableError, recordResult } from "../../models/fallback.ts";
+import { familyOf, hasKnownFamily } from "../../models/identity.ts";
+import { chooseSandbox } from "../../os/sandbox.ts";
+import { inEmptyFolder } from "../../workspace/guest.ts";
+import type { Repository } from "../../workspace/repository.ts";
 import type { Workspace } from "../../workspace/workspace.ts";
+import type { Budget } from "../log/budget.ts";
 import { metered } from "../log/meter.ts";
-import type { RunContext } from "../record.ts";
-import { assumedFamily } from "./answerer.ts";
-import { noteResult } from "./bench.ts";
-import { Chain, reached } from "./fallback.ts";
+
+/** An agent as a `Model`: each request is a new session in an empty folder, where it may only read. */
+export function agentModel(lane: Lane, config: Config, repository: Repository | undefined, emit: Emit): Model {
+  const queue = new PQueue({ concurrency: lane.slots ?? 4 });
+  let facts: Promise<ModelFacts> | undefined;
+
+  async function withSession<Result>(use: (session: Session) => Promise<Result>): Promise<Result> {
+    const launch = launchOf(lane, config.agents);
+    const sandbox = { ...config.sandbox, backend: await chooseSandbox(config.sandbox.backend) };
+    return inEmptyFolder({ sandbox, repository }, { ...launch, access: "read" }, async (guest) => {
+      const options = { guest, site: guest, access: "read", emit } as const;
+      const [turn] = await Promise.allSettled([use(new Session(lane, launch, options, assumedFamily(config, lane)))]);
+      if (fs.readdirSync(guest.dir).length > 0)
+        throw new PawlError("The agent changed files in a read-only role, so its turn does not count.");
+      if (turn.status === "rejected") throw turn.reason;
+      return turn.value;
+    });
+  }
+
+  return {
+    facts(signal) {
+      facts ??= withSession((session) => session.facts(signal));
+      return facts.catch((error: unknown) => {
+        // A handshake that was aborted can be tried again.
+        if (!(error instanceof PawlError)) facts = undefined;
+        throw recordFailure(lane, error);
+      });
+    },
+    async chat(request) {
+      const messages: Message[] = [{ role: "system", content: prompt("acp#no-files") }, ...request.messages];
+      const ask = (session: Session) => session.chat({ ...request, messages });
+      const reply = await queue
+        .add(() => withSession(ask))
+        .catch((error) => Promise.reject(recordFailure(lane, error)));
+      recordResult(lane, true);
+      return reply;
+    },
+  };
+}
 
 /** A conversation with the first lane of the chain that starts. */
 export function agentLaneConversation(
-  { config, budget, emit, signal }: RunContext,
+  { config, budget, emit, signal }: { config: Config; budget: Budget; emit: Emit; signal: AbortSignal },
   workspace: Workspace,
   first: Lane,
   options: ConversationOptions,
 ): Conversation {
-  const chain = new Chain(first, emit);
+  const retry = { emit, deadline: budget.deadline };
+  const chain = new FallbackChain(first, retry);
   const opened = new Map<Lane, Conversation>();
-  // What the user said must reach the lane that does start.
-  const heard: string[] = [];
+  // What the user said to a lane that did not start is repeated to the next.
+  const received: string[] = [];
 
   function overspent(cost: number): Halt | undefined {
     if (budget.spending.cost + cost < config.budgets.cost) return undefined;
@@ -31,15 +80,18 @@ export function agentLaneConversation(
   }
 
   async function open(lane: Lane): Promise<Conversation> {
-    const missed = [...heard];
+    const missed = [...received];
     const inbox = (): string[] => {
-      const news = options.inbox?.() ?? [];
-      heard.push(...news);
-      return [...missed.splice(0), ...news];
+      const messages = options.inbox?.() ?? [];
+      received.push(...messages);
+      return [...missed.splice(0), ...messages];
     };
     if (!agentOf(lane)) {
-      const server = await reached(connect(lane, { emit, deadline: budget.deadline }), signal);
-      return converse({ ...options, inbox, edits: lane.edits, model: metered(server, lane.name, budget, emit) });
+      await serverModel(lane).facts(signal);
+      // Servers can replace each other in the middle of a conversation.
+      const fallback = first.fallback.filter((other) => other !== lane && !agentOf(other));
+      const model = metered(connect({ ...lane, fallback }, retry), lane.name, budget, emit);
+      return converse({ ...options, inbox, edits: lane.edits, model });
     }
     const launch = launchOf(lane, config.agents);
     const guest = workspace.guest({ ...launch, access: options.access === "read" ? "read" : "write" });
@@ -50,12 +102,17 @@ export function agentLaneConversation(
 
   return {
     send: (text, how) =>
-      chain.attempt(async (lane) => {
-        const conversation = opened.get(lane) ?? (await open(lane));
-        opened.set(lane, conversation);
-        const ending = await conversation.send(text, how);
-        noteResult(lane, true);
-        return ending;
+      chain.run(signal, async (lane) => {
+        try {
+          const conversation = opened.get(lane) ?? (await open(lane));
+          opened.set(lane, conversation);
+          const ending = await conversation.send(text, how);
+          chain.pin(lane);
+          recordResult(lane, true);
+          return ending;
+        } catch (error) {
+          throw agentOf(lane) ? recordFailure(lane, error) : error;
+        }
       }),
     lastText: () => [...opened.values()].at(-1)?.lastText?.(),
     get models() {
@@ -66,4 +123,18 @@ export function agentLaneConversation(
     },
     close: async () => {},
   };
+}
+
+/** Counts an agent's failure towards its cooldown, and returns the error to throw. */
+function recordFailure(lane: Lane, error: unknown): unknown {
+  if (error instanceof PawlError) recordResult(lane, false);
+  return error instanceof NotStarted ? new RetryableError(error, 0) : error;
+}
+
+/** An agent that does not name its model might run the other side's, so it is assumed to be of that family. */
+function assumedFamily({ lanes }: Config, { name }: Lane): string {
+  const other = resolveLane(lanes, ["reviewer", "fast", "verify"].includes(name) ? "author" : "reviewer");
+  const asked = agentOf(other);
+  const hint = asked ? [asked.model, asked.agent].find((word) => word && hasKnownFamily(word)) : other.model;
+  return other.family ?? (hint ? familyOf(hint) : "unknown");
 }

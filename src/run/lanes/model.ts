@@ -1,7 +1,8 @@
 import { agentOf, type Lane, panelOf } from "../../config/lanes.ts";
 import type { Config } from "../../config/schema.ts";
 import type { Model } from "../../core/chat.ts";
-import { type ConnectOptions, connect } from "../../models/connect.ts";
+import { connect, serverModel } from "../../models/connect.ts";
+import type { RetryOptions } from "../../models/fallback.ts";
 import type { Repository } from "../../workspace/repository.ts";
 
 export interface Surroundings {
@@ -14,16 +15,21 @@ export function involvesAgent(lane: Lane): boolean {
   return [lane, ...lane.fallback].some(agentOf);
 }
 
-/** The model of any lane, be it a server's, an agent or a panel. Nothing is loaded, started or sent until it is used. */
-export function modelFor(lane: Lane, project: Surroundings, options: ConnectOptions): Model {
-  const panel = panelOf(lane);
-  if (!panel && !involvesAgent(lane)) return connect(lane, options);
-  const open = async (): Promise<Model> =>
-    panel
-      ? (await import("../../review/panel-model.ts")).reviewingPanel(project.config, panel, (seat) =>
-          modelFor(seat, project, options),
-        )
-      : (await import("./answerer.ts")).agentLaneModel(lane, project, options);
+/** The model of any lane: a server's, an agent or a panel. Nothing is loaded, started or sent until it is used. */
+export function modelFor(first: Lane, project: Surroundings, options: RetryOptions): Model {
+  const { config, repository } = project;
+  const panel = panelOf(first);
+  if (panel) {
+    const seatModel = (seat: Lane): Model => modelFor(seat, project, options);
+    return lazy(async () => (await import("../../review/panel-model.ts")).reviewingPanel(config, panel, seatModel));
+  }
+  const agent = (lane: Lane): Model =>
+    lazy(async () => (await import("./conversation.ts")).agentModel(lane, config, repository, options.emit));
+  const agents = new Map([first, ...first.fallback].filter(agentOf).map((lane) => [lane, agent(lane)]));
+  return connect(first, options, (lane) => agents.get(lane) ?? serverModel(lane));
+}
+
+function lazy(open: () => Promise<Model>): Model {
   let model: Promise<Model> | undefined;
   const load = (): Promise<Model> => {
     model ??= open();

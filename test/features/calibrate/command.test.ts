@@ -44,20 +44,23 @@ test("lanes are measured side by side from where they were stopped, and an objec
 
 const own = ["clean", "buggy"].map((label) => ({ label, diff: changeOf("a.py", "x = 1\n", `x = "${label}"\n`).diff }));
 
-test("a pass on a few cases, or a server that is down, changes no standing", async () => {
+test("a result on a few cases, or a server that is down, leaves the reviewer uncalibrated", async () => {
   const w = await world(
     { "cases.json": JSON.stringify(own) },
     {
       reviewer: ({ text }) => (text.includes("buggy") ? accuse('"buggy"') : approve),
+      lax: () => approve,
       down: () => ({ status: 401 }),
     },
   );
   expect(await w.cli(["calibrate", "--cases", "cases.json"])).toMatchObject({
     code: 0,
-    stdout: expect.stringMatching(/2 cases.*recall ≥ 0.75 +1.00 \(0.21-1.00\).*a pass needs 10/s),
+    stdout: expect.stringMatching(/2 cases.*recall ≥ 0.75 +1.00 \(0.21-1.00\).*a calibration needs 10/s),
   });
   const down = await w.pawl("calibrate", "--cases", "cases.json", "--review-model", "down");
   expect(down).toMatchObject({ code: 1, json: { availability: { value: 0 }, notBinding: expect.any(String) } });
+  const failed = await w.pawl("calibrate", "--cases", "cases.json", "--review-model", "lax");
+  expect(failed).toMatchObject({ code: 1, json: { passed: false, notBinding: expect.stringContaining("needs 10") } });
   w.write({ "new.js": "export {};\n" });
   expect((await w.pawl("review")).json.standing).toBe("uncalibrated");
 });

@@ -1,8 +1,9 @@
-// Servers disagree about statuses, so a failure is known by its body first.
-import type { IncomingHttpHeaders } from "node:http";
-import { errorCode, explain } from "../core/errors.ts";
+// Classifies the errors of servers. They disagree about statuses, so the body is looked at first.
 
-const MAX_READ = 8000;
+import type { IncomingHttpHeaders } from "node:http";
+import type { RequestRefused } from "../core/chat.ts";
+
+const MAX_BODY_CHARS = 8000;
 
 /** An error that a server reported, under any status, 200 included. */
 export class ServerError extends Error {
@@ -13,31 +14,20 @@ export class ServerError extends Error {
 
   constructor(status: number, body: unknown, headers: IncomingHttpHeaders = {}) {
     const text = typeof body === "string" ? body : JSON.stringify(body);
-    super(wordsOf(text) || `status ${status}`);
-    this.body = text.slice(0, MAX_READ).replaceAll('\\"', '"');
+    super(extractMessage(text) || `status ${status}`);
+    this.body = text.slice(0, MAX_BODY_CHARS).replaceAll('\\"', '"');
     this.status = status < 300 ? Number(/"(?:code|status)": ?"?([45]\d\d)\b/.exec(this.body)?.[1] ?? 500) : status;
-    this.retryAfterMs = waitOf(headers);
-  }
-}
-
-/** Trouble that may pass, or that another lane may not have. */
-export class Transient extends Error {
-  constructor(
-    message: string,
-    readonly retries: number,
-    /** What to throw when it has not passed. */
-    readonly final: Error,
-    readonly retryAfterMs?: number,
-  ) {
-    super(message);
+    this.retryAfterMs = parseRetryAfter(headers);
   }
 }
 
 interface Rule {
   body?: RegExp;
   statuses?: number[];
-  /** For trouble that may pass: how often to try again. */
+  /** For a failure that may pass: how often to try again. */
   retries?: number;
+  /** For a failure that the caller can avoid by changing its request. */
+  refusal?: RequestRefused["kind"];
   /** Completes "The server …". */
   cause?: string;
   fix?: string;
@@ -50,7 +40,11 @@ const WAIT = "Try again later, or give the lane a fallback.";
 /** The first that matches by body decides, or else the first by status. */
 const RULES = {
   // First, as it quotes the model, whose code may hold the words of any other rule.
-  garbled: { body: /error parsing tool call|Failed to parse (input|tool call)|tool_use_failed/i, retries: 3 },
+  "bad-call": {
+    body: /error parsing tool call|Failed to parse (input|tool call)|tool_use_failed/i,
+    retries: 3,
+    refusal: "no-tools",
+  },
   quota: {
     body: /insufficient_quota|credit_balance_exhausted|_spend_limit_exceeded|usage_limit_exceeded|credit balance is too low/,
     statuses: [402],
@@ -58,13 +52,15 @@ const RULES = {
     fix: BILLING,
   },
   final: { body: /"retryable": ?false/, cause: "cannot serve the request", fix: WAIT },
-  crowded: { body: /Context size has been exceeded/, retries: 3 },
+  "pool-full": { body: /Context size has been exceeded/, retries: 3, refusal: "overflow" },
   overflow: {
     body: /exceed_context_size|context_length_exceeded|context[ _](length|size|window)|n_keep|too large to process|prompt (is )?too long|maximum (model length|number of tokens)/i,
     statuses: [413],
+    refusal: "overflow",
   },
   "no-tools": {
     body: /(not|n't) support (tool|function)|enable-auto-tool-choice|requires --jinja|support tool use|(tools?|tool use|(tool|function) calling).? (is|are) not supported/i,
+    refusal: "no-tools",
   },
   template: {
     body: /jinja|roles must alternate|Unexpected role|system (role|messages?) (is |are )?not supported/i,
@@ -88,24 +84,24 @@ const RULES = {
     cause: "does not have that model or route",
     fix: "Check the model's name and the base URL; `pawl doctor` lists what is served.",
   },
-  limited: { statuses: [429], retries: 7, cause: "is limiting requests", fix: WAIT },
+  "rate-limit": { statuses: [429], retries: 7, cause: "is limiting requests", fix: WAIT },
   busy: { statuses: [408, 409, 425], retries: 5, cause: "is busy", fix: WAIT },
-  broken: { retries: 5, cause: "failed", fix: LOG },
+  internal: { retries: 5, cause: "failed", fix: LOG },
   invalid: { cause: "refused the request", fix: LOG },
 } satisfies Record<string, Rule>;
 
-export interface Failure extends Rule {
+interface ErrorClass extends Rule {
   kind: keyof typeof RULES;
 }
 
-const FAILURES = Object.entries(RULES).map(([kind, rule]) => ({ kind, ...rule }) as Failure);
+const CLASSES = Object.entries(RULES).map(([kind, rule]) => ({ kind, ...rule }) as ErrorClass);
 
-export function classify({ status, body, retryAfterMs }: ServerError): Failure {
-  if (status === 402 && retryAfterMs !== undefined) return { kind: "limited", ...RULES.limited };
-  const kind = status >= 500 ? "broken" : "invalid";
+export function classify({ status, body, retryAfterMs }: ServerError): ErrorClass {
+  if (status === 402 && retryAfterMs !== undefined) return { kind: "rate-limit", ...RULES["rate-limit"] };
+  const kind = status >= 500 ? "internal" : "invalid";
   return (
-    FAILURES.find((rule) => rule.body?.test(body)) ??
-    FAILURES.find((rule) => rule.statuses?.includes(status)) ?? { kind, ...RULES[kind] }
+    CLASSES.find((rule) => rule.body?.test(body)) ??
+    CLASSES.find((rule) => rule.statuses?.includes(status)) ?? { kind, ...RULES[kind] }
   );
 }
 
@@ -118,17 +114,17 @@ const WINDOWS = [
 ];
 
 /** The window that an overflow error names. */
-export function windowIn({ body }: ServerError): number | undefined {
+export function findWindow({ body }: ServerError): number | undefined {
   return WINDOWS.map((pattern) => Number(pattern.exec(body)?.[1])).find((tokens) => tokens >= 256);
 }
 
 /** Whether an overflow error counts the room asked for the reply, as well as the prompt. */
-export function blamesReply({ message }: ServerError): boolean {
+export function countsReplyLimit({ message }: ServerError): boolean {
   return /max_(completion_)?tokens|in the (completion|output)|output tokens/.test(message);
 }
 
 /** Which of the optional fields in `sent` the server objects to. */
-export function refusedField({ body }: ServerError, sent: ReadonlySet<string>): string | undefined {
+export function findRefusedField({ body }: ServerError, sent: ReadonlySet<string>): string | undefined {
   const named = /"param": ?"(\w+)/.exec(body)?.[1];
   if (named && sent.has(named)) return named;
   const words = body.replace(/json_schema|structured outputs?|grammar/gi, "response_format format");
@@ -136,26 +132,21 @@ export function refusedField({ body }: ServerError, sent: ReadonlySet<string>): 
   return places.filter(({ at }) => at >= 0).sort((a, b) => a.at - b.at)[0]?.field;
 }
 
-/** A fault of the connection, in words. Node reports a refusal on several addresses with no message. */
-export function describeNetwork(error: unknown): string {
-  return explain(error) || (errorCode(error) ?? "no answer");
-}
-
 /** The message in an error body, however deeply it is wrapped. */
-function wordsOf(body: unknown): string {
+function extractMessage(body: unknown): string {
   if (typeof body === "string") {
     try {
-      return wordsOf(JSON.parse(body)) || body;
+      return extractMessage(JSON.parse(body)) || body;
     } catch {
       return body;
     }
   }
   const { error, message, detail } = (body ?? {}) as Record<string, unknown>;
   const inner = (typeof error === "object" && error) || message || error || detail;
-  return inner ? wordsOf(inner) : "";
+  return inner ? extractMessage(inner) : "";
 }
 
-function waitOf(headers: IncomingHttpHeaders): number | undefined {
+function parseRetryAfter(headers: IncomingHttpHeaders): number | undefined {
   const after = headers["retry-after"] ?? "none";
   const waits = [Number(headers["retry-after-ms"]), Number(after) * 1000, Date.parse(after) - Date.now()];
   return waits.find((wait) => wait >= 0);

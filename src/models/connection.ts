@@ -1,0 +1,144 @@
+import PQueue from "p-queue";
+import { embeddedSource, type Lane } from "../config/lanes.ts";
+import { type ModelFacts, RequestRefused } from "../core/chat.ts";
+import { errorCode, PawlError } from "../core/errors.ts";
+import type { ModelBackend } from "./backend.ts";
+import { compatibleBackend } from "./compatible.ts";
+import { classify, ServerError } from "./errors.ts";
+import { RetryableError } from "./fallback.ts";
+import { type Endpoint, networkError, parseEndpoint, redact } from "./http.ts";
+import { inspectServer } from "./servers.ts";
+
+/** A server that was never there is a mistake to report at once; one that was there may be restarting. */
+const RETRIES = { neverReached: 2, gone: 8, interrupted: 5 };
+const ASSUMED_WINDOW = 32_768;
+const EMBEDDED: Endpoint = { url: "the embedded engine", root: "embedded", query: "", secrets: [] };
+
+const connections = new Map<string, Connection>();
+const queues = new Map<string, PQueue>();
+
+/** One model on one endpoint, and what this process has learned of it. All lanes on that model share it. */
+export class Connection {
+  /** Fields and forms that the server has refused. */
+  readonly refused = new Set<string>();
+  /** The window that an overflow revealed, or that fits in memory. */
+  learnedWindow = Number.POSITIVE_INFINITY;
+  /** Whether the server has ever answered. */
+  reached = false;
+  /** Whether its thinking comes in the content, and not in a field of its own. */
+  thinksInContent: boolean;
+  readonly queue: PQueue;
+  readonly #askedWindows = new Set<number | undefined>();
+  #opening?: { backend: Promise<ModelBackend>; signal: AbortSignal };
+
+  static of(lane: Lane): Connection {
+    const source = embeddedSource(lane);
+    const { base_url, api_key, model = source } = lane;
+    const endpoint = source === undefined ? base_url && parseEndpoint(base_url, api_key) : EMBEDDED;
+    if (!endpoint || model === undefined) {
+      const lack = endpoint ? "model" : "base URL";
+      throw new PawlError(`Lane ${lane.name} has no ${lack}.`, `Set it under [lanes.${lane.name}] in your config.`);
+    }
+    const key = JSON.stringify([endpoint.root, endpoint.authorization, source ?? model.replace(/:latest$/, "")]);
+    const connection = connections.get(key) ?? new Connection(endpoint, model, lane);
+    connections.set(key, connection);
+    connection.#askedWindows.add(lane.window);
+    connection.queue.concurrency = Math.min(
+      connection.queue.concurrency,
+      source === undefined ? (lane.slots ?? Infinity) : 1,
+    );
+    return connection;
+  }
+
+  private constructor(
+    readonly endpoint: Endpoint,
+    readonly model: string,
+    private readonly lane: Lane,
+  ) {
+    this.thinksInContent = /qwq|\br1\b|thinking/i.test(model);
+    this.queue = queues.get(endpoint.root) ?? new PQueue();
+    queues.set(endpoint.root, this.queue);
+  }
+
+  /** Does `work` once. Its failure becomes a `RetryableError`, a `RequestRefused` or a `PawlError`. */
+  async use<T>(signal: AbortSignal, work: (backend: ModelBackend) => Promise<T>): Promise<T> {
+    try {
+      return await work(await this.backend(signal));
+    } catch (error) {
+      if (signal.aborted || error instanceof PawlError || error instanceof RequestRefused) throw error;
+      throw error instanceof ServerError ? this.#serverFailure(error) : this.#networkFailure(error);
+    }
+  }
+
+  /** Opened once, however many ask. A failure is not remembered. */
+  async backend(signal: AbortSignal): Promise<ModelBackend> {
+    this.#opening ??= { backend: this.#open(signal), signal };
+    const opening = this.#opening;
+    try {
+      const backend = await unlessAborted(opening.backend, signal);
+      this.reached = true;
+      return backend;
+    } catch (error) {
+      if (this.#opening === opening && (opening.signal.aborted || !signal.aborted)) this.#opening = undefined;
+      // Only the caller that began the opening was aborted, so this one opens it anew.
+      if (opening.signal.aborted && !signal.aborted) return this.backend(signal);
+      throw error;
+    }
+  }
+
+  /** Where requests choose the window, all lanes send the largest that any wants, as a change reloads the model. */
+  serverWindow({ window, largestWindow }: ModelBackend): number | undefined {
+    if (!largestWindow) return window;
+    return Math.min(
+      largestWindow,
+      this.learnedWindow,
+      Math.max(...[...this.#askedWindows].map((asked) => asked ?? window ?? 0)),
+    );
+  }
+
+  facts(lane: Lane, backend: ModelBackend): ModelFacts {
+    const known = Math.min(lane.window ?? Infinity, this.serverWindow(backend) ?? Infinity, this.learnedWindow);
+    return {
+      identity: { ...backend.identity, family: lane.family ?? backend.identity.family },
+      window: Number.isFinite(known) ? known : ASSUMED_WINDOW,
+      slots: Math.min(lane.slots ?? backend.slots, this.queue.concurrency),
+      tools: backend.tools,
+    };
+  }
+
+  async #open(signal: AbortSignal): Promise<ModelBackend> {
+    const source = embeddedSource(this.lane);
+    if (source !== undefined) return (await import("./embedded/engine.ts")).embeddedBackend(source);
+    const server = await inspectServer(this.endpoint, signal);
+    if (this.lane.provider !== "ollama" && server.kind !== "ollama") return compatibleBackend(server, this.model);
+    return (await import("./ollama.ts")).ollamaBackend(server, this.model, signal);
+  }
+
+  #networkFailure(error: unknown): Error {
+    const { endpoint, model, reached } = this;
+    if (errorCode(error) === "ERR_INVALID_CHAR")
+      return new PawlError(`The API key for ${endpoint.url} holds a character that no key has.`, "Copy it again.");
+    const state = !reached ? "neverReached" : errorCode(error) === "ECONNREFUSED" ? "gone" : "interrupted";
+    const final = networkError(reached ? `Lost ${model} at` : "Cannot reach", endpoint, error);
+    return new RetryableError(final, RETRIES[state]);
+  }
+
+  #serverFailure(error: ServerError): Error {
+    const { endpoint, model } = this;
+    const { kind, retries, refusal, cause = "could not take the request", fix } = classify(error);
+    const message = `The server of ${model} at ${endpoint.url} ${cause} (${redact(endpoint, error.message)}).`;
+    // The slots of llama.cpp can share one pool of context. One request at a time gets all of it.
+    if (kind === "pool-full") this.queue.concurrency = 1;
+    const final = refusal ? new RequestRefused(refusal, message) : new PawlError(message, fix);
+    return retries ? new RetryableError(final, retries, error.retryAfterMs) : final;
+  }
+}
+
+function unlessAborted<T>(work: Promise<T>, signal: AbortSignal): Promise<T> {
+  return new Promise((resolve, reject) => {
+    const abort = (): void => reject(signal.reason);
+    if (signal.aborted) abort();
+    signal.addEventListener("abort", abort);
+    work.then(resolve, reject).finally(() => signal.removeEventListener("abort", abort));
+  });
+}
