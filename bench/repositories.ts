@@ -12,8 +12,8 @@ import { inlineTests } from "../src/gates/yardstick/inline.ts";
 import { byParts } from "../src/gates/yardstick/parts.ts";
 import { type LogEntry, readLog } from "../src/run/log/log.ts";
 import { ProjectFiles } from "../src/testing/project.ts";
-import { traceCommand } from "../src/testing/reach.ts";
 import { runnersIn } from "../src/testing/runners/table.ts";
+import { traceCommand } from "../src/testing/scripts.ts";
 import { AUTHOR, all, edit, scriptedModel, write } from "../test/support/model.ts";
 import { writeReceipt } from "./support/receipt.ts";
 

@@ -8,7 +8,7 @@ import type { TreeId } from "../core/trees.ts";
 import type { Verdict } from "../core/verdicts.ts";
 import { isTestPath } from "../languages/test-paths.ts";
 import { askFor, shapeOf } from "../models/structured.ts";
-import { describeFailures } from "../testing/describe.ts";
+import { describeFailures } from "../testing/results.ts";
 import type { Candidate, GateContext } from "./context.ts";
 import type { Gate } from "./gate.ts";
 

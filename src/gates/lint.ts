@@ -1,8 +1,8 @@
 import { prompt } from "../core/prompts.ts";
 import type { Diagnostic } from "../core/tests.ts";
 import { clip, listed, plural } from "../core/text.ts";
-import type { LintCheck } from "../testing/checks.ts";
-import { newDiagnostics } from "../testing/lint.ts";
+import { newDiagnostics } from "../testing/diagnostics.ts";
+import type { LintCheck } from "../testing/lint.ts";
 import type { Gate } from "./gate.ts";
 
 const MAX_SHOWN = 10;

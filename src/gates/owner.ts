@@ -5,7 +5,7 @@ import type { SuiteRun, TestResult } from "../core/tests.ts";
 import { listed } from "../core/text.ts";
 import type { TreeId } from "../core/trees.ts";
 import { isTestPath } from "../languages/test-paths.ts";
-import { describeFailures } from "../testing/describe.ts";
+import { describeFailures } from "../testing/results.ts";
 import type { Gate } from "./gate.ts";
 import { resultOf } from "./yardstick/outcomes.ts";
 

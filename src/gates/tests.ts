@@ -2,7 +2,8 @@ import { prompt } from "../core/prompts.ts";
 import type { SuiteRun, TestResult } from "../core/tests.ts";
 import { clip, listed, paragraphs, plural, printable } from "../core/text.ts";
 import type { Verdict } from "../core/verdicts.ts";
-import { describeFailures } from "../testing/describe.ts";
+import { describeFailures } from "../testing/results.ts";
+import { ranInFull } from "../testing/test-runner.ts";
 import type { Candidate, GateContext } from "./context.ts";
 import type { Gate } from "./gate.ts";
 import { failuresOf, type TestComparison } from "./yardstick/comparison.ts";
@@ -15,7 +16,10 @@ export const testsGate: Gate = {
   onError: "reject",
   async judge(candidate, context, shared) {
     const comparison = await shared.compareTests();
-    const { left, unmet, broken, flakyTargets } = comparison;
+    const { strict, left, unmet, broken, flakyTargets } = comparison;
+    if ([strict, left].some((run) => isMerelySlow(run, context.task.baseline))) {
+      return { result: "unknown", effect: "hold", detail: "the tests did not finish in time; raise --max-seconds" };
+    }
     if (unmet.length + broken.length > 0) return failed(comparison, candidate, context);
     const passed = left.tests.filter((test) => test.status === "pass").length;
     if (left.tests.every((test) => test.status === "skip")) {
@@ -34,8 +38,9 @@ export const testsGate: Gate = {
         faults: context.task.baseline?.tests.length,
       };
     }
-    if (await endsBadly(left, candidate, context)) {
-      const detail = left.timedOut
+    const timedOut = strict.timedOut || left.timedOut;
+    if (timedOut || (await endsBadly(left, candidate, context))) {
+      const detail = timedOut
         ? "the test command ran out of time"
         : `no test fails, but the command exits with ${left.exitCode}`;
       return {
@@ -86,7 +91,7 @@ function failed(
       others.length > 0 && prompt("tests#broken", { failures: describeFailures(others) }),
     ),
     faults,
-    tests: faults < task.targets.length ? "improved" : "fail",
+    tests: faults < task.targets.length && !strict.timedOut && !left.timedOut ? "improved" : "fail",
     findings: [...targets, ...others].map((test) => ({ ...test.trace?.[0], text: describeFailures([test]).slice(2) })),
   };
 }
@@ -98,11 +103,17 @@ function shortfall(failures: readonly TestResult[]): number {
 
 /** A step after the tests, a threshold or a crash on the way out fails the command without failing a test. */
 async function endsBadly(run: SuiteRun, { tree }: Candidate, { runner, task }: GateContext): Promise<boolean> {
-  const isBad = ({ timedOut, exitCode, stepFailed, tests }: SuiteRun): boolean =>
-    (timedOut && !task.baseline?.timedOut) ||
-    (((exitCode !== 0 && !task.baseline?.exitCode) || (stepFailed === true && !task.baseline?.stepFailed)) &&
-      !tests.some((test) => test.status === "fail"));
-  return isBad(run) && (run.timedOut || isBad(await runner.test(tree, { again: true, ownCommand: true })));
+  // A baseline that was cut short never showed that it fails in this way.
+  const before = task.baseline?.timedOut ? undefined : task.baseline;
+  const isBad = ({ exitCode, stepFailed, tests }: SuiteRun): boolean =>
+    ((exitCode !== 0 && !before?.exitCode) || (stepFailed === true && !before?.stepFailed)) &&
+    !tests.some((test) => test.status === "fail");
+  return isBad(run) && isBad(await runner.test(tree, { again: true, ownCommand: true }));
+}
+
+/** Time ran out while results were still arriving, and no complete baseline shows that the suite used to be faster. */
+function isMerelySlow({ timedOut, hung }: SuiteRun, baseline: SuiteRun | undefined): boolean {
+  return timedOut && !hung && !(baseline && ranInFull(baseline));
 }
 
 function names(tests: readonly TestResult[]): string {

@@ -2,7 +2,8 @@ import path from "node:path";
 import type { Config } from "../config/schema.ts";
 import { PawlError } from "../core/errors.ts";
 import type { SuiteRun, TestResult } from "../core/tests.ts";
-import { matchTests } from "../testing/select.ts";
+import { listed } from "../core/text.ts";
+import { matchTests, namedIn } from "../testing/select.ts";
 import { couldNotStart, missedFiles } from "../testing/startup.ts";
 import type { TestRunner } from "../testing/test-runner.ts";
 import { lstat } from "../workspace/disk.ts";
@@ -10,8 +11,11 @@ import type { Job } from "./job.ts";
 import type { RunContext } from "./record.ts";
 
 const NAME_THE_COMMAND = "Give the right command with --test, or as `test` in pawl.toml.";
+const MENTIONS_HANG = /\b(hangs?|hanging|deadlock\w*|(endless|infinite) loop|never (ends|returns|finishes))\b/i;
+/** A test that has given no result for this long is taken to hang, even if nobody says so. */
+const HANG_SECONDS = 300;
 
-/** The tests before any edit. Refuses to go on when they cannot serve as a yardstick. */
+/** The tests before any edit. Throws if a change could not be judged against them. */
 export async function takeBaseline(run: RunContext, runner: TestRunner, job: Job): Promise<SuiteRun | undefined> {
   const { task, start } = job;
   run.emit({ type: "phase", phase: "baseline" });
@@ -28,16 +32,28 @@ export async function takeBaseline(run: RunContext, runner: TestRunner, job: Job
       `${command} could not start: ${cause.replace(/\.$/, "")}.`,
       `Install the project's dependencies. ${NAME_THE_COMMAND}`,
     );
-  if (baseline.timedOut && !baseline.tests.some((test) => test.status === "fail")) {
+  if (baseline.timedOut && !isHangToFix(baseline, job, run.config)) {
+    const running = baseline.hung ? baseline.tests.filter((test) => test.timedOut).map((test) => test.name) : [];
     throw new PawlError(
-      `${command} did not finish in a quarter of the time budget.`,
-      "Raise --max-seconds, or narrow it with --test.",
+      `${command} did not finish${running.length > 0 ? `: ${listed(running)} was still running` : " in time"}.`,
+      "One test may take a quarter of the time budget, and the suite half. Raise --max-seconds, or narrow it with --test. " +
+        "If a test hangs and should be fixed, name it with --target.",
     );
   }
   if (!task && baseline.tests.every((test) => test.status === "skip"))
     throw new PawlError(`${command} ran no tests.`, NAME_THE_COMMAND);
   await checkLeftOut(run, baseline, job);
   return baseline;
+}
+
+/** A slow test looks the same as one that hangs, so this needs the user's word, or a very long wait. */
+function isHangToFix(baseline: SuiteRun, { task, target }: Job, config: Config): boolean {
+  if (MENTIONS_HANG.test(task) && (baseline.hung || !baseline.perTest)) return true;
+  const failures = openFailures(baseline, config);
+  if (!baseline.hung || !failures.some((test) => test.timedOut)) return false;
+  if (!task && target.length === 0) return config.budgets.seconds / 4 >= HANG_SECONDS;
+  const named = [namedIn(task, failures), ...target.map((pattern) => matchTests(failures, pattern))];
+  return named.some((tests) => tests.length > 0 && tests.every((test) => test.timedOut));
 }
 
 /** A test that fails only for want of an ignored file is not the author's to fix. */

@@ -11,7 +11,7 @@ import type { TestResult } from "../core/tests.ts";
 import { CHARS_PER_TOKEN, clip, decodeText, estimateTokens, paragraphs } from "../core/text.ts";
 import type { TreeId } from "../core/trees.ts";
 import { isTestPath } from "../languages/test-paths.ts";
-import { describeFailures } from "../testing/describe.ts";
+import { describeFailures } from "../testing/results.ts";
 import type { RunContext } from "./record.ts";
 
 /** The first message of an attempt. */

@@ -1,8 +1,8 @@
 import path from "node:path";
 import type { Site } from "../core/site.ts";
 import { ProjectFiles, upwards } from "./project.ts";
-import { simpleCommands, traceCommand, workspaces } from "./reach.ts";
 import { MANIFESTS, RUNNERS, runnersIn } from "./runners/table.ts";
+import { simpleCommands, traceCommand, workspaces } from "./scripts.ts";
 
 /** A project's test command. Paths are relative to the repository's root, which is "". */
 export interface Suite {

@@ -74,3 +74,25 @@ function packageFolder(project: ProjectFiles, line: string): string | undefined 
   const folders = project.files().flatMap((file) => (file.endsWith("/package.json") ? [parentOf(file)] : []));
   return folders.find((folder) => project.manifest(folder).name === name);
 }
+
+/** The diagnostics in `after` that are not in `before`, ignoring line numbers. */
+export function newDiagnostics(before: Diagnostic[], after: Diagnostic[]): Diagnostic[] {
+  // Match unmoved ones first, so that of two identical messages the new one is reported.
+  const withLine = (diagnostic: Diagnostic): string => `${diagnostic.line}:${fingerprint(diagnostic)}`;
+  return without(without(after, before, withLine), without(before, after, withLine), fingerprint);
+}
+
+function without(items: Diagnostic[], taken: Diagnostic[], keyOf: (item: Diagnostic) => string): Diagnostic[] {
+  const counts = new Map<string, number>();
+  for (const key of taken.map(keyOf)) counts.set(key, (counts.get(key) ?? 0) + 1);
+  return items.filter((item) => {
+    const left = counts.get(keyOf(item)) ?? 0;
+    counts.set(keyOf(item), left - 1);
+    return left <= 0;
+  });
+}
+
+/** Ignores free-standing numbers, which are lines, counts and timings. */
+function fingerprint({ path, message }: Diagnostic): string {
+  return `${path}:${message.replace(/\b\d+(\.\d+)?(m?s|µs)?\b/g, "0").replace(/\s+/g, " ")}`;
+}

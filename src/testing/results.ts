@@ -1,6 +1,7 @@
 // Turns what runners reported into results with stable ids, short messages and source locations.
 import path from "node:path";
 import { unescape as decodePath } from "node:querystring";
+import { prompt } from "../core/prompts.ts";
 import type { Place, TestResult } from "../core/tests.ts";
 import { clip, printable } from "../core/text.ts";
 import type { ProjectFiles } from "./project.ts";
@@ -10,6 +11,8 @@ const MAX_LINES = 24;
 const MAX_LINE_LENGTH = 400;
 const MAX_MESSAGE_LENGTH = 1600;
 const MAX_PLACES = 12;
+const MAX_SHOWN = 5;
+const MESSAGE_CHARS = 700;
 const DEPENDENCY = /(^|\/)(node_modules|site-packages|\.?venv|vendor)\//;
 const PLACE =
   /File "([^"\n]{1,500})", line (\d+)|(?:\bat |\()((?:file:\/\/)?\/[^():\n]{1,500}):(\d+)|(?<![^\s("'[])((?:file:\/\/)?[^\s:()"'[]{1,500}\.\w{1,5})(?::\[?|\((?=\d+,))(\d+)/g;
@@ -98,4 +101,16 @@ function locate(name: string, project: ProjectFiles, cwd: string): string | unde
   if (!/^\w+\.(java|kt|scala|groovy)$/.test(name)) return undefined;
   const matches = project.files().filter((own) => path.basename(own) === name);
   return matches.length === 1 ? matches[0] : undefined;
+}
+
+/** Failing tests as a model reads them: name, place and assertion. */
+export function describeFailures(tests: readonly TestResult[]): string {
+  const shown = tests.slice(0, MAX_SHOWN).map(({ name, file, trace, message }) => {
+    const place = trace?.[0] ? `${trace[0].path}:${trace[0].line}` : file;
+    // The output of a whole command or compiler needs more room than one assertion.
+    const room = tests.length === 1 ? 3 * MESSAGE_CHARS : MESSAGE_CHARS;
+    return [`- ${name}${place ? ` (${place})` : ""}`, clip(message ?? "", room).trim()].filter(Boolean).join("\n");
+  });
+  const hidden = tests.length - shown.length;
+  return [...shown, ...(hidden > 0 ? [prompt("gates#more", { count: hidden })] : [])].join("\n");
 }

@@ -178,5 +178,3 @@ function wholeCommand({ command, runners }: Suite, { timedOut, code, output }: C
   const message = output.trim() || (timedOut ? "" : `It exited with code ${code}.`);
   return { name: command, status, message, ...(unloaded && { unloaded, file: "" }) };
 }
-
-export { canNarrow } from "./runners/table.ts";

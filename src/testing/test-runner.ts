@@ -5,9 +5,8 @@ import type { Site } from "../core/site.ts";
 import type { SuiteRun, TestResult } from "../core/tests.ts";
 import type { TreeId } from "../core/trees.ts";
 import type { Workspace } from "../workspace/workspace.ts";
-import { detectChecks, type LintCheck } from "./checks.ts";
 import { detectSuite, type Suite } from "./detect.ts";
-import { runCheck } from "./lint.ts";
+import { detectChecks, type LintCheck, runCheck } from "./lint.ts";
 import { runSuite, type SuiteOptions } from "./run.ts";
 
 export interface TestRunnerOptions {

@@ -25,3 +25,15 @@ test.each([
   expect(missedFiles({ unloaded: true, file: "test/a.js", message })).toContain(file);
   expect(missedFiles({ file: "test/a.js", message })).toEqual([]);
 });
+
+test.concurrent.each([
+  ["is an error unless the user names it", [], "error"],
+  ["is a target once named", ["--target", "waits"], "verified"],
+])("a test that does not finish %s", async (_, flags, status) => {
+  const waits = "for (; seconds(1) !== 60; ) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 100);";
+  const tests = nodeTests('import { seconds } from "../src/time.js";', { waits });
+  const files = { ...clock, "pawl.toml": 'test = "node test/wait.js"', "test/wait.js": tests };
+  const w = await world(files, { author: [fixClock] });
+  const { json } = await w.pawl("run", "--max-seconds", "40", "--plan", "never", ...flags);
+  expect([json.status, w.model.requests.length > 0]).toEqual([status, status === "verified"]);
+});

@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { shellQuote } from "../../src/core/text.ts";
 import { detectSuite } from "../../src/testing/detect.ts";
-import { simpleCommands } from "../../src/testing/reach.ts";
+import { simpleCommands } from "../../src/testing/scripts.ts";
 import { manifest, siteWith } from "./support.ts";
 
 const detect = (files, options = {}) => detectSuite(siteWith(files), { subdir: "", ...options });

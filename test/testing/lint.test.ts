@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { detectChecks } from "../../src/testing/checks.ts";
-import { newDiagnostics, runCheck } from "../../src/testing/lint.ts";
+import { newDiagnostics } from "../../src/testing/diagnostics.ts";
+import { detectChecks, runCheck } from "../../src/testing/lint.ts";
 import { never } from "../support/folders.ts";
 import { manifest, siteWith } from "./support.ts";
 

@@ -2,6 +2,7 @@ import fs from "node:fs";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { parseJUnit } from "../../src/testing/runners/junit.ts";
+import { RUNNERS } from "../../src/testing/runners/table.ts";
 import { couldNotStart } from "../../src/testing/startup.ts";
 import { folder } from "../support/folders.ts";
 import { runIn, siteWith } from "./support.ts";
@@ -54,4 +55,29 @@ test("JUnit gives the same verdicts however it is cut into pieces, whatever the 
     }),
     { seed: 1 },
   );
+});
+
+test("a new runner needs only its adapter and its row", async ({ onTestFinished }) => {
+  RUNNERS.push({
+    name: "toy",
+    command: /^toy /,
+    manifests: ["toy.cfg"],
+    detect: () => "toy check",
+    environment: () => ({ TOY_WORD: "adds" }),
+    wrappers: { toy: 'begin; "$real" "$@" >"$report.toy"; finish $?' },
+    parse: async ({ reports }) => [{ name: fs.readFileSync(reports[0], "utf8"), status: "pass" }],
+  });
+  onTestFinished(() => void RUNNERS.pop());
+  const site = siteWith({ "toy.cfg": "", "bin/toy": '#!/bin/sh\nprintf "$1 $TOY_WORD"' });
+  fs.chmodSync(`${site.dir}/bin/toy`, 0o755);
+  site.env.PATH += `:${site.dir}/bin`;
+  expect((await runIn(site)).statuses).toEqual({ "check adds": "pass" });
+});
+
+test("a command that falls silent has hung, and one that keeps reporting has not", async () => {
+  const limits = { stallMs: 400, timeoutMs: 1200 };
+  const commands = ["echo start; sleep 9", "while sleep 0.02; do echo more; done"];
+  const runs = await Promise.all(commands.map((command) => runIn(siteWith({}), { command, ...limits })));
+  expect(runs.map(({ timedOut, hung }) => timedOut && !!hung)).toEqual([true, false]);
+  expect(runs[1].timedOut).toBe(true);
 });

@@ -1,7 +1,7 @@
 // Runs an attempt against the starting tests and against its own, once for all the gates that ask.
 
 import type { SuiteRun, TestResult } from "../../core/tests.ts";
-import { canNarrow } from "../../testing/run.ts";
+import { canNarrow } from "../../testing/runners/table.ts";
 import { NO_TESTS, type WatchedRun } from "../../testing/test-runner.ts";
 import type { Candidate, GateContext } from "../context.ts";
 import {

@@ -2,8 +2,8 @@
 
 import path from "node:path";
 import { isTestPath } from "../../languages/test-paths.ts";
-import { simpleCommands } from "../../testing/reach.ts";
-import type { Suite } from "../../testing/suite.ts";
+import type { Suite } from "../../testing/detect.ts";
+import { simpleCommands } from "../../testing/scripts.ts";
 import type { GateContext } from "../context.ts";
 
 const RUNNER_SETTINGS = [

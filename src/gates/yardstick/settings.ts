@@ -1,6 +1,6 @@
 // Whether a change to the test command or the runner's settings could let a failure through.
 import { surplus } from "../../languages/nodes/tree.ts";
-import { simpleCommands } from "../../testing/reach.ts";
+import { simpleCommands } from "../../testing/scripts.ts";
 import { type Piece, testTexts } from "./pieces.ts";
 
 /** Shell that swallows an exit code, and options that forgive failures. Tests that are left out show in the run itself. */

@@ -1,1 +1,0 @@
-export type { Suite } from "./detect.ts";
