@@ -3,8 +3,8 @@ import path from "node:path";
 import { afterEach, expect, onTestFinished, test, vi } from "vitest";
 import { resolveLane } from "../../src/config/lanes.ts";
 import { Halt } from "../../src/core/errors.ts";
+import { cooldownEnd, recordResult } from "../../src/models/fallback.ts";
 import { startConversation } from "../../src/run/converse.ts";
-import { isBenched, noteResult } from "../../src/run/lanes/bench.ts";
 import { Budget } from "../../src/run/log/budget.ts";
 import { openProject } from "../../src/run/project.ts";
 import { WorkspacePool } from "../../src/run/workspaces.ts";
@@ -205,11 +205,11 @@ test("chatter on its output is passed over, and an endless line fails the turn",
   await expect(talk.send("Two.")).rejects.toThrow("The agent fake failed");
 });
 
-test("what the agent does not offer is reported, a mistyped model is refused, and a named lane leaves the bench", async () => {
+test("what the agent does not offer is reported, a mistyped model is refused, and a success ends a lane's cooldown", async () => {
   const plain = await meet({}, { lane: { model: "opus", effort: "high" } });
-  for (const _ of [1, 2, 3]) noteResult(plain.author, false);
+  for (const _ of [1, 2, 3]) recordResult(plain.author, false);
   await plain.talk.send("Go.");
-  expect(isBenched(plain.author)).toBe(false);
+  expect(cooldownEnd(plain.author)).toBe(0);
   expect(plain.replies()[0].caveats.join()).toMatch(/model opus was not applied.*effort high was not applied/);
   const picky = await meet({ offers: { model: ["gpt-5"] } }, { lane: { model: "gtp" } });
   await expect(picky.talk.send("Go.")).rejects.toThrow("no model gtp, only gpt-5");
@@ -238,37 +238,34 @@ test("a death after the prompt is reported in the agent's words, less its keys, 
   expect(spare.logged("env")).toEqual([]);
 });
 
-test("before the prompt, work passes down the chain, past a benched lane, with what the user said", async () => {
+test("before the prompt, work passes down the chain, past a failing lane, with what the user said", async () => {
   const server = await scriptedModel({ author: [say("From the model.")] });
   onTestFinished(server.close);
-  const benched = scriptedAgent();
+  const failing = scriptedAgent();
   const said = ["Also this."];
   const { talk, events, author } = await meet(
     { start: "die" },
     {
       part: { access: "read", inbox: () => said.splice(0) },
-      lane: { fallback: ["absent", "benched", "local"] },
+      lane: { fallback: ["absent", "failing", "local"] },
       lanes: {
         absent: { agent: "absent" },
-        benched: { agent: "benched" },
+        failing: { agent: "failing" },
         local: { model: AUTHOR, base_url: server.url },
       },
-      agents: { absent: { command: "/nowhere/agent" }, benched: benched.settings },
+      agents: { absent: { command: "/nowhere/agent" }, failing: failing.settings },
     },
   );
-  for (const lane of [author.fallback[1], author]) for (const _ of [1, 2]) noteResult(lane, false);
-  noteResult(author.fallback[1], false);
+  for (const lane of [author.fallback[1], author]) for (const _ of [1, 2]) recordResult(lane, false);
+  recordResult(author.fallback[1], false);
   expect(await talk.send("Go.")).toEqual({ kind: "finished", summary: "From the model." });
   expect(events.filter(({ type }) => type === "warning").map(({ text }) => text)).toEqual([
     expect.stringMatching(/no licence.*Trying lane absent/),
     expect.stringMatching(/not installed.*Trying lane local/),
   ]);
   expect(server.requests[0].text).toContain("Also this.");
-  expect([benched.logged("env"), isBenched(author), isBenched(author, Date.now() + 16 * 60_000)]).toEqual([
-    [],
-    true,
-    false,
-  ]);
+  expect(failing.logged("env")).toEqual([]);
+  expect((cooldownEnd(author) - Date.now()) / 60_000).toBeCloseTo(15, 0);
 });
 
 test.each(["ends", "is interrupted"])("no process outlives a turn that %s", async (how) => {

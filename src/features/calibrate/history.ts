@@ -1,5 +1,4 @@
 // Cases from the user's own commits: each as it was, and again with a bug that the suite confirms.
-
 import { sha256 } from "../../core/digest.ts";
 import { PawlError } from "../../core/errors.ts";
 import type { TestResult } from "../../core/tests.ts";
@@ -13,7 +12,6 @@ import type { Caller, Project } from "../../run/project.ts";
 import { withTestRunner } from "../../run/workspaces.ts";
 import type { TestRunner } from "../../testing/test-runner.ts";
 import type { Store } from "../../workspace/store.ts";
-import { slipsOf } from "./bugs.ts";
 import type { ReviewCase } from "./cases.ts";
 
 interface Commit {
@@ -48,23 +46,23 @@ export async function casesFromHistory(project: Project, caller: Caller, wanted:
     for (const commit of commits) {
       if (cases.length >= 2 * wanted) break;
       caller.emit({ type: "phase", phase: `commit ${commit.id.slice(0, 8)}, ${cases.length} cases so far` });
-      cases.push(...(await pairOf(commit, store, runner)));
+      cases.push(...(await buildPair(commit, store, runner)));
     }
   });
   if (cases.length === 0) {
-    const cause = `None of the last ${commits.length} commits is small and takes a bug that the tests notice.`;
+    const cause = `None of the last ${commits.length} commits is small and can be given a bug that the tests catch.`;
     throw new PawlError(cause, "Use the shipped cases, or --cases.");
   }
   writeWhole(file, `${JSON.stringify({ version: 1, case: cases }, null, 2)}\n`);
   return file;
 }
 
-async function recentCommits({ repository }: Project, most: number): Promise<Commit[]> {
+async function recentCommits({ repository }: Project, limit: number): Promise<Commit[]> {
   const git = Git.user(repository.root);
   if (!repository.isGit || !(await git.commitOf("HEAD"))) {
     throw new PawlError("There is no git history here.", "Use the shipped cases, or --cases.");
   }
-  const args = ["log", "-z", "--no-merges", "--min-parents=1", `-n${most}`, "--format=%H%n%P%n%B", "HEAD", "--"];
+  const args = ["log", "-z", "--no-merges", "--min-parents=1", `-n${limit}`, "--format=%H%n%P%n%B", "HEAD", "--"];
   return (await git.records(args)).map((record) => {
     const [id = "", parent = "", ...message] = record.split("\n");
     return { id, parent, message: message.join("\n").trim() };
@@ -72,7 +70,7 @@ async function recentCommits({ repository }: Project, most: number): Promise<Com
 }
 
 /** Both cases or neither, so that the clean and the buggy ones look alike. */
-async function pairOf({ id, parent, message }: Commit, store: Store, runner: TestRunner): Promise<ReviewCase[]> {
+async function buildPair({ id, parent, message }: Commit, store: Store, runner: TestRunner): Promise<ReviewCase[]> {
   const [before, after] = [await store.importRevision(parent), await store.importRevision(id)];
   const changes = await store.changes(before, after);
   if (changes.reduce((sum, { added, removed }) => sum + added + removed, 0) > MAX_CHANGED_LINES) return [];
@@ -84,14 +82,14 @@ async function pairOf({ id, parent, message }: Commit, store: Store, runner: Tes
   const diff = await store.diff(before, after);
   const name = id.slice(0, 8);
 
-  for (const { path, line, text } of bugsFor(diff, files)) {
+  for (const { path, line, text } of generateBugs(diff, files)) {
     const broken = await store.withEdits(after, new Map([[path, Buffer.from(text)]]));
-    const witness = await witnessOf(runner, after, broken);
-    if (!witness) continue;
+    const caughtBy = await findCatchingTest(runner, after, broken);
+    if (!caughtBy) continue;
     const buggy = { diff: await store.diff(before, broken), files: { ...files, [path]: text } };
     // A bug that only undoes the edit leaves nothing to point at.
     if (!parseDiff(buggy.diff).some((one) => one.path === path && one.rows.some((row) => row.line === line))) continue;
-    const why = `${path}:${line} fails the test "${witness.name}".`;
+    const why = `${path}:${line} fails the test "${caughtBy.name}".`;
     return [
       { id: `${name}/clean`, task: message, label: "clean", diff, files, defects: [] },
       { id: `${name}/buggy`, task: message, label: "buggy", ...buggy, defects: [{ path, line }], why },
@@ -100,29 +98,69 @@ async function pairOf({ id, parent, message }: Commit, store: Store, runner: Tes
   return [];
 }
 
-/** A few slips in the lines that the commit adds, in an order that is arbitrary and always the same. */
-function bugsFor(diff: string, files: ReviewCase["files"]): Bug[] {
-  const slips = parseDiff(diff).flatMap(({ path, rows }) => {
+/** A few mutants in the lines that the commit adds, in an order that is arbitrary and always the same. */
+function generateBugs(diff: string, files: ReviewCase["files"]): Bug[] {
+  const mutants = parseDiff(diff).flatMap(({ path, rows }) => {
     const lines = isTestPath(path) ? [] : (files[path]?.split("\n") ?? []);
     const added = new Set(rows.filter(({ mark }) => mark === "+").map(({ line }) => line));
     return [...added].flatMap((line) =>
-      slipsOf(lines[line - 1] ?? "").map((slip) => ({ path, line, lines, slip, order: sha256(slip) })),
+      mutateLine(lines[line - 1] ?? "").map((mutant) => ({ path, line, lines, mutant, order: sha256(mutant) })),
     );
   });
-  return slips
+  return mutants
     .sort((a, b) => a.order.localeCompare(b.order))
     .slice(0, MAX_BUGS_TRIED)
-    .map(({ path, line, lines, slip }) => ({ path, line, text: lines.with(line - 1, slip).join("\n") }));
+    .map(({ path, line, lines, mutant }) => ({ path, line, text: lines.with(line - 1, mutant).join("\n") }));
 }
 
-/** A test that passes on `sound` and fails on `broken`, twice each. A file that no longer compiles is no witness. */
-async function witnessOf(runner: TestRunner, sound: TreeId, broken: TreeId): Promise<TestResult | undefined> {
-  const having = async (tree: TreeId, status: string, among?: TestResult[], again?: boolean): Promise<TestResult[]> => {
+/** A test that passes on `clean` and fails on `broken`, twice each. A file that no longer compiles does not count. */
+async function findCatchingTest(runner: TestRunner, clean: TreeId, broken: TreeId): Promise<TestResult | undefined> {
+  const testsWith = async (
+    tree: TreeId,
+    status: string,
+    among?: TestResult[],
+    again?: boolean,
+  ): Promise<TestResult[]> => {
     if (among?.length === 0) return [];
     const ids = among && new Set(among.map((test) => test.id));
     const { tests, timedOut } = await runner.test(tree, again ? { only: among, again } : {});
     return tests.filter((test) => !timedOut && !test.unloaded && test.status === status && ids?.has(test.id) !== false);
   };
-  const suspects = await having(broken, "fail", await having(sound, "pass"));
-  return (await having(broken, "fail", await having(sound, "pass", suspects, true), true))[0];
+  const suspects = await testsWith(broken, "fail", await testsWith(clean, "pass"));
+  return (await testsWith(broken, "fail", await testsWith(clean, "pass", suspects, true), true))[0];
+}
+
+/** Small mistakes. Spaces around an operator keep generics, arrows and pointers out of it. */
+const MUTATIONS: [RegExp, string][] = [
+  [/ <= /, " < "],
+  [/ >= /, " > "],
+  [/ < /, " <= "],
+  [/ > /, " >= "],
+  [/ ==(?==? )/, " !="],
+  [/ !=(?==? )/, " =="],
+  [/ && /, " || "],
+  [/ \|\| /, " && "],
+  [/ and /, " or "],
+  [/ or /, " and "],
+  [/ \+(?==? )/, " -"],
+  [/ -(?==? )/, " +"],
+  [/ \* /, " + "],
+  [/ \/ /, " * "],
+  [/\bmin\(/, "max("],
+  [/\bmax\(/, "min("],
+  [/\btrue\b/, "false"],
+  [/\bfalse\b/, "true"],
+  [/\bTrue\b/, "False"],
+  [/\bFalse\b/, "True"],
+  [/\bnot /, ""],
+  [/(?<=[( ])!(?=[\w(])/, ""],
+  [/(?<![\w.])0(?![\w.])/, "1"],
+  [/(?<![\w.])1(?![\w.])/, "2"],
+];
+const NO_LOGIC = /^\s*(\/\/|\/\*|\*|#|import\b|from\b|use\b)/;
+
+/** The line with one mutation, in each way that fits. */
+function mutateLine(line: string): string[] {
+  if (NO_LOGIC.test(line)) return [];
+  return MUTATIONS.filter(([pattern]) => pattern.test(line)).map(([pattern, mutant]) => line.replace(pattern, mutant));
 }

@@ -10,6 +10,9 @@ export interface Check {
 
 export type CheckResult = Omit<Check, "name">;
 
+export const ok = (detail: string): CheckResult => ({ result: "ok", detail });
+export const warn = (detail: string, fix?: string): CheckResult => ({ result: "warn", detail, fix });
+
 /** `otherwise` is the fix for an error that names none. */
 export function failure(error: unknown, otherwise?: string): CheckResult {
   const { message, fix = otherwise } = error instanceof PawlError ? error : new PawlError(explain(error));

@@ -1,18 +1,20 @@
-import { panelOf, resolveLane } from "../../config/lanes.ts";
+import { resolveLane } from "../../config/lanes.ts";
 import type { Settings } from "../../config/layers.ts";
-import { loadConfig } from "../../config/load.ts";
+import { type LoadedConfig, loadConfig } from "../../config/load.ts";
+import { instructionsOf } from "../../config/roles/instructions.ts";
+import { loadRole, type Role, roleNames } from "../../config/roles/role.ts";
 import type { Config } from "../../config/schema.ts";
-import { listed } from "../../core/text.ts";
+import { listed, plural } from "../../core/text.ts";
 import { chooseSandbox } from "../../os/sandbox.ts";
-import { savedPanel, seatsOf } from "../../review/seats.ts";
-import { type Caller, type Project, withModels } from "../../run/project.ts";
+import { loadPipelineRoles } from "../../run/pipeline.ts";
+import { type Caller, withModels } from "../../run/project.ts";
+import { checkPackages, checkTools } from "../../run/roles/extensions.ts";
+import { outputSchema } from "../../run/roles/resolve.ts";
 import { recover } from "../../workspace/apply.ts";
 import { openRepository } from "../../workspace/repository.ts";
 import { openStore } from "../../workspace/store.ts";
-import { type Check, failure } from "./check.ts";
-import { checkLane } from "./lanes.ts";
-import { checkReview } from "./review.ts";
-import { checkRoles } from "./roles.ts";
+import { type Check, type CheckResult, failure, ok, warn } from "./check.ts";
+import { checkLanes } from "./lanes.ts";
 import { checkTests } from "./tests.ts";
 
 interface Options {
@@ -20,101 +22,105 @@ interface Options {
   yes: boolean;
 }
 
-/** Every check that can be made: one that fails skips only those that depend on it. */
-export async function examine(caller: Caller, flags: Settings, options: Options): Promise<Check[]> {
-  const checks: Check[] = [];
-  async function step<Value>(name: string, work: () => Promise<Value> | Value): Promise<Value | undefined> {
-    caller.emit({ type: "phase", phase: `checking ${name}` });
+/** Collects results. An error in one step becomes a failed check, so that the other steps still run. */
+class Checks {
+  readonly list: Check[] = [];
+
+  constructor(private readonly caller: Caller) {}
+
+  add(name: string, result: CheckResult): void {
+    this.list.push({ name, ...result });
+  }
+
+  async step<Value>(name: string, work: () => Promise<Value> | Value): Promise<Value | undefined> {
+    if (!name.includes(":")) this.caller.emit({ type: "phase", phase: `checking ${name}` });
     try {
       return await work();
     } catch (error) {
-      caller.signal.throwIfAborted();
-      checks.push({ name, ...failure(error) });
+      this.caller.signal.throwIfAborted();
+      this.add(name, failure(error));
       return undefined;
     }
   }
+}
 
-  const files = await step("git", () => openFiles(caller));
-  if (files) checks.push(describeFolder(files.repository));
+/** Every check that can be made: one that fails skips only those that depend on it. */
+export async function examine(caller: Caller, flags: Settings, { connectOnly, yes }: Options): Promise<Check[]> {
+  const checks = new Checks(caller);
+  const files = await checks.step("git", async () => {
+    const repository = await openRepository(caller.cwd);
+    const store = await openStore(repository);
+    await recover(repository, store);
+    const { root, isGit } = repository;
+    checks.add("git", ok(isGit ? `The repository is ${root}.` : `${root} is not a git repository, which works too.`));
+    return { repository, store };
+  });
   const root = files?.repository.root ?? caller.cwd;
-  const valid = await step("config", () => loadConfig(root, flags));
-  if (valid) checks.push(...describeConfig(valid));
-  const loaded = valid ?? loadConfig(root, flags, { skipBroken: true });
-  await step("roles", async () => checks.push(...(await checkRoles(root, loaded.config, caller))));
-  const sandbox = await step("sandbox", () => chooseSandbox(loaded.config.sandbox.backend));
-  if (sandbox) checks.push(describeSandbox(sandbox));
-  if (files && sandbox)
-    await step("tests", async () =>
-      checks.push(await checkTests({ ...files, ...loaded }, caller, options.connectOnly)),
-    );
-  await step("lanes", async () => {
-    const { config } = await withModels(loaded, caller, options.yes);
-    checks.push(...(await checkLanes(config, caller, options)));
-  });
-  return checks;
-}
-
-async function openFiles(caller: Caller): Promise<Pick<Project, "repository" | "store">> {
-  const repository = await openRepository(caller.cwd);
-  const store = await openStore(repository);
-  await recover(repository, store);
-  return { repository, store };
-}
-
-function describeFolder({ root, isGit }: Project["repository"]): Check {
-  return {
-    name: "git",
-    result: "ok",
-    detail: isGit ? `The repository is ${root}.` : `${root} is not a git repository, which works too.`,
-  };
-}
-
-function describeConfig({ sources, warnings }: ReturnType<typeof loadConfig>): Check[] {
-  const used = [...new Set(sources.values())];
-  return [
-    {
-      name: "config",
-      result: "ok",
-      detail: used.length > 0 ? `Read from ${listed(used)}.` : "Nothing is set, so the defaults hold.",
-    },
-    ...warnings.map(
-      (detail): Check => ({
-        name: "config:trust",
-        result: "warn",
-        detail,
-        fix: "Move it to your own config, or delete it.",
-      }),
-    ),
-  ];
-}
-
-function describeSandbox(name: string): Check {
-  if (name !== "none") return { name: "sandbox", result: "ok", detail: `Commands and tests run under ${name}.` };
-  return {
-    name: "sandbox",
-    result: "warn",
-    detail: "It is off, so the model's commands run with your rights.",
-    fix: 'Set sandbox.backend to "auto".',
-  };
-}
-
-/** Lanes that share a model on one server are checked once. */
-async function checkLanes(config: Config, caller: Caller, { connectOnly }: Options): Promise<Check[]> {
-  const checks: Check[] = [];
-  const firstOfModel = new Map<string, string>();
-  const lanes = [...new Set(["author", "plan", "reviewer", ...Object.keys(config.lanes)])].flatMap((name) => {
-    const lane = resolveLane(config.lanes, name);
-    const panel = panelOf(lane);
-    return panel ? seatsOf(config, savedPanel(config, panel).seats).map((seat) => seat.lane) : lane;
-  });
-  for (const lane of lanes) {
-    const { name } = lane;
-    if (lane.escalate) resolveLane(config.lanes, lane.escalate);
-    const key = JSON.stringify([lane.model, lane.base_url, lane.api_key, lane.window]);
-    const same = firstOfModel.get(key);
-    if (same) checks.push({ name: `${name}:model`, result: "ok", detail: `The same as lane ${same}.` });
-    else checks.push(...(await checkLane(lane, { ...caller, config, connectOnly })));
-    firstOfModel.set(key, same ?? name);
+  const loaded =
+    (await checks.step("config", () => checkConfig(checks, loadConfig(root, flags)))) ??
+    loadConfig(root, flags, { skipBroken: true });
+  await checks.step("roles", () => checkRoles(checks, root, loaded.config));
+  await checks.step("mcp", () => checkMcpServers(checks, loaded.config, caller.signal));
+  const sandbox = await checks.step("sandbox", () => chooseSandbox(loaded.config.sandbox.backend));
+  if (sandbox) checks.add("sandbox", describeSandbox(sandbox));
+  if (files && sandbox) {
+    const project = { ...files, ...loaded };
+    await checks.step("tests", async () => checks.list.push(await checkTests(project, caller, connectOnly)));
   }
-  return [...checks, ...(await checkReview(config, caller))];
+  await checks.step("lanes", async () => {
+    const { config } = await withModels(loaded, caller, yes);
+    checks.list.push(...(await checkLanes({ ...caller, config, connectOnly })));
+  });
+  return checks.list;
+}
+
+function checkConfig(checks: Checks, loaded: LoadedConfig): LoadedConfig {
+  const used = [...new Set(loaded.sources.values())];
+  checks.add("config", ok(used.length > 0 ? `Read from ${listed(used)}.` : "Nothing is set, so the defaults apply."));
+  for (const text of loaded.warnings)
+    checks.add("config:trust", warn(text, "Move it to your own config, or delete it."));
+  return loaded;
+}
+
+function describeSandbox(name: string): CheckResult {
+  if (name !== "none") return ok(`Commands and tests run under ${name}.`);
+  return warn("It is off, so the model's commands run with your rights.", 'Set sandbox.backend to "auto".');
+}
+
+/** Each broken role and pipeline is a check of its own. No script is run. */
+async function checkRoles(checks: Checks, root: string, config: Config): Promise<void> {
+  let usable = 0;
+  for (const name of roleNames(root)) {
+    await checks.step(`role:${name}`, () => {
+      const role = loadRole(name, root);
+      for (const text of role.warnings) checks.add(`role:${name}`, warn(text));
+      validateRole(role, root, config);
+      usable += 1;
+    });
+  }
+  checks.add("roles", ok(`${plural(usable, "role")} can be used.`));
+  for (const [name, pipeline] of Object.entries(config.pipelines))
+    await checks.step(`pipeline:${name}`, () => loadPipelineRoles(pipeline, root));
+}
+
+async function checkMcpServers(checks: Checks, { mcp }: Config, signal: AbortSignal): Promise<void> {
+  checkPackages(mcp);
+  for (const [name, server] of Object.entries(mcp)) {
+    const done = new AbortController();
+    await checks.step(`mcp:${name}`, async () => {
+      const { serverTools } = await import("../../tools/mcp.ts");
+      const tools = await serverTools(server, AbortSignal.any([signal, done.signal]));
+      checks.add(`mcp:${name}`, ok(`It offers ${plural(tools.length, "tool")}.`));
+    });
+    done.abort();
+  }
+}
+
+/** An unfilled placeholder is allowed, since `--var` may fill it, except in the reviewer's prompt. */
+function validateRole(role: Role, root: string, config: Config): void {
+  const blanks = Object.fromEntries((role.prompt.match(/[\w-]+/g) ?? []).map((word) => [word, ""]));
+  instructionsOf(role, root, role.name === "reviewer" ? {} : blanks);
+  resolveLane(config.lanes, role.lane);
+  checkTools(role, config);
+  outputSchema(role);
 }

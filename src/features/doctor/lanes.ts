@@ -1,7 +1,7 @@
 import type { AgentIdentity } from "../../acp/identity.ts";
 import { NotInstalled } from "../../acp/launch.ts";
-import { agentOf, type Lane } from "../../config/lanes.ts";
-import { type Model, type ModelFacts, RequestRefused } from "../../core/chat.ts";
+import { agentOf, type Lane, panelOf, resolveLane } from "../../config/lanes.ts";
+import { type Independence, type Model, type ModelFacts, RequestRefused } from "../../core/chat.ts";
 import { PawlError } from "../../core/errors.ts";
 import type { Emit } from "../../core/events.ts";
 import { prompt } from "../../core/prompts.ts";
@@ -9,8 +9,11 @@ import { clip, listed, printable } from "../../core/text.ts";
 import type { ModelBackend } from "../../models/backend.ts";
 import { connect } from "../../models/connect.ts";
 import { Connection } from "../../models/connection.ts";
+import { type CalibrationStatus, calibrationOf } from "../../review/calibration.ts";
 import { modelFor, type Surroundings } from "../../run/lanes/model.ts";
-import { type Check, type CheckResult, failure } from "./check.ts";
+import { resolveSeats, savedPanel } from "../../run/lanes/seats.ts";
+import { expectedIndependence, NAME_A_REVIEWER } from "../../run/pipeline.ts";
+import { type Check, type CheckResult, failure, ok, warn } from "./check.ts";
 
 interface LaneCheckOptions extends Surroundings {
   /** Sends no completion. */
@@ -22,6 +25,27 @@ interface LaneCheckOptions extends Surroundings {
 const SMALL_WINDOW = 8192;
 const SEE_LOG = "See the server's log.";
 const COLD_START_MS = 600_000;
+
+/** Lanes that share a model on one server are checked once. */
+export async function checkLanes(options: LaneCheckOptions): Promise<Check[]> {
+  const { config } = options;
+  const checks: Check[] = [];
+  const checked = new Map<string, string>();
+  const lanes = [...new Set(["author", "plan", "reviewer", ...Object.keys(config.lanes)])].flatMap((name) => {
+    const lane = resolveLane(config.lanes, name);
+    const panel = panelOf(lane);
+    return panel ? resolveSeats(config, savedPanel(config, panel).seats).map((seat) => seat.lane) : lane;
+  });
+  for (const lane of lanes) {
+    if (lane.escalate) resolveLane(config.lanes, lane.escalate);
+    const key = JSON.stringify([lane.model, lane.base_url, lane.api_key, lane.window]);
+    const same = checked.get(key);
+    if (same) checks.push({ name: `${lane.name}:model`, ...ok(`The same as lane ${same}.`) });
+    else checks.push(...(await checkLane(lane, options)));
+    checked.set(key, same ?? lane.name);
+  }
+  return [...checks, ...(await checkReview(options))];
+}
 
 /** Checks the lane itself: a fallback would hide its faults. Stops at a failure that the later checks depend on. */
 export async function checkLane(lane: Lane, options: LaneCheckOptions): Promise<Check[]> {
@@ -42,7 +66,7 @@ export async function checkLane(lane: Lane, options: LaneCheckOptions): Promise<
   const place =
     connection.endpoint.url === backend.title ? backend.title : `${backend.title} at ${connection.endpoint.url}`;
   const found: Record<string, CheckResult> = {
-    reachable: { result: "ok", detail: `Reached ${place}.` },
+    reachable: ok(`Reached ${place}.`),
     model: checkModel(connection.model, backend),
   };
   // An embedding model neither chats nor needs room for code.
@@ -57,14 +81,9 @@ export async function checkLane(lane: Lane, options: LaneCheckOptions): Promise<
 }
 
 function checkModel(name: string, { title, identity, listing }: ModelBackend): CheckResult {
-  if (listing.served)
-    return { result: "ok", detail: printable(`${identity.name} is served (family ${identity.family}).`) };
+  if (listing.served) return ok(printable(`${identity.name} is served (family ${identity.family}).`));
   if (listing.unauthorized)
-    return {
-      result: "fail",
-      detail: "The server refused the API key.",
-      fix: "Check PAWL_API_KEY, or the lane's api_key_env.",
-    };
+    return { result: "fail", detail: "The server refused the API key.", fix: "Check PAWL_API_KEY or api_key_env." };
   if (!listing.names) {
     const fix = "If requests fail, check the base URL and the model's name.";
     return { result: "warn", detail: `The server does not list its models, so ${name} may not be one.`, fix };
@@ -79,19 +98,18 @@ function checkModel(name: string, { title, identity, listing }: ModelBackend): C
 function checkWindow(window: number, known: boolean): CheckResult {
   if (!known) {
     const detail = `The server does not give its context window, so Pawl assumes ${window} tokens.`;
-    return { result: "warn", detail, fix: "Set `window` on the lane." };
+    return warn(detail, "Set `window` on the lane.");
   }
   const detail = `Requests get a context window of ${window} tokens.`;
-  if (window >= SMALL_WINDOW) return { result: "ok", detail };
-  return { result: "warn", detail, fix: "That holds little code. Give the model 16384 or more, if it allows." };
+  if (window >= SMALL_WINDOW) return ok(detail);
+  return warn(detail, "That holds little code. Give the model 16384 or more, if it allows.");
 }
 
 async function checkTools(model: Model, facts: ModelFacts, signal: AbortSignal): Promise<CheckResult> {
-  const unable: CheckResult = {
-    result: "warn",
-    detail: "The model answers, but made no tool call, so Pawl will ask it for plain-text edits.",
-    fix: "That works. For tool calls, choose a model trained for them, and switch them on in the server.",
-  };
+  const unable: CheckResult = warn(
+    "The model answers, but made no tool call, so Pawl will ask it for plain-text edits.",
+    "That works. For tool calls, choose a model trained for them, and switch them on in the server.",
+  );
   const parameters = { type: "object", properties: { path: { type: "string" } }, required: ["path"] };
   const tools = [{ name: "read", description: prompt("doctor#tool"), parameters }];
   const timeout = AbortSignal.timeout(COLD_START_MS);
@@ -102,7 +120,7 @@ async function checkTools(model: Model, facts: ModelFacts, signal: AbortSignal):
       signal: AbortSignal.any([signal, timeout]),
     });
     const called = calls.some((call) => call.name === "read" && call.arguments.includes("notes.txt"));
-    return called ? { result: "ok", detail: "The model made a tool call." } : unable;
+    return called ? ok("The model made a tool call.") : unable;
   } catch (error) {
     signal.throwIfAborted();
     if (error instanceof RequestRefused && error.kind === "no-tools") return unable;
@@ -122,11 +140,7 @@ async function checkAgent(lane: Lane, options: LaneCheckOptions): Promise<Check[
   try {
     const { agent, name, family, effort } = (await model.facts(signal)).identity as AgentIdentity;
     const using = `${name} (family ${family}${effort ? `, effort ${effort}` : ""})`;
-    checks.push({
-      name: `${lane.name}:${step}`,
-      result: "ok",
-      detail: `The agent ${agent} opened a session on ${using}.`,
-    });
+    checks.push({ name: `${lane.name}:${step}`, ...ok(`The agent ${agent} opened a session on ${using}.`) });
     if (connectOnly) return checks;
 
     step = "working";
@@ -139,11 +153,41 @@ async function checkAgent(lane: Lane, options: LaneCheckOptions): Promise<Check[
     // Some agents pass on their provider's error as if it were the answer.
     if (!text.includes(prompt("acp#doctor-answer")))
       throw new PawlError(`The agent answered: ${clip(printable(text), 300) || "nothing"}`);
-    checks.push({ name: `${lane.name}:${step}`, result: "ok", detail: "The agent answered a prompt." });
+    checks.push({ name: `${lane.name}:${step}`, ...ok("The agent answered a prompt.") });
   } catch (error) {
     signal.throwIfAborted();
     const failed = error instanceof NotInstalled ? "installed" : step === "reachable" ? "handshake" : step;
     checks.push({ name: `${lane.name}:${failed}`, ...failure(error, "Try the agent by itself.") });
   }
   return checks;
+}
+
+const CALIBRATE = "Measure it with `pawl calibrate`.";
+
+const INDEPENDENCE: Record<Independence, CheckResult> = {
+  independent: ok("The reviewer is of another family than the author."),
+  related: warn("The reviewer is of the author's family, so it may share the author's blind spots.", NAME_A_REVIEWER),
+  self: warn("The author reviews itself, so only tests can prove a change.", NAME_A_REVIEWER),
+};
+
+const CALIBRATION: Record<CalibrationStatus, CheckResult> = {
+  passed: ok("The reviewer passed calibration."),
+  failed: warn("The reviewer failed calibration, so it neither vouches nor blocks.", "Choose a stronger one."),
+  stale: warn("The reviewer's calibration is stale: its model, prompt or cases changed.", CALIBRATE),
+  uncalibrated: warn("The reviewer is uncalibrated.", CALIBRATE),
+};
+
+async function checkReview({ config, signal }: LaneCheckOptions): Promise<Check[]> {
+  const model = (lane: Lane): Model => modelFor(lane, { config }, { emit: () => {}, deadline: Date.now() });
+  try {
+    const independence = await expectedIndependence({ config, signal, model });
+    const { identity } = await model(resolveLane(config.lanes, "reviewer")).facts(signal);
+    return [
+      { name: "review:independence", ...INDEPENDENCE[independence] },
+      { name: "review:calibration", ...CALIBRATION[calibrationOf(identity)] },
+    ];
+  } catch {
+    signal.throwIfAborted();
+    return [{ name: "review:independence", ...warn("It is unknown while a lane is down.", "Fix the lanes above.") }];
+  }
 }

@@ -6,8 +6,8 @@ import { prompt } from "../../core/prompts.ts";
 import { identify, independence } from "../../models/identity.ts";
 import { type Debater, quoteAnswers, takeTurn } from "../../review/debate.ts";
 import { borda, labelOf, readOrder, type Standings, shuffledFor } from "../../review/rank.ts";
-import { laneOf, type Seat } from "../../review/seats.ts";
 import { type Decision, decide, quorumOf, type Rules } from "../../review/strategies.ts";
+import { resolveSeatLane, type Seat } from "../../run/lanes/seats.ts";
 import type { RunContext } from "../../run/record.ts";
 
 export interface SeatReport {
@@ -90,7 +90,7 @@ export async function chooseJudge(
   request: { judge?: string; independentJudge: boolean },
 ): Promise<Lane | undefined> {
   if (!request.judge) return undefined;
-  const judge = laneOf(run.config, request.judge);
+  const judge = resolveSeatLane(run.config, request.judge);
   const identifyLane = (lane: Lane): Promise<ModelIdentity> =>
     run
       .model(lane)

@@ -3,14 +3,14 @@ import type { SavedPanel, Strategy } from "../../config/sections/panel.ts";
 import type { ModelIdentity } from "../../core/chat.ts";
 import { explain, PawlError } from "../../core/errors.ts";
 import { paragraphs, plural } from "../../core/text.ts";
+import { recordResult } from "../../models/fallback.ts";
 import { familyOf } from "../../models/identity.ts";
 import { writeWhole } from "../../os/files.ts";
 import { type Debate, type Debater, debate } from "../../review/debate.ts";
-import { healthyLanes, type Seat, savedPanel, seatsOf } from "../../review/seats.ts";
 import { quorumOf } from "../../review/strategies.ts";
 import { type Speaker, startConversation } from "../../run/converse.ts";
-import { noteResult } from "../../run/lanes/bench.ts";
 import { involvesAgent } from "../../run/lanes/model.ts";
+import { healthyLanes, resolveSeats, type Seat, savedPanel } from "../../run/lanes/seats.ts";
 import type { RunOutcome } from "../../run/log/receipt.ts";
 import type { Caller, Project } from "../../run/project.ts";
 import { outcomeOf, type RunContext, type RunReport, recordRun } from "../../run/record.ts";
@@ -71,7 +71,7 @@ function describeOutcome({ outcome, verdict, seats }: PanelResult): string {
 
 async function askPanel(run: RunContext, workspaces: WorkspacePool, request: PanelRequest): Promise<PanelResult> {
   const panel = await panelFor(run, request);
-  const seats = seatsOf(run.config, panel.seats);
+  const seats = resolveSeats(run.config, panel.seats);
   const strategy = request.strategy ?? panel.strategy ?? "all";
   const quorum = request.quorum ?? panel.quorum ?? (strategy === "all" ? 1 : quorumOf(seats.length, undefined));
   if (quorum > seats.length)
@@ -99,7 +99,7 @@ async function askPanel(run: RunContext, workspaces: WorkspacePool, request: Pan
     if (!isSpent())
       // An agent's lane keeps its own count.
       for (const [index, { lane }] of seats.entries())
-        if (!involvesAgent(lane)) noteResult(lane, reports[index]?.answer !== undefined);
+        if (!involvesAgent(lane)) recordResult(lane, reports[index]?.answer !== undefined);
 
     const rules = { strategy, quorum, discountFamilies: request.discountFamilies || panel.discount_families };
     const conclusion = await conclude(reports, members, rules, run.id);
@@ -120,7 +120,7 @@ async function askPanel(run: RunContext, workspaces: WorkspacePool, request: Pan
 async function panelFor(run: RunContext, { seat, panel }: PanelRequest): Promise<SavedPanel> {
   if (panel && seat.length > 0) throw new PawlError("There is both a --panel and a --seat.", "Give one of them.");
   if (panel) return savedPanel(run.config, panel);
-  const seats = seat.length > 0 ? seat : await healthyLanes(run);
+  const seats = seat.length > 0 ? seat : await healthyLanes(run.config, run.model, run.signal);
   if (seats.length === 0) throw new PawlError("No lane is healthy.", "See `pawl doctor`, or name seats with --seat.");
   return { seats };
 }

@@ -1,3 +1,4 @@
+// Decides from paired replays whether candidate settings are no worse than the current ones.
 import type { Status } from "../../core/verdicts.ts";
 
 export interface Replayed {
@@ -27,13 +28,13 @@ const Z95_ONE_SIDED = 1.645;
 
 const isSolved = ({ status }: Replayed): boolean => status === "verified";
 
-export function totalsOf(replays: Replayed[]): Totals {
+export function sumReplays(replays: Replayed[]): Totals {
   const sum = (key: "seconds" | "tokens"): number => replays.reduce((total, one) => total + one[key], 0);
   return { solved: replays.filter(isSolved).length, seconds: Number(sum("seconds").toFixed(1)), tokens: sum("tokens") };
 }
 
 /** Why these pairs do not show that the candidate is no worse, if they do not. */
-export function doubtOf(pairs: ReplayPair[]): string | undefined {
+export function whyNotPromote(pairs: ReplayPair[]): string | undefined {
   // A task that neither solves, or that the current settings could not even try, compares nothing.
   const informative = pairs.filter(
     ({ current, candidate }) => current.status !== "error" && (isSolved(current) || isSolved(candidate)),

@@ -15,9 +15,8 @@ import { PawlError } from "../../core/errors.ts";
 import { plural } from "../../core/text.ts";
 import { type Caller, openProject, withModels } from "../../run/project.ts";
 import { openRepository } from "../../workspace/repository.ts";
-import { compare } from "./compare.ts";
-import { doubtOf, MIN_TASKS, type ReplayPair, type Totals, totalsOf } from "./evidence.ts";
-import { pastTasks } from "./tasks.ts";
+import { MIN_TASKS, type ReplayPair, sumReplays, type Totals, whyNotPromote } from "./evidence.ts";
+import { pastTasks, replayAll } from "./replay.ts";
 
 export interface TuneRequest {
   /** Each is key=value. */
@@ -29,7 +28,7 @@ export interface TuneRequest {
 }
 
 export interface Tuning {
-  /** The settings that were tried; with none, those that hold. */
+  /** The settings that were tried; with none, those in effect. */
   settings: Tuned;
   promoted: boolean;
   reason: string;
@@ -42,17 +41,17 @@ export async function tune(caller: Caller, { changes, sample, promote, flags, ye
   const project = await openProject(caller, flags);
   const { root } = project.repository;
   const { open, heldOut } = pastTasks(root);
-  const holds = [...project.sources.values()].includes(overlayFile(root));
-  const overlays = holds ? readOverlays(root) : [];
-  const stable = overlays.at(-1)?.values ?? {};
+  const isActive = [...project.sources.values()].includes(overlayFile(root));
+  const overlays = isActive ? readOverlays(root) : [];
+  const active = overlays.at(-1)?.values ?? {};
   if (changes.length === 0) {
     const reason = `${plural(open.length, "verified run")} to try settings on, and ${heldOut.length} held out.`;
-    return { settings: stable, promoted: false, reason };
+    return { settings: active, promoted: false, reason };
   }
 
   const settings = Object.fromEntries(changes.map(parseChange));
   const untuned = loadConfig(root, {}, { tuned: false }).config;
-  const values = { ...stable, ...settings };
+  const values = { ...active, ...settings };
   const changed = { sandbox: flags.sandbox, ...tunedLayer("--try", values, untuned).settings };
   const tried = { ...project, ...loadConfig(root, changed, { tuned: false }) };
   const tasks = (promote ? heldOut : open).slice(0, sample);
@@ -64,11 +63,13 @@ export async function tune(caller: Caller, { changes, sample, promote, flags, ye
 
   const current = await withModels(project, caller, yes);
   const candidate = await withModels(tried, caller, yes);
-  const { id, pairs } = await compare(caller, current, candidate, tasks);
-  const totals = (side: "current" | "candidate"): Totals => totalsOf(pairs.map((pair) => pair[side]));
+  const { id, pairs } = await replayAll(caller, current, candidate, tasks);
+  const totals = (side: "current" | "candidate"): Totals => sumReplays(pairs.map((pair) => pair[side]));
   const comparison = { current: totals("current"), candidate: totals("candidate"), tasks: pairs };
-  const doubt = promote ? doubtOf(pairs) : "Add --promote to test it on the held-out runs, and keep it if it holds.";
-  if (doubt) return { settings, comparison, promoted: false, reason: doubt };
+  const objection = promote
+    ? whyNotPromote(pairs)
+    : "Add --promote to test it on the held-out runs, and keep it if it isActive.";
+  if (objection) return { settings, comparison, promoted: false, reason: objection };
 
   writeOverlays(root, [...overlays, { values, basis: basisOf(values, untuned), run: id }]);
   return { settings, comparison, promoted: true, reason: "Promoted. `pawl tune --rollback` undoes that." };
@@ -86,7 +87,7 @@ export async function rollBack(caller: Caller): Promise<Tuning> {
   if (overlays?.length === 0)
     throw new PawlError(
       "Nothing has been promoted here, so there is nothing to roll back.",
-      "`pawl tune` shows the settings that hold.",
+      "`pawl tune` shows the settings in effect.",
     );
   const left = overlays?.slice(0, -1) ?? [];
   writeOverlays(root, left);

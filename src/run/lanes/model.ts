@@ -21,7 +21,7 @@ export function modelFor(first: Lane, project: Surroundings, options: RetryOptio
   const panel = panelOf(first);
   if (panel) {
     const seatModel = (seat: Lane): Model => modelFor(seat, project, options);
-    return lazy(async () => (await import("../../review/panel-model.ts")).reviewingPanel(config, panel, seatModel));
+    return lazy(async () => (await import("./seats.ts")).reviewingPanel(config, panel, seatModel));
   }
   const agent = (lane: Lane): Model =>
     lazy(async () => (await import("./conversation.ts")).agentModel(lane, config, repository, options.emit));

@@ -1,8 +1,8 @@
 import type * as z from "zod";
-import type { ModelIdentity } from "../../core/chat.ts";
+import type { ModelIdentity, Reply } from "../../core/chat.ts";
 import { prompt } from "../../core/prompts.ts";
 import { paragraphs } from "../../core/text.ts";
-import { readAnswer, shapeOf } from "../../models/structured.ts";
+import { askWithRetry, shapeOf } from "../../models/structured.ts";
 import { QuoteSource, quotedLines, quotesIn } from "../../review/grounding.ts";
 import type { Workspace } from "../../workspace/workspace.ts";
 import { type Speaker, startConversation } from "../converse.ts";
@@ -22,6 +22,8 @@ export interface RoleAnswer<Value> {
 
 const MAX_QUOTES = 500;
 
+class NoAnswer extends Error {}
+
 /**
  * One question, in a fresh conversation with no tools that edit. What a command changes stays in `workspace`. With a
  * `schema` the answer is a value, and is asked for once more if it does not fit. Throws what a conversation throws.
@@ -37,31 +39,38 @@ export async function askRole<Value = string>(
   const access = part.access === "write" ? "exec" : part.access;
   const conversation = startConversation(run, workspace, { ...part, system, access });
 
-  async function ask(text: string, mayRetry: boolean): Promise<Pick<RoleAnswer<Value>, "answer" | "failure">> {
+  async function send(text = question): Promise<Pick<Reply, "text" | "end">> {
     const ending = await conversation.send(text);
-    if (ending.kind === "stuck") return { failure: `It got stuck: ${ending.why}` };
+    if (ending.kind === "stuck") throw new NoAnswer(`It got stuck: ${ending.why}`);
     const said = "summary" in ending ? ending.summary.trim() : "";
-    if (ending.kind === "blocked") return { failure: `It gave up: ${said}` };
-    if (!schema) return said ? { answer: said as Value } : { failure: "It gave an empty answer." };
-    const { value, fault } = readAnswer({ text: said, end: "complete" }, schema);
-    if (fault === undefined) return { answer: value };
-    return mayRetry ? ask(prompt("review#retry", { fault }), false) : { failure: `It was asked twice. ${fault}` };
+    if (ending.kind === "blocked") throw new NoAnswer(`It gave up: ${said}`);
+    if (!said && !schema) throw new NoAnswer("It gave an empty answer.");
+    return { text: said, end: "complete" };
   }
 
   try {
-    const reply = await ask(question, true);
+    const { value, fault } = schema ? await askWithRetry(send, schema) : { value: (await send()).text as Value };
+    if (fault) throw new NoAnswer(`It was asked twice. ${fault}`);
     const { models, sources } = conversation;
     const seen = sources.map((text) => new QuoteSource([text]));
-    const quotes = quotesOf(reply.answer).slice(0, MAX_QUOTES);
-    return { ...reply, models, sources, ungrounded: quotes.filter((quote) => !seen.some((one) => one.holds(quote))) };
+    const quotes = collectQuotes(value).slice(0, MAX_QUOTES);
+    return {
+      answer: value,
+      models,
+      sources,
+      ungrounded: quotes.filter((one) => !seen.some((text) => text.holds(one))),
+    };
+  } catch (error) {
+    if (!(error instanceof NoAnswer)) throw error;
+    return { failure: error.message, models: conversation.models, sources: conversation.sources, ungrounded: [] };
   } finally {
     await conversation.close();
   }
 }
 
 /** The code in every text of an answer, and the whole of each field named `quote`. */
-function quotesOf(value: unknown, key = ""): string[] {
+function collectQuotes(value: unknown, key = ""): string[] {
   if (typeof value === "string") return /^quotes?$/.test(key) ? quotedLines(value) : quotesIn(value);
-  if (Array.isArray(value)) return value.flatMap((item) => quotesOf(item, key));
-  return Object.entries(value ?? {}).flatMap(([name, inner]) => quotesOf(inner, name));
+  if (Array.isArray(value)) return value.flatMap((item) => collectQuotes(item, key));
+  return Object.entries(value ?? {}).flatMap(([name, inner]) => collectQuotes(inner, name));
 }

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { parseSeat } from "../../../src/review/seats.ts";
+import { parseSeat } from "../../../src/run/lanes/seats.ts";
 import { all, approve, hang, object, say, shell, write } from "../../support/model.ts";
 import { clock, FIX, fixClock, greenClock, TASK } from "../../support/projects.ts";
 import { world } from "../../support/world.ts";

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { doubtOf } from "../../../src/features/tune/evidence.ts";
+import { whyNotPromote } from "../../../src/features/tune/evidence.ts";
 
 const STATUS = { "+": "verified", "-": "failed", "!": "error" };
 /** Counts by outcome: "+-" is a task that only the current settings solve. */
@@ -18,5 +18,5 @@ test.each([
   [{ "++": 99, "+-": 1 }, "The candidate is worse"],
   [{ "+!": 10 }, "The candidate is worse"],
 ])("%o: %s", (counts, doubt) => {
-  expect(doubtOf(pairs(counts))?.slice(0, doubt?.length)).toBe(doubt);
+  expect(whyNotPromote(pairs(counts))?.slice(0, doubt?.length)).toBe(doubt);
 });

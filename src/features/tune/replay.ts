@@ -1,17 +1,55 @@
+// Finds the user's verified runs, and replays them under two sets of settings.
+
 import type { Budgets } from "../../config/schema.ts";
 import { PawlError } from "../../core/errors.ts";
 import { plural } from "../../core/text.ts";
+import type { Job } from "../../run/job.ts";
+import { readableRuns, runDir } from "../../run/log/catalog.ts";
+import { readLog } from "../../run/log/log.ts";
+import { readReceipt, receiptFault, type TestRecord } from "../../run/log/receipt.ts";
 import type { Replay } from "../../run/memory/lessons.ts";
 import type { Caller, Project } from "../../run/project.ts";
 import { type RunContext, recordRun } from "../../run/record.ts";
 import { solve } from "../../run/run.ts";
 import type { Replayed, ReplayPair } from "./evidence.ts";
-import type { PastTask } from "./tasks.ts";
 
-const LONGEST_SECONDS = 2_000_000;
+/** A verified run, as a task that is known to have an answer. */
+interface PastTask {
+  id: string;
+  startedAt: number;
+  job: Job;
+  tests?: TestRecord;
+}
+
+/** The verified runs of a checkout, newest first, each task once. Every other one is held out for promotion. */
+export function pastTasks(root: string): { open: PastTask[]; heldOut: PastTask[] } {
+  const runs = readableRuns((start) => start.root === root && ["run", "task"].includes(start.kind));
+  const verified = [...runs].filter((run) => run.status === "verified");
+  const tasks = new Map<string, PastTask>();
+  // Counted from the oldest, so that a new run moves no other to the other half.
+  for (const { id, task, start, startedAt } of verified.reverse()) {
+    const key = JSON.stringify([start, task]);
+    if (!start || tasks.has(key) || receiptFault(runDir(id))) continue;
+    const tests = readReceipt(runDir(id))?.tests;
+    const wasPlanned = readLog(runDir(id)).some((entry) => entry.type === "phase" && entry.phase === "plan");
+    const job: Job = {
+      task,
+      start,
+      plan: wasPlanned ? "always" : "never",
+      target: tests?.targets ?? [],
+      editTests: tests?.editTests ?? [],
+      requireIndependentReview: false,
+    };
+    tasks.set(key, { id, startedAt, job, tests });
+  }
+  const half = (parity: number): PastTask[] => [...tasks.values()].filter((_, at) => at % 2 === parity).reverse();
+  return { open: half(0), heldOut: half(1) };
+}
+
+const MAX_SECONDS = 2_000_000;
 
 /** The replays are children of one run, so that none is ever taken for the user's latest change. */
-export async function compare(
+export async function replayAll(
   caller: Caller,
   current: Project,
   candidate: Project,
@@ -22,7 +60,7 @@ export async function compare(
     (current.config.budgets[key] + candidate.config.budgets[key]) * (tasks.length + 1),
   ]);
   const budgets: Budgets = Object.fromEntries(summed);
-  budgets.seconds = Math.min(budgets.seconds, LONGEST_SECONDS);
+  budgets.seconds = Math.min(budgets.seconds, MAX_SECONDS);
   const whole = { ...current, config: { ...current.config, budgets } };
   const runs = tasks.map(({ id }) => id);
   const pairs: ReplayPair[] = [];
@@ -45,14 +83,14 @@ export async function compare(
 
 async function replay(project: Project, parent: RunContext, past: PastTask, runs: string[]): Promise<Replayed> {
   const { job, tests, startedAt } = past;
-  const asThen: Project & Replay = {
+  const restored: Project & Replay = {
     ...project,
     repository: { ...project.repository, subdir: tests?.cwd ?? "" },
     config: { ...project.config, test: tests?.command, junit: tests?.junit },
     sources: new Map([...project.sources].filter(([key]) => key !== "test")),
     hindsight: { runs, since: startedAt },
   };
-  const { id, status, reason, usage } = await recordRun(asThen, parent, { kind: "tune", task: job.task }, (run) =>
+  const { id, status, reason, usage } = await recordRun(restored, parent, { kind: "tune", task: job.task }, (run) =>
     solve(run, job),
   );
   parent.signal.throwIfAborted();
