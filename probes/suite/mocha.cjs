@@ -1,6 +1,6 @@
 // Listens to Mocha's runner, beside whatever reporter the project uses.
 const path = require("node:path");
-const { disableNestedProbes, failure, only, record, rewriteArguments } = require("./record.cjs");
+const { beginCoverage, disableNestedProbes, failure, only, record, rewriteArguments } = require("./record.cjs");
 
 exports.attach = (program) => {
   rewriteArguments(/^(-[bwp]|--(bail|watch|parallel))(=|$)/, ["--no-bail", "--no-watch", "--no-parallel"]);
@@ -65,6 +65,8 @@ function listen(runner) {
       ...(error && failure(error)),
     });
   }
+  for (const event of ["suite", "test"])
+    runner.on(event, (one) => beginCoverage(one.file, [one.titlePath().join(" > ")]));
   runner.on("test", (test) => note(test, "running"));
   runner.on("pass", (test) => note(test, "pass"));
   runner.on("pending", (test) => note(test, "skip"));

@@ -4,7 +4,7 @@ const fs = require("node:fs");
 const path = require("node:path");
 const { Readable } = require("node:stream");
 const { pathToFileURL } = require("node:url");
-const { disableNestedProbes, truncate, failure, only, record } = require("./record.cjs");
+const { beginCoverage, disableNestedProbes, truncate, failure, only, record } = require("./record.cjs");
 
 exports.attach = (program) => {
   const isCommand = process.execArgv.includes("--test");
@@ -84,6 +84,7 @@ function watchTests(entry) {
 
   function end(data, status) {
     const { key } = running.get(place(data))?.shift() ?? { key: count++ };
+    if (running.get(place(data))?.length === 0) running.delete(place(data));
     ended.add(key);
     const { type, error } = data.details;
     const test = { key, file: entry ?? data.file, name: fullName(reported, data) };
@@ -103,6 +104,9 @@ function watchTests(entry) {
       if (parent && !ended.has(parent.key)) record({ ...parent, unloaded: true });
       running.set(place(data), [...(running.get(place(data)) ?? []), test]);
       record(test);
+      const active = [...running.values()].flat().map(({ name }) => name);
+      const innermost = active.filter((name) => !active.some((other) => other.startsWith(`${name} > `)));
+      beginCoverage(test.file, innermost);
     },
     "test:start": (data) => fullName(reported, data),
     "test:pass": (data) => end(data, "pass"),

@@ -1,6 +1,7 @@
 """Writes results at once, one JSON line each, so that they survive a crash or a loop that never ends."""
 
 import os
+import sys
 import time
 import traceback
 from json import dumps, load
@@ -23,6 +24,8 @@ class Report:
 
     def record(self, **line):
         """A line replaces the earlier one with its key."""
+        if line["status"] == "running" and "pawl_coverage" in sys.modules:
+            sys.modules["pawl_coverage"].begin(line.get("file"), [] if line.get("unloaded") else [line["name"]])
         bounded = {field: truncate(value) for field, value in line.items()}
         self.file.write((dumps(dict(bounded, cwd=self.cwd)) + "\n").encode())
 

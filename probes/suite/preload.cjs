@@ -1,5 +1,5 @@
-// Loaded through NODE_OPTIONS into every Node process of a test command. It acts only in a test runner.
-const { realpathSync, existsSync } = require("node:fs");
+// Loaded through NODE_OPTIONS into every Node process of a test command.
+const { realpathSync, existsSync, readFileSync } = require("node:fs");
 
 const PROBES = [
   [/\/(jest(-cli)?\/bin\/jest|react-scripts\/scripts\/test)\.js$/, "./jest.cjs"],
@@ -7,6 +7,13 @@ const PROBES = [
   [/\/mocha\/(bin\/_?mocha(\.js)?|lib\/cli\/cli\.js)$/, "./mocha.cjs"],
   [/^/, "./node-test.cjs"],
 ];
+
+/** These run none of the project's code, and counting would slow them. */
+const TOOLS = /\/(npm|npx|pnpm|yarn|tsc|eslint|vitest)(-cli)?(\.[cm]?js)?$/;
+
+const request = `${__dirname}/cover-javascript`;
+if (existsSync(request) && !TOOLS.test(process.argv[1] ?? "") && process.features.inspector)
+  require("./coverage.cjs").start(JSON.parse(readFileSync(request, "utf8")));
 
 if (process.env.PAWL_PROBES === __dirname && require("node:worker_threads").isMainThread) {
   const script = [process.argv[1], `${process.argv[1]}.js`].find((file) => file && existsSync(file));

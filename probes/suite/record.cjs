@@ -57,4 +57,9 @@ const onlyList = path.join(__dirname, "only.json");
 /** The absolute paths of the test files to run, or undefined for all. */
 const only = fs.existsSync(onlyList) ? JSON.parse(fs.readFileSync(onlyList, "utf8")) : undefined;
 
-module.exports = { disableNestedProbes, truncate, failure, only, record, rewriteArguments };
+/** Tells the coverage probe, if it is on, which tests of `file` now run. */
+function beginCoverage(file, names) {
+  require.cache[path.join(__dirname, "coverage.cjs")]?.exports.begin(file, names);
+}
+
+module.exports = { beginCoverage, disableNestedProbes, truncate, failure, only, record, rewriteArguments };

@@ -1,4 +1,4 @@
-"""Loaded through PYTHONPATH into every Python process of a test command. It acts only in a test runner."""
+"""Loaded through PYTHONPATH into every Python process of a test command."""
 
 import os
 import sys
@@ -32,4 +32,8 @@ def run_hidden_sitecustomize():
 
 if os.environ.get("PAWL_PROBES") == HERE:
     sys.meta_path.insert(0, ImportWatcher())
+if os.path.exists(os.path.join(HERE, "cover-python")):
+    import pawl_coverage
+
+    pawl_coverage.start()
 run_hidden_sitecustomize()

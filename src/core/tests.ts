@@ -44,3 +44,24 @@ export interface Diagnostic {
   line?: number;
   message: string;
 }
+
+/** What a run of the tests executed, by source path. */
+export type Coverage = Record<string, FileCoverage>;
+
+export type FileCoverage =
+  | { measured: false; reason: string }
+  | {
+      measured: true;
+      /** Lines run outside any test, as while the file was imported. */
+      atImport: number[];
+      /** Empty if no test ran any of the file. */
+      runs: LinesRun[];
+    };
+
+export interface LinesRun {
+  /** Test ids. */
+  tests: string[];
+  /** False when the runtime could not tell these tests apart, so that only some of them may have run the lines. */
+  exact: boolean;
+  lines: number[];
+}
