@@ -17,6 +17,12 @@ export interface Suite {
 }
 
 const NEEDS_NETWORK = /\b(pip3? install|npm (ci|install)|go install|uv sync|poetry install|docker|tox|nox|curl|wget)\b/;
+const TEST_ALL_WORKSPACES: Record<string, string> = {
+  npm: "npm test --workspaces --if-present",
+  pnpm: "pnpm -r --no-bail test",
+  yarn: "yarn workspaces foreach --all run test",
+  bun: "bun run --filter '*' test",
+};
 const JUNIT_FLAG = /(?:junit[\w-]*[= ]|--gtest_output=xml:)([^\s/]\S*\.xml)\b/;
 
 /** The suite of the nearest project at or above `subdir`, or the one that `command` runs. */
@@ -63,17 +69,24 @@ export function workingFolder(project: ProjectFiles, command: string, folders: s
   );
 }
 
-/** npm can run any project's scripts, except with Yarn's Plug'n'Play or pnpm's workspaces. */
+/** The project's own package manager where npm cannot stand in for it. npm starts faster, and downloads nothing. */
 export function packageManager(project: ProjectFiles, folder: string): string {
-  if (upwards(folder).some((above) => project.has(above, ".pnp.cjs")) && project.findOnPath("yarn")) return "yarn";
-  return project.has(folder, "pnpm-workspace.yaml") && project.findOnPath("pnpm") ? "pnpm" : "npm";
+  const uses = (...files: string[]): boolean =>
+    upwards(folder).some((above) => files.some((file) => project.has(above, file)));
+  const hasNpm = project.findOnPath("npm") !== undefined;
+  const managers = [
+    uses("bun.lock", "bun.lockb") && "bun",
+    (uses(".pnp.cjs", ".yarnrc.yml") || (!hasNpm && uses("yarn.lock"))) && "yarn",
+    (workspaces(project, folder).length > 0 || !hasNpm) && uses("pnpm-workspace.yaml", "pnpm-lock.yaml") && "pnpm",
+  ];
+  return managers.find((name) => name && project.findOnPath(name)) || "npm";
 }
 
 function packageScript(project: ProjectFiles, folder: string): string | undefined {
   const hasTests = (own: string): boolean =>
     simpleCommands(project.script(own, "test") ?? "").some(([program]) => !/^(echo|exit|true)$/.test(program ?? ""));
   const manager = packageManager(project, folder);
-  if (hasTests(folder)) return `${manager} test`;
-  if (!workspaces(project, folder).some(hasTests)) return undefined;
-  return manager === "pnpm" ? "pnpm -r --no-bail test" : "npm test --workspaces --if-present";
+  // `bun test` is Bun's own runner, not the script.
+  if (hasTests(folder)) return manager === "bun" ? "bun run test" : `${manager} test`;
+  return workspaces(project, folder).some(hasTests) ? TEST_ALL_WORKSPACES[manager] : undefined;
 }

@@ -8,7 +8,7 @@ import { diagnosticParser } from "./diagnostics.ts";
 import { ProjectFiles, upwards } from "./project.ts";
 import { shortenMessage } from "./results.ts";
 import type { Linter } from "./runners/adapter.ts";
-import { lineSplitter } from "./runners/reports.ts";
+import { outputLines } from "./runners/reports.ts";
 import { MANIFESTS, RUNNERS } from "./runners/table.ts";
 import { traceCommand } from "./scripts.ts";
 import { missingTool } from "./startup.ts";
@@ -98,19 +98,15 @@ export async function runCheck(
 ): Promise<{ ran: boolean; timedOut?: true; diagnostics: Diagnostic[] }> {
   const project = new ProjectFiles(site);
   const diagnostics: Diagnostic[] = [];
-  const stream = (): ((chunk: Buffer) => void) => {
-    const decoder = new TextDecoder();
-    const add = lineSplitter(diagnosticParser(project, check.cwd, diagnostics));
-    return (chunk) => add(decoder.decode(chunk, { stream: true }));
-  };
-  const streams = { stdout: stream(), stderr: stream() };
+  const parser = () => diagnosticParser(project, check.cwd, diagnostics);
+  const onOutput = outputLines({ stdout: parser(), stderr: parser() });
   const { code, output, timedOut } = await site.run(check.command, {
     ...options,
     cwd: check.cwd,
     env: { NO_COLOR: "1", UV_NO_SYNC: "1", npm_config_update_notifier: "false" },
-    onOutput: (chunk, name) => streams[name](chunk),
+    onOutput,
   });
-  for (const end of Object.values(streams)) end(Buffer.from("\n"));
+  for (const stream of ["stdout", "stderr"]) onOutput(Buffer.from("\n"), stream);
 
   if (timedOut) return { ran: false, timedOut, diagnostics: [{ message: `\`${check.command}\` ran out of time.` }] };
   // Warnings that the project's own check tolerates are not findings.

@@ -8,8 +8,9 @@ import type { Suite } from "./detect.ts";
 import { ProjectFiles } from "./project.ts";
 import { toResults } from "./results.ts";
 import type { Instrument, ReportedTest, RunSetup } from "./runners/adapter.ts";
-import { combine, listFolder, readChunks, readRecords } from "./runners/reports.ts";
+import { combine, listFolder, outputLines, readChunks, readRecords } from "./runners/reports.ts";
 import { RUNNERS } from "./runners/table.ts";
+import { tapParser } from "./runners/tap.ts";
 
 export interface SuiteOptions {
   signal: AbortSignal;
@@ -46,17 +47,22 @@ export async function runSuite(suite: Suite, site: Site, options: SuiteOptions):
       options.env ?? {},
     ]);
     const readResults = await watchResults(suite, setup);
-    const command = { signal, timeoutMs, cwd: suite.cwd, env };
+    const tap = tapParser();
+    const command = { signal, timeoutMs, cwd: suite.cwd, env, onOutput: outputLines({ stdout: tap.add }) };
     const steps = await runUntilStalled(site, suite.command, command, path.join(folder, "reports"), stallMs);
-    const result = { ...steps, code: steps.code || (await savedExitCode(folder)) };
-    const reported = await readResults(result);
+    const runnerCode = await savedExitCode(folder);
+    const result = { ...steps, code: steps.code || runnerCode };
+    const probed = await readResults(result);
+    const reported = probed ?? tap.results(result.output);
+    const hasFailure = reported?.some(({ status }) => status === "fail" || status === "running") === true;
     const collected = await Promise.all(instruments.map(async (one) => [one.name, await one.collect(setup)]));
     return {
       tests: toResults(reported ?? [wholeCommand(suite, result)], project, suite.cwd, result.timedOut),
       perTest: reported !== undefined,
       // A runner that is told to go on past failures may exit with 0.
-      exitCode: result.code || Number(reported?.some(({ status }) => status === "fail") === true),
-      stepFailed: steps.code !== 0,
+      exitCode: result.code || Number(hasFailure),
+      // If no wrapper caught the exit code of a TAP program, a failing test explains the command's.
+      stepFailed: steps.code !== 0 && (probed !== undefined || runnerCode !== 0 || !reported || !hasFailure),
       timedOut: result.timedOut,
       hung: steps.hung,
       output: result.output,
@@ -139,7 +145,8 @@ async function runUntilStalled(
     lastProgress = progress;
     if (idlePolls === POLLS_PER_STALL) stalled.abort();
   }, stallMs / POLLS_PER_STALL);
-  const onOutput = (chunk: Buffer): void => {
+  const onOutput = (chunk: Buffer, stream: "stdout" | "stderr"): void => {
+    options.onOutput?.(chunk, stream);
     output = (output + chunk).slice(-MAX_OUTPUT);
     printed += chunk.length;
   };

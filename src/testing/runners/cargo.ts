@@ -6,9 +6,12 @@ import { append, eachLine, eachReport, listFolder } from "./reports.ts";
 
 export const cargo: RunnerAdapter = {
   name: "cargo",
-  command: /(^|[ /])cargo (\+\S+ )?t(est)?( |$)/,
+  command: /(^|[ /])cargo (\+\S+ )?(t|test|nextest (r|run))( |$)/,
   manifests: ["Cargo.toml"],
-  detect: (project, folder) => (isWorkspace(project, folder) ? "cargo test --workspace" : "cargo test"),
+  detect(project, folder) {
+    const usesNextest = project.has(folder, ".config/nextest.toml") && project.findOnPath("cargo-nextest");
+    return `cargo ${usesNextest ? "nextest run" : "test"}${isWorkspace(project, folder) ? " --workspace" : ""}`;
+  },
   environment: () => ({ INSTA_UPDATE: "no" }),
   wrappers: { cargo: '. "$probes/cargo.sh"' },
   parse: eachReport(readOutput),

@@ -1,8 +1,9 @@
-// These runners share one probe, probes/suite/preload.cjs, which NODE_OPTIONS loads into each Node process.
+// All but Bun share one probe, probes/suite/preload.cjs, which NODE_OPTIONS loads into each Node process.
 import path from "node:path";
 import { shellQuote } from "../../core/text.ts";
 import type { ProjectFiles } from "../project.ts";
-import type { RunnerAdapter } from "./adapter.ts";
+import type { FinishedRun, ReportedTest, RunnerAdapter } from "./adapter.ts";
+import { eachLine, eachReport, readChunks } from "./reports.ts";
 
 const TEST_FILE = /([._-](test|spec)|(^|\/)(tests?|__tests__)(\/.*)?)\.[cm]?[jt]sx?$/;
 /** The files that `node --test` finds by itself. */
@@ -11,6 +12,17 @@ const NODE_TEST_FILE = /([._-]test|(^|\/)test(\/.*)?)\.[cm]?js$/;
 export const vitest = packageRunner("vitest", /(^|[ /])vitest(\.mjs)?( |$)/);
 export const jest = packageRunner("jest", /(^|[ /])(jest(\.js)?|react-scripts test)( |$)/);
 export const mocha = packageRunner("mocha", /(^|[ /])_?mocha(\.js)?( |$)/);
+
+export const bun: RunnerAdapter = {
+  name: "bun",
+  command: /(^|[ /])bun (--\S+ )*test( |$)/,
+  manifests: ["package.json"],
+  guess: (project, folder) =>
+    testFiles(project, folder).some((file) => project.read(file).includes("bun:test")) ? "bun test" : undefined,
+  wrappers: { bun: '. "$probes/bun.sh"' },
+  parse: eachReport(readBunReport),
+  settingsFiles: /(^|\/)bunfig\.toml$/,
+};
 
 /** Also holds what applies to every Node project. */
 export const nodeTest: RunnerAdapter = {
@@ -32,7 +44,7 @@ export const nodeTest: RunnerAdapter = {
   notInstalled:
     /Cannot find module '[^']{0,300}node_modules\/(\.bin|jest|vitest|mocha)|Missing script: |npx canceled due to missing packages|could not determine executable to run/,
   settingsFiles:
-    /(^|\/)((jest|vitest|vite|ava|babel|karma|node|playwright)\.(conf(ig)?|workspace)(\.\w+)+|\.(mocharc|babelrc|swcrc|taprc|c8rc|nycrc|npmrc|yarnrc|pnpmfile|env\.test)(\.\w+)*|bunfig\.toml)$/,
+    /(^|\/)((jest|vitest|vite|ava|babel|karma|node|playwright)\.(conf(ig)?|workspace)(\.\w+)+|\.(mocharc|babelrc|swcrc|taprc|c8rc|nycrc|npmrc|yarnrc|pnpmfile|env\.test)(\.\w+)*)$/,
   settingsSections: { "package.json": ["scripts", "config", "ava", "tap", "c8", "nyc", "babel"] },
 };
 
@@ -50,6 +62,23 @@ function packageRunner(name: string, command: RegExp): RunnerAdapter {
     narrows: true,
     settingsSections: { "package.json": [name] },
   };
+}
+
+/** `report` holds the working folder. Bun writes the XML beside it, but only if it reaches the end. */
+async function readBunReport(report: string, { project, result }: FinishedRun): Promise<ReportedTest[]> {
+  let cwd = "";
+  await eachLine(report, (line) => {
+    cwd ||= project.relative(line) ?? "";
+  });
+  const tests = await (await import("./junit.ts")).parseJUnit(readChunks(`${report}.xml`));
+  if (!tests) return [{ name: "bun test", file: cwd, unloaded: true, status: "running", message: result.output }];
+  return tests.map(({ group = "", file = "", ...test }) => {
+    const unloaded = test.name === "(unhandled error)";
+    // The class name lists the enclosing groups, innermost first.
+    const groups = group === file ? [] : group.split(/ (?:>|&gt;) /).reverse();
+    const name = unloaded ? "" : [...groups, test.name].join(" > ");
+    return { ...test, name, unloaded, cwd, file: project.relative(file, cwd) };
+  });
 }
 
 function testFiles(project: ProjectFiles, folder: string): string[] {

@@ -48,8 +48,11 @@ export async function parseJUnit(text: AsyncIterable<string> | Iterable<string>)
       };
       if (/^(notrun|disabled|skipped)$/.test(status ?? "")) test.status = "skip";
       tests.push(test);
+    } else if (tag.name === "system-out" && test?.status === "fail" && !/\w{3}.*\s\S/.test(test.message ?? "")) {
+      // The failure has no message, or only a word, so what the test printed has to explain it.
+      failing = test;
     } else if (test && test.status !== "fail") {
-      if (tag.name === "skipped") test.status = "skip";
+      if (tag.name === "skipped") Object.assign(test, { status: "skip", message: copyString(append("", message)) });
       if (/^(failure|error)$/.test(tag.name))
         failing = Object.assign(test, { status: "fail", message: copyString(append("", message)) });
     }

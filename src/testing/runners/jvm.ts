@@ -1,3 +1,5 @@
+import path from "node:path";
+import { upwards } from "../project.ts";
 import type { FinishedRun, ReportedTest, RunnerAdapter } from "./adapter.ts";
 
 const MAVEN_PROPERTIES = [
@@ -7,6 +9,7 @@ const MAVEN_PROPERTIES = [
   // Without the user's settings.xml, Maven would reject the artifacts that it fetched from their mirror.
   "-Daether.enhancedLocalRepository.trackingFilename=_untracked",
 ];
+const GRADLE_TEST_BLOCK = /^(test|tasks\.(?:test|\w+.{0,30}\b[tT]est\b[^{\n]*)) *\{(?:.*\}$|[\s\S]*?^\})/gm;
 
 export const maven: RunnerAdapter = {
   name: "maven",
@@ -33,10 +36,27 @@ export const maven: RunnerAdapter = {
 export const gradle: RunnerAdapter = {
   name: "gradle",
   command: /(^|[ /])gradlew? (\S+ ){0,30}\S*([tT]est|check|build)( |$)/,
-  manifests: ["gradlew"],
-  detect: () => "./gradlew --offline --continue cleanTest test",
+  manifests: ["gradlew", "build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts"],
+  detect(project, folder) {
+    const home = upwards(folder).find((above) => project.has(above, "gradlew"));
+    const program = home === undefined ? "gradle" : `${path.relative(`/${folder}`, `/${home}`) || "."}/gradlew`;
+    return `${program} --offline --continue cleanTest test`;
+  },
+  // A cached task would not run its tests again.
+  environment: () => ({ GRADLE_OPTS: "-Dorg.gradle.daemon=false -Dorg.gradle.caching=false" }),
   junit: "**/build/test-results/**/*.xml",
-  settingsFiles: /(^|\/)gradlew$/,
+  async parse({ result: { output, timedOut }, junit }) {
+    // A module that does not compile writes no report, and neither does a test process that dies.
+    const isBroken = /Execution failed for task '\S*:compile|finished with non-zero exit value/.test(output);
+    if (!junit || !(isBroken || timedOut)) return junit;
+    return [
+      ...junit,
+      { name: "gradle test", file: "", unloaded: true, status: timedOut ? "running" : "fail", message: output },
+    ];
+  },
+  notInstalled: /No cached version (of \S+ )?available for offline mode|Plugin \[id: .* was not found/,
+  settingsFiles: /(^|\/)(gradlew|gradle\/wrapper\/.*)$/,
+  settingsSections: { "build.gradle": [GRADLE_TEST_BLOCK], "build.gradle.kts": [GRADLE_TEST_BLOCK] },
 };
 
 /** Adds what Surefire's reports leave out: a module that does not compile, or a test process that died. */

@@ -1,11 +1,11 @@
 // Both runners share one probe, probes/suite/sitecustomize.py, which PYTHONPATH loads into each Python process.
 import path from "node:path";
 import { shellQuote } from "../../core/text.ts";
-import { type ProjectFiles, parentOf } from "../project.ts";
+import { type ProjectFiles, parentOf, upwards } from "../project.ts";
 import type { RunnerAdapter } from "./adapter.ts";
 
 const CONFIG_FILES = ["pyproject.toml", "setup.cfg", "setup.py", "tox.ini", "pytest.ini", "pytest.toml"];
-const PROGRAMS = ["python", "python3", "pytest", "uv", "poetry"];
+const PROGRAMS = ["python", "python3", "pytest", "uv", "poetry", "pipenv", "tox"];
 const INI_SECTIONS = /^(\[(?:(?:tool:)?pytest|tox|testenv|coverage|aliases)\b.*\]).*(?:\r?\n(?!\[).*)*/gm;
 const TOOL_TABLES = ["pytest", "coverage", "tox", "poe", "pdm.scripts", "hatch.envs"];
 
@@ -18,8 +18,8 @@ export const unittest: RunnerAdapter = {
 /** Also holds what applies to every Python project. */
 export const pytest: RunnerAdapter = {
   name: "pytest",
-  command: /(^|[ /])py\.?test( |$)/,
-  manifests: [...CONFIG_FILES, "manage.py"],
+  command: /(^|[ /])(py\.?test|tox)( |$)/,
+  manifests: [...CONFIG_FILES, "manage.py", "Pipfile"],
   detect: testCommand,
   guess: testCommand,
   // Cached bytecode would hide an edit of the same length made within the same second.
@@ -27,7 +27,7 @@ export const pytest: RunnerAdapter = {
   wrappers: Object.fromEntries(PROGRAMS.map((program) => [program, '. "$probes/python.sh"'])),
   narrows: true,
   notInstalled:
-    /^\S{0,200}python[\d.]*: (No module named|can't open file)|^pyenv: .{0,200}(command not found|is not installed)|^error: Failed to spawn|error: unrecognized arguments: /,
+    /^\S{0,200}python[\d.]*: (No module named|can't open file)|^pyenv: .{0,200}(command not found|is not installed)|^error: Failed to spawn|^Command not found: |error: unrecognized arguments: /,
   settingsFiles: /(^|\/)(\.?pytest\.(ini|toml)|noxfile\.py|\.coveragerc(\.\w+)*)$|\.pth$/,
   settingsSections: {
     "pyproject.toml": [...TOOL_TABLES.map((name) => `tool.${name}`), "project.entry-points.pytest11"],
@@ -40,19 +40,41 @@ export const pytest: RunnerAdapter = {
 
 function testCommand(project: ProjectFiles, folder: string): string | undefined {
   const files = project.files(folder).filter((file) => /(^|\/)(test_[^/]*|[^/]*_test|tests?)\.py$/.test(file));
-  const installedIn = project.findOnPath("pytest");
-  const isImportable = installedIn === project.findOnPath("python3");
-  // Run as a module, pytest can import a project that is not installed.
-  const pytestCommand = installedIn && !isImportable ? "pytest" : "python3 -m pytest";
   const hasSection = CONFIG_FILES.some((name) => /^\[(tool[.:])?pytest/m.test(project.read(folder, name)));
-  if (hasSection || project.has(folder, "conftest.py")) return pytestCommand;
+  const usesPytest = hasSection || project.files(folder).some((file) => path.basename(file) === "conftest.py");
+  const [first = ""] = files;
+  if (!first && !usesPytest) return undefined;
 
-  const [first] = files;
-  if (!first) return undefined;
-  if (project.has(folder, "manage.py")) return "python3 manage.py test";
-  const pytestFindsThem = isImportable && files.some((file) => !/(^|\/)tests?\.py$/.test(file));
+  const manager = environmentManager(project, folder);
+  const python = manager ? `${manager} python` : "python3";
+  const installedIn = project.findOnPath("pytest");
+  const toxEnvironment = project.names(path.join(folder, ".tox")).find((name) => /^py/.test(name));
+  if (toxEnvironment && !manager && !project.site.env.VIRTUAL_ENV && project.findOnPath("tox"))
+    return `tox run -e ${shellQuote(toxEnvironment)}`;
+  // Run as a module, pytest can import a project that is not installed.
+  const isModule = manager || !installedIn || installedIn === project.findOnPath("python3");
+  const pytestCommand = isModule ? `${python} -m pytest` : "pytest";
+  if (usesPytest) return pytestCommand;
+
+  const django = project.files(folder).find((file) => /^([^/]+\/)?manage\.py$/.test(path.relative(folder, file)));
+  if (django && project.read(django).includes("DJANGO")) {
+    const home = path.relative(folder, parentOf(django));
+    return `${home && `cd ${shellQuote(home)} && `}${python} manage.py test --noinput`;
+  }
+  const hasPytest = !manager && installedIn === project.findOnPath("python3");
+  const pytestFindsThem = hasPytest && files.some((file) => !/(^|\/)tests?\.py$/.test(file));
   if (pytestFindsThem || !files.every((file) => project.read(file).includes("unittest"))) return pytestCommand;
   const start = path.relative(folder, parentOf(first));
   const startFlag = start === "" || project.has(parentOf(first), "__init__.py") ? "" : ` -s ${shellQuote(start)}`;
-  return `python3 -m unittest discover${startFlag}${first.endsWith("_test.py") ? " -p '*_test.py'" : ""}`;
+  return `${python} -m unittest discover${startFlag}${first.endsWith("_test.py") ? " -p '*_test.py'" : ""}`;
+}
+
+/** The prefix that runs a command in the project's virtual environment, unless one is already active. */
+function environmentManager(project: ProjectFiles, folder: string): string | undefined {
+  if (project.site.env.VIRTUAL_ENV) return undefined;
+  const uses = (file: string): boolean => upwards(folder).some((above) => project.has(above, file));
+  const isPoetry = uses("poetry.lock") || /^\[tool\.poetry\b/m.test(project.read(folder, "pyproject.toml"));
+  const managers = [uses("uv.lock") && "uv", isPoetry && "poetry", uses("Pipfile") && "pipenv"];
+  const manager = managers.find((name) => name && project.findOnPath(name));
+  return manager ? `${manager} run` : undefined;
 }

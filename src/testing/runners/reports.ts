@@ -1,5 +1,6 @@
 // Reads the files that a test command wrote. They may be huge, cut short, or replaced by links.
 import fs from "node:fs";
+import { StringDecoder } from "node:string_decoder";
 import type { ProjectFiles } from "../project.ts";
 import type { FinishedRun, ReportedTest } from "./adapter.ts";
 
@@ -20,13 +21,25 @@ export async function* readChunks(file: string): AsyncGenerator<string> {
 }
 
 /** Splits chunks of text into lines, and truncates very long ones. */
-export function lineSplitter(onLine: (line: string) => void): (chunk: string) => void {
+function lineSplitter(onLine: (line: string) => void): (chunk: string) => void {
   let partial = "";
   return (chunk) => {
     const lines = chunk.split("\n");
     lines[0] = partial.length < MAX_LINE_LENGTH ? partial + lines[0] : partial;
     partial = lines.pop() ?? "";
     for (const line of lines) onLine(line.slice(0, MAX_LINE_LENGTH));
+  };
+}
+
+/** An `onOutput` that passes on each line of a command's streams. */
+export function outputLines(handlers: Record<string, (line: string) => void>): (chunk: Buffer, stream: string) => void {
+  const streams = Object.entries(handlers).map(([name, onLine]) => ({
+    name,
+    decoder: new StringDecoder(),
+    add: lineSplitter((line) => onLine(line.replace(/\r$/, ""))),
+  }));
+  return (chunk, stream) => {
+    for (const { name, decoder, add } of streams) if (name === stream) add(decoder.write(chunk));
   };
 }
 

@@ -4,9 +4,24 @@ import { go } from "./go.ts";
 import { jest, mocha, nodeTest, vitest } from "./javascript.ts";
 import { gradle, maven } from "./jvm.ts";
 import { pytest, unittest } from "./python.ts";
+import { tap } from "./tap.ts";
 
 /** In the order that detection tries them. */
-export const RUNNERS: RunnerAdapter[] = [go, cargo, maven, gradle, pytest, unittest, vitest, jest, mocha, nodeTest];
+export const RUNNERS: RunnerAdapter[] = [
+  go,
+  cargo,
+  maven,
+  gradle,
+  pytest,
+  unittest,
+
+  vitest,
+  jest,
+  mocha,
+
+  nodeTest,
+  tap,
+];
 
 export const MANIFESTS = [...new Set(RUNNERS.flatMap((runner) => runner.manifests ?? []))];
 
