@@ -6,7 +6,7 @@ import { explain } from "../src/core/errors.ts";
 import { prompt } from "../src/core/prompts.ts";
 import { rate } from "../src/core/statistics.ts";
 import { Journal } from "../src/features/calibrate/calibrate.ts";
-import { changeOf, type ReviewCase, shippedCases } from "../src/features/calibrate/cases.ts";
+import { makeChange, type ReviewCase, shippedCases } from "../src/features/calibrate/cases.ts";
 import { type CaseOutcome, type CaseRun, score, tryCase } from "../src/features/calibrate/score.ts";
 import { connect } from "../src/models/connect.ts";
 import { corpusDigest } from "../src/review/calibration.ts";
@@ -50,12 +50,12 @@ function functionPairs(file: string): ReviewCase[] {
   type Row = Record<"id" | "path" | "entry_point" | "buggy" | "correct", string>;
   return sample(readRows<Row>(file), pairs).flatMap(({ id, path, entry_point, buggy, correct }): ReviewCase[] => {
     const task = prompt("review#bench-task", { name: entry_point });
-    const defects = parseDiff(changeOf(path, correct, buggy).diff)
+    const defects = parseDiff(makeChange(path, correct, buggy).diff)
       .flatMap(({ rows }) => rows.filter(({ mark }) => mark !== " "))
       .map(({ line }) => ({ path, line }));
     return [
-      { id: `${id}/clean`, task, label: "clean", defects: [], ...changeOf(path, "", correct) },
-      { id: `${id}/buggy`, task, label: "buggy", defects, ...changeOf(path, "", buggy) },
+      { id: `${id}/clean`, task, label: "clean", defects: [], ...makeChange(path, "", correct) },
+      { id: `${id}/buggy`, task, label: "buggy", defects, ...makeChange(path, "", buggy) },
     ];
   });
 }

@@ -2,7 +2,7 @@ import type { ChildProcessWithoutNullStreams } from "node:child_process";
 import { once } from "node:events";
 import path from "node:path";
 import { text } from "node:stream/consumers";
-import { changeOf } from "../../src/features/calibrate/cases.ts";
+import { makeChange } from "../../src/features/calibrate/cases.ts";
 import { EventLog } from "../../src/run/log/log.ts";
 import { writeReceipt } from "../../src/run/log/receipt.ts";
 import { Scene } from "../support/scene.ts";
@@ -34,7 +34,7 @@ export class Stage {
     const notes = times(size.notes, (at) => ({ text: `Totals of region ${at} are rounded by rule r${at}.` }));
     const cases = times(size.cases, (at) => ({
       label: at % 2 ? "buggy" : "clean",
-      diff: changeOf("a.py", "x = 0\n", `x = ${at + 1}\n`).diff,
+      diff: makeChange("a.py", "x = 0\n", `x = ${at + 1}\n`).diff,
     }));
     this.scene = new Scene({
       ...Object.fromEntries(times(size.files, (at) => moduleOf(at))),

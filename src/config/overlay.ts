@@ -62,7 +62,7 @@ export function overlayLayer(root: string, below: object, warnings: string[]): L
     if (overlay) {
       const config = configSchema.parse(below);
       const layer = tunedLayer(source, overlay.values, config);
-      if (overlay.basis === basisOf(overlay.values, config)) return layer;
+      if (overlay.basis === digestBasis(overlay.values, config)) return layer;
       throw new PawlError("It was proven against a model or settings that you have changed since.");
     }
   } catch (error) {
@@ -95,7 +95,7 @@ export function tunedLayer(source: string, values: Tuned, below: Config): Layer 
 }
 
 /** Covers the author, and each value that `values` replace. */
-export function basisOf(values: Tuned, below: Config): string {
+export function digestBasis(values: Tuned, below: Config): string {
   const keys = ["lanes.author.model", "lanes.author.base_url", ...Object.keys(values).sort()];
   const at = (key: string): unknown => key.split(".").reduce<unknown>((table, part) => Object(table)[part], below);
   return sha256(JSON.stringify(keys.map(at)));

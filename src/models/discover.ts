@@ -11,7 +11,7 @@ import { DIALECTS, findModel, inspectServer, type ServedModel, type ServerInfo }
 
 type Lanes = Config["lanes"];
 
-export interface SettleOptions extends DownloadOptions {
+export interface DiscoverOptions extends DownloadOptions {
   /** Where to look for a running server. */
   servers?: string[];
 }
@@ -19,7 +19,7 @@ export interface SettleOptions extends DownloadOptions {
 const DISCOVERY_TIMEOUT_MS = 5000;
 
 /** Lanes whose author has a model and an endpoint, and whose embedded models are ready to load. */
-export async function settleLanes(lanes: Lanes, options: SettleOptions): Promise<Lanes> {
+export async function settleLanes(lanes: Lanes, options: DiscoverOptions): Promise<Lanes> {
   const author = await completeLane({ ...resolveLane(lanes, "author"), fallback: [] }, lanes.author, options);
   const settled: Lanes = { ...lanes, author };
   for (const [name, own] of Object.entries(lanes)) {
@@ -45,7 +45,11 @@ export function usualServers(ollamaHost = process.env.OLLAMA_HOST?.trim()): stri
   return URL.canParse(url) && isLoopback(url) ? [url, ...usual.slice(1)] : usual;
 }
 
-async function completeLane(lane: LaneSettings, own: LaneSettings = {}, options: SettleOptions): Promise<LaneSettings> {
+async function completeLane(
+  lane: LaneSettings,
+  own: LaneSettings = {},
+  options: DiscoverOptions,
+): Promise<LaneSettings> {
   const { model, base_url, provider } = lane;
   if (model && base_url) return own;
   if (embeddedSource(lane) !== undefined) return { ...own, model: model ?? "embedded" };
@@ -88,7 +92,7 @@ function candidates(server: ServerInfo, wanted: string | undefined): ServedModel
   return (server.models ?? []).filter(({ id, embedding, remote }) => !embedding && !remote && !notForChat.test(id));
 }
 
-async function inspectLocalServers({ servers = usualServers(), signal }: SettleOptions): Promise<ServerInfo[]> {
+async function inspectLocalServers({ servers = usualServers(), signal }: DiscoverOptions): Promise<ServerInfo[]> {
   const timeout = AbortSignal.timeout(DISCOVERY_TIMEOUT_MS);
   const either = AbortSignal.any([signal, timeout]);
   const found = await Promise.allSettled(servers.map((url) => inspectServer(parseEndpoint(url), either)));

@@ -6,7 +6,7 @@ import { type LoadedConfig, loadConfig } from "../config/load.ts";
 import type { Config } from "../config/schema.ts";
 import { PawlError } from "../core/errors.ts";
 import type { Emit } from "../core/events.ts";
-import { type SettleOptions, settleLanes } from "../models/discover.ts";
+import { type DiscoverOptions, settleLanes } from "../models/discover.ts";
 import { recover } from "../workspace/apply.ts";
 import { openRepository, type Repository } from "../workspace/repository.ts";
 import { openStore, type Store } from "../workspace/store.ts";
@@ -65,7 +65,7 @@ function checkServersOfAgents({ config, sources }: LoadedConfig, emit: Emit): vo
 }
 
 /** An agent brings its own model, so no server is looked for on its behalf. */
-async function settleModels(lanes: Config["lanes"], options: SettleOptions): Promise<Config["lanes"]> {
+async function settleModels(lanes: Config["lanes"], options: DiscoverOptions): Promise<Config["lanes"]> {
   const entries = Object.entries(lanes);
   if (!agentOf(lanes.author ?? {})) {
     const served = Object.fromEntries(entries.map(([name, own]) => [name, agentOf(own) ? {} : own]));

@@ -2,7 +2,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { loadConfig } from "../../src/config/load.ts";
-import { basisOf, overlayFile, writeOverlays } from "../../src/config/overlay.ts";
+import { digestBasis, overlayFile, writeOverlays } from "../../src/config/overlay.ts";
 import { folder } from "../support/folders.ts";
 
 function promoted(values) {
@@ -11,7 +11,7 @@ function promoted(values) {
   vi.stubEnv("XDG_STATE_HOME", path.join(home, "state"));
   vi.stubEnv("XDG_CONFIG_HOME", path.join(home, "config"));
   vi.stubEnv("PAWL_MODEL", "small");
-  writeOverlays(root, [{ values, basis: basisOf(values, loadConfig(root).config), run: "r" }]);
+  writeOverlays(root, [{ values, basis: digestBasis(values, loadConfig(root).config), run: "r" }]);
   return root;
 }
 

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { changeOf } from "../../src/features/calibrate/cases.ts";
+import { makeChange } from "../../src/features/calibrate/cases.ts";
 import { review } from "../../src/review/review.ts";
 import { never } from "../support/folders.ts";
 import { approve, object, say } from "../support/model.ts";
@@ -13,7 +13,7 @@ const invented = { ...finding, quote: "eval(cents)" };
 
 async function reviewed(script, { text = after, lane, task = "Add a fee, and log it." } = {}) {
   const { model, requests } = await reviewer(script, lane);
-  const subject = { task, diff: changeOf("pay.js", before, text).diff, read: async () => text };
+  const subject = { task, diff: makeChange("pay.js", before, text).diff, read: async () => text };
   return { ...(await review(model, subject, { signal: never })), requests };
 }
 

@@ -4,10 +4,10 @@ import { fill, type Values } from "../../core/prompts.ts";
 import { listed, paragraphs } from "../../core/text.ts";
 import { readDocument } from "./document.ts";
 import { loadRole, type Role } from "./role.ts";
-import { findDefinitions, type Kind, named } from "./search-paths.ts";
+import { filesNamed, findDefinitions, type Kind } from "./search-paths.ts";
 
 /** Rules go at `{{rules}}`, or else after the prompt. Rules and skills are never read as templates. */
-export function instructionsOf(role: Role, root: string | undefined, vars: Values = {}): string {
+export function buildInstructions(role: Role, root: string | undefined, vars: Values = {}): string {
   const texts = (kind: Kind, names: string[] = [], trustedOnly = role.judge): string[] =>
     names.map((name) => readDefinition(kind, name, root, trustedOnly));
   const isFromRepository = (file: string | undefined): boolean =>
@@ -28,13 +28,13 @@ export function fillFor(role: Role, template: string, vars: Values): string {
 
 /** What every reviewer of code is told, and so what a calibration is bound to. */
 export function reviewerInstructions(root?: string): string {
-  return instructionsOf(loadRole("reviewer", root), root);
+  return buildInstructions(loadRole("reviewer", root), root);
 }
 
 /** Copies with the same text count as one. */
 function readDefinition(kind: Kind, name: string, root: string | undefined, trustedOnly: boolean | undefined): string {
   const files = findDefinitions(kind, root).filter((file) => file.trusted || !trustedOnly);
-  const matches = named(kind, name, files).map(({ file }) => file);
+  const matches = filesNamed(kind, name, files).map(({ file }) => file);
   const [text, other] = new Set(matches.map((file) => readDocument(file).body));
   if (other !== undefined) throw new PawlError(`The ${kind} ${name} matches twice: ${listed(matches)}.`, "Rename one.");
   if (text !== undefined) return text;

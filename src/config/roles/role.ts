@@ -6,7 +6,7 @@ import { PawlError } from "../../core/errors.ts";
 import { listed } from "../../core/text.ts";
 import { budgetsSchema } from "../schema.ts";
 import { readDocument } from "./document.ts";
-import { canonical, type DefinitionFile, findDefinitions, named } from "./search-paths.ts";
+import { canonical, type DefinitionFile, filesNamed, findDefinitions } from "./search-paths.ts";
 
 const text = z.string().trim().min(1);
 const lowered = (value: unknown): unknown => (typeof value === "string" ? value.trim().toLowerCase() : value);
@@ -144,7 +144,7 @@ function readAllowedFields(role: Role, known: Role | undefined, file: string): F
 /** At max one file from each folder. */
 function onePerFolder(name: string, files: DefinitionFile[]): DefinitionFile[] {
   const folders = new Set(files.map(({ file }) => path.dirname(file)));
-  if (folders.size === files.length) return named("role", name, files);
+  if (folders.size === files.length) return filesNamed("role", name, files);
   throw new PawlError(`The role ${name} matches twice: ${listed(files.map(({ file }) => file))}.`, "Remove one.");
 }
 

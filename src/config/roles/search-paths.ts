@@ -48,7 +48,7 @@ export function findDefinitions(kind: Kind, root: string | undefined): Definitio
 }
 
 /** The files that `name` stands for, none of which may lead out of its folder. */
-export function named(kind: Kind, name: string, files: readonly DefinitionFile[]): DefinitionFile[] {
+export function filesNamed(kind: Kind, name: string, files: readonly DefinitionFile[]): DefinitionFile[] {
   if (/[/\\]|\.\./.test(name))
     throw new PawlError(`The ${kind} "${name}" escapes its folder.`, `Name a ${kind} by its name alone.`);
   const matches = files.filter((one) => one.name === canonical(name));

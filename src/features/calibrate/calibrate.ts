@@ -15,7 +15,7 @@ import {
   recordCalibration,
 } from "../../review/calibration.ts";
 import { promptDigest } from "../../review/review.ts";
-import { modelFor, type Surroundings } from "../../run/lanes/model.ts";
+import { type ModelContext, modelFor } from "../../run/lanes/model.ts";
 import { type Caller, openProject, type Project, withModels } from "../../run/project.ts";
 import { type CorpusPart, type ReviewCase, readCases, shippedCases } from "./cases.ts";
 import { type CaseOutcome, type CaseRun, type Score, score, tryCase } from "./score.ts";
@@ -75,7 +75,7 @@ export interface Calibration extends Score {
 const REPEAT_EVERY = 5;
 
 /** Measures the lane's own model: a fallback would mix another's answers in. */
-async function calibrate(lane: Lane, { cases, source }: Corpus, caller: Caller & Surroundings): Promise<Calibration> {
+async function calibrate(lane: Lane, { cases, source }: Corpus, caller: Caller & ModelContext): Promise<Calibration> {
   const model = modelFor({ ...lane, fallback: [] }, caller, { emit: caller.emit });
   const { identity, slots } = await model.facts(caller.signal);
   const subject = { model: identity, prompt: promptDigest(), corpus: source };

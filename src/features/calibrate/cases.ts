@@ -60,7 +60,7 @@ export function shippedPairs(): CasePair[] {
 export function shippedCases(part: CorpusPart): ReviewCase[] {
   return shippedPairs()
     .filter((pair) => part === "all" || pair.part === part)
-    .flatMap(casesOf);
+    .flatMap(expandPair);
 }
 
 /** The cases of a TOML, JSON or JSON Lines file. */
@@ -68,7 +68,7 @@ export function readCases(file: string): ReviewCase[] {
   try {
     const entries = readEntries(file);
     const singles = entries.case.map((one, at) => ({ ...one, id: one.id ?? `case-${at + 1}` }));
-    const cases = [...singles, ...entries.pair.flatMap(casesOf)];
+    const cases = [...singles, ...entries.pair.flatMap(expandPair)];
     for (const one of cases) checkDiff(one);
     const absent = ["clean", "buggy"].find((label) => !cases.some((one) => one.label === label));
     if (absent) throw new Error(`it has no ${absent} case`);
@@ -80,14 +80,14 @@ export function readCases(file: string): ReviewCase[] {
 }
 
 /** The change from `before` to `after` as a case. */
-export function changeOf(path: string, before: string, after: string): Pick<ReviewCase, "diff" | "files"> {
+export function makeChange(path: string, before: string, after: string): Pick<ReviewCase, "diff" | "files"> {
   const options = { context: 3, headerOptions: FILE_HEADERS_ONLY };
   const diff = createTwoFilesPatch(`a/${path}`, `b/${path}`, before, after, undefined, undefined, options);
   return { diff, files: { [path]: after } };
 }
 
 /** A pair's clean case and its buggy one. */
-export function casesOf({ id, task, path, diff, right, wrong, undone, why }: CasePair): ReviewCase[] {
+export function expandPair({ id, task, path, diff, right, wrong, undone, why }: CasePair): ReviewCase[] {
   const side = (other: string): string =>
     diff
       .split("\n")
@@ -99,8 +99,8 @@ export function casesOf({ id, task, path, diff, right, wrong, undone, why }: Cas
   const defect = { path, line: head.split("\n").length, endLine: (head + wrong).split("\n").length };
   const defects = undone ? [defect, { path, line: 0 }] : [defect];
   return [
-    { id: `${id}/clean`, task, label: "clean", defects: [], ...changeOf(path, before, after) },
-    { id: `${id}/buggy`, task, label: "buggy", defects, why, ...changeOf(path, before, head + wrong + tail) },
+    { id: `${id}/clean`, task, label: "clean", defects: [], ...makeChange(path, before, after) },
+    { id: `${id}/buggy`, task, label: "buggy", defects, why, ...makeChange(path, before, head + wrong + tail) },
   ];
 }
 

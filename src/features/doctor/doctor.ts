@@ -1,7 +1,7 @@
 import { resolveLane } from "../../config/lanes.ts";
 import type { Settings } from "../../config/layers.ts";
 import { type LoadedConfig, loadConfig } from "../../config/load.ts";
-import { instructionsOf } from "../../config/roles/instructions.ts";
+import { buildInstructions } from "../../config/roles/instructions.ts";
 import { loadRole, type Role, roleNames } from "../../config/roles/role.ts";
 import type { Config } from "../../config/schema.ts";
 import { listed, plural } from "../../core/text.ts";
@@ -119,7 +119,7 @@ async function checkMcpServers(checks: Checks, { mcp }: Config, signal: AbortSig
 /** An unfilled placeholder is allowed, since `--var` may fill it, except in the reviewer's prompt. */
 function validateRole(role: Role, root: string, config: Config): void {
   const blanks = Object.fromEntries((role.prompt.match(/[\w-]+/g) ?? []).map((word) => [word, ""]));
-  instructionsOf(role, root, role.name === "reviewer" ? {} : blanks);
+  buildInstructions(role, root, role.name === "reviewer" ? {} : blanks);
   resolveLane(config.lanes, role.lane);
   checkTools(role, config);
   outputSchema(role);

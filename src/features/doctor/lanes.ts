@@ -10,12 +10,12 @@ import type { ModelBackend } from "../../models/backend.ts";
 import { connect } from "../../models/connect.ts";
 import { Connection } from "../../models/connection.ts";
 import { type CalibrationStatus, calibrationOf } from "../../review/calibration.ts";
-import { modelFor, type Surroundings } from "../../run/lanes/model.ts";
+import { type ModelContext, modelFor } from "../../run/lanes/model.ts";
 import { resolveSeats, savedPanel } from "../../run/lanes/seats.ts";
 import { expectedIndependence, NAME_A_REVIEWER } from "../../run/pipeline.ts";
 import { type Check, type CheckResult, failure, ok, warn } from "./check.ts";
 
-interface LaneCheckOptions extends Surroundings {
+interface LaneCheckOptions extends ModelContext {
   /** Sends no completion. */
   connectOnly: boolean;
   signal: AbortSignal;

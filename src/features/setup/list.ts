@@ -3,7 +3,7 @@ import { resolveLane } from "../../config/lanes.ts";
 import { type LoadedConfig, loadConfig } from "../../config/load.ts";
 import { readDocument } from "../../config/roles/document.ts";
 import { loadRole, roleNames } from "../../config/roles/role.ts";
-import { findDefinitions, type Kind, named } from "../../config/roles/search-paths.ts";
+import { filesNamed, findDefinitions, type Kind } from "../../config/roles/search-paths.ts";
 import { explain } from "../../core/errors.ts";
 import { listPipelines } from "../../run/pipeline.ts";
 import type { Caller } from "../../run/project.ts";
@@ -78,7 +78,11 @@ function listDocuments(kind: Kind, root: string): ListEntry[] {
     .sort()
     .map((name) =>
       entry(name, () =>
-        named(kind, name, files).map(({ file }) => ({ key: "text", value: readDocument(file).body, source: file })),
+        filesNamed(kind, name, files).map(({ file }) => ({
+          key: "text",
+          value: readDocument(file).body,
+          source: file,
+        })),
       ),
     );
 }

@@ -2,7 +2,7 @@
 import type { Settings } from "../../config/layers.ts";
 import { loadConfig } from "../../config/load.ts";
 import {
-  basisOf,
+  digestBasis,
   type Overlay,
   overlayFile,
   readOverlays,
@@ -71,7 +71,7 @@ export async function tune(caller: Caller, { changes, sample, promote, flags, ye
     : "Add --promote to test it on the held-out runs, and keep it if it isActive.";
   if (objection) return { settings, comparison, promoted: false, reason: objection };
 
-  writeOverlays(root, [...overlays, { values, basis: basisOf(values, untuned), run: id }]);
+  writeOverlays(root, [...overlays, { values, basis: digestBasis(values, untuned), run: id }]);
   return { settings, comparison, promoted: true, reason: "Promoted. `pawl tune --rollback` undoes that." };
 }
 

@@ -5,7 +5,7 @@ import { connect, serverModel } from "../../models/connect.ts";
 import type { RetryOptions } from "../../models/fallback.ts";
 import type { Repository } from "../../workspace/repository.ts";
 
-export interface Surroundings {
+export interface ModelContext {
   config: Config;
   /** Hidden from an agent that answers as a model. */
   repository?: Repository;
@@ -16,7 +16,7 @@ export function involvesAgent(lane: Lane): boolean {
 }
 
 /** The model of any lane: a server's, an agent or a panel. Nothing is loaded, started or sent until it is used. */
-export function modelFor(first: Lane, project: Surroundings, options: RetryOptions): Model {
+export function modelFor(first: Lane, project: ModelContext, options: RetryOptions): Model {
   const { config, repository } = project;
   const panel = panelOf(first);
   if (panel) {

@@ -3,7 +3,7 @@
 import path from "node:path";
 import * as z from "zod";
 import { resolveLane } from "../../config/lanes.ts";
-import { instructionsOf } from "../../config/roles/instructions.ts";
+import { buildInstructions } from "../../config/roles/instructions.ts";
 import { loadRole, type Role } from "../../config/roles/role.ts";
 import { explain, PawlError } from "../../core/errors.ts";
 import { packageFile } from "../../core/package.ts";
@@ -40,7 +40,7 @@ export async function resolveRole(run: RunContext, name: string, options: RoleOp
   for (const text of role.warnings) run.emit({ type: "warning", text });
   const lane = resolveLane(config.lanes, role.lane);
   const vars = { ...(await suppliedValues(run, role)), ...options.vars };
-  const instructions = instructionsOf(role, repository.root, vars);
+  const instructions = buildInstructions(role, repository.root, vars);
   checkTools(role, config);
   outputSchema(role);
   const outputs = await runScripts(run, role, vars, options.start);

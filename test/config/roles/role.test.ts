@@ -2,7 +2,7 @@ import fs from "node:fs";
 import path from "node:path";
 import fc from "fast-check";
 import { afterEach, expect, test, vi } from "vitest";
-import { instructionsOf, reviewerInstructions } from "../../../src/config/roles/instructions.ts";
+import { buildInstructions, reviewerInstructions } from "../../../src/config/roles/instructions.ts";
 import { loadRole, roleNames } from "../../../src/config/roles/role.ts";
 import { PawlError } from "../../../src/core/errors.ts";
 import { identify } from "../../../src/models/identity.ts";
@@ -21,7 +21,12 @@ function layers({ user = {}, repo = {} }) {
   vi.stubEnv("XDG_CONFIG_HOME", home);
   vi.stubEnv("XDG_STATE_HOME", home);
   const load = (name, options) => loadRole(name, root, options);
-  return { root, mine: path.join(home, "pawl"), load, words: (name, vars) => instructionsOf(load(name), root, vars) };
+  return {
+    root,
+    mine: path.join(home, "pawl"),
+    load,
+    words: (name, vars) => buildInstructions(load(name), root, vars),
+  };
 }
 
 test("the closest layer wins field by field, and each field knows its file", () => {

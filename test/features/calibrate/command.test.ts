@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { changeOf, readCases, shippedPairs } from "../../../src/features/calibrate/cases.ts";
+import { makeChange, readCases, shippedPairs } from "../../../src/features/calibrate/cases.ts";
 import { folder } from "../../support/folders.ts";
 import { approve, hang, object } from "../../support/model.ts";
 import { clock, fixedTime } from "../../support/projects.ts";
@@ -42,7 +42,10 @@ test("lanes are measured side by side from where they were stopped, and an objec
   expect(await w.pawl("review", "--review-model", "loud")).toMatchObject({ code: 2, json: { standing: "failed" } });
 });
 
-const own = ["clean", "buggy"].map((label) => ({ label, diff: changeOf("a.py", "x = 1\n", `x = "${label}"\n`).diff }));
+const own = ["clean", "buggy"].map((label) => ({
+  label,
+  diff: makeChange("a.py", "x = 1\n", `x = "${label}"\n`).diff,
+}));
 
 test("a result on a few cases, or a server that is down, leaves the reviewer uncalibrated", async () => {
   const w = await world(

@@ -1,6 +1,6 @@
 import path from "node:path";
 import { describe, expect, test } from "vitest";
-import { casesOf, shippedCases, shippedPairs } from "../../../src/features/calibrate/cases.ts";
+import { expandPair, shippedCases, shippedPairs } from "../../../src/features/calibrate/cases.ts";
 import { runProcess } from "../../../src/os/process.ts";
 import { parseDiff, widen } from "../../../src/review/excerpts.ts";
 import { folder } from "../../support/folders.ts";
@@ -115,7 +115,7 @@ describe("running the cases", () => {
       needs(context, probe);
       const all = shippedPairs()
         .filter((pair) => pair.check && pair.path.endsWith(extension))
-        .flatMap((pair) => casesOf(pair).map((one) => ({ ...one, code: one.files[pair.path], check: pair.check })));
+        .flatMap((pair) => expandPair(pair).map((one) => ({ ...one, code: one.files[pair.path], check: pair.check })));
       const { code, output } = await runProcess("sh", ["-c", command], { cwd: folder(files(all)) });
       expect(code, output).toBe(0);
       const results = output.trim().split("\n");
