@@ -6,13 +6,13 @@ import type { ModelBackend } from "./backend.ts";
 import { compatibleBackend } from "./compatible.ts";
 import { classify, ServerError } from "./errors.ts";
 import { RetryableError } from "./fallback.ts";
-import { type Endpoint, networkError, parseEndpoint, redact } from "./http.ts";
+import { networkError, parseEndpoint, redact, type ServerEndpoint } from "./http.ts";
 import { inspectServer } from "./servers.ts";
 
 /** A server that was never there is a mistake to report at once; one that was there may be restarting. */
 const RETRIES = { neverReached: 2, gone: 8, interrupted: 5 };
 const ASSUMED_WINDOW = 32_768;
-const EMBEDDED: Endpoint = { url: "the embedded engine", root: "embedded", query: "", secrets: [] };
+const EMBEDDED: ServerEndpoint = { url: "the embedded engine", root: "embedded", query: "", secrets: [] };
 
 const connections = new Map<string, Connection>();
 const queues = new Map<string, PQueue>();
@@ -51,7 +51,7 @@ export class Connection {
   }
 
   private constructor(
-    readonly endpoint: Endpoint,
+    readonly endpoint: ServerEndpoint,
     readonly model: string,
     private readonly lane: Lane,
   ) {

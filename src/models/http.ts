@@ -7,7 +7,7 @@ import { errorCode, explain, PawlError } from "../core/errors.ts";
 import { printable } from "../core/text.ts";
 import { ServerError } from "./errors.ts";
 
-export interface Endpoint {
+export interface ServerEndpoint {
   /** With no credentials, query or final slash, so that it may be shown. */
   url: string;
   /** `url` without its `/v1`, where a server's own API lives. */
@@ -18,7 +18,7 @@ export interface Endpoint {
   secrets: string[];
 }
 
-export function parseEndpoint(baseUrl: string, apiKey?: string): Endpoint {
+export function parseEndpoint(baseUrl: string, apiKey?: string): ServerEndpoint {
   const { origin, pathname, search, searchParams, username, password } = new URL(baseUrl);
   const url = origin + pathname.replace(/\/+$/, "").replace(/\/chat\/completions$|^\/api(\/chat)?$/, "");
   const key = apiKey?.trim();
@@ -38,7 +38,7 @@ export function isLoopback(url: string): boolean {
 }
 
 /** A server's message on one line and without keys, which servers like to quote back. */
-export function redact(endpoint: Endpoint, text: string): string {
+export function redact(endpoint: ServerEndpoint, text: string): string {
   const hidden = endpoint.secrets.reduce((rest, secret) => rest.replaceAll(secret, "[key]"), text);
   return printable(hidden.slice(0, 400))
     .replace(/[\w-]+\*{4,}\w*/g, "[key]")
@@ -47,7 +47,7 @@ export function redact(endpoint: Endpoint, text: string): string {
 }
 
 /** The error for a request that got no answer. `what` is a phrase such as "Cannot reach". */
-export function networkError(what: string, endpoint: Endpoint, error: unknown): PawlError {
+export function networkError(what: string, endpoint: ServerEndpoint, error: unknown): PawlError {
   // Node reports a refusal on several addresses with no message.
   const cause = redact(endpoint, explain(error) || (errorCode(error) ?? "no answer"));
   const fix = "Check that the server is running, and that the base URL is right.";
@@ -62,7 +62,7 @@ const MAX_MEBIBYTES = { response: 64, line: 4 };
 
 /** Posts `body`, or gets without one. Throws a `ServerError` for any status but success. */
 export async function send(
-  endpoint: Endpoint,
+  endpoint: ServerEndpoint,
   url: string,
   signal: AbortSignal,
   body?: string,
@@ -85,7 +85,7 @@ export async function send(
 }
 
 /** Posts `body` and returns the answer. Throws a `ServerError` for an error, also one under status 200. */
-export async function post<T>(endpoint: Endpoint, url: string, signal: AbortSignal, body: object): Promise<T> {
+export async function post<T>(endpoint: ServerEndpoint, url: string, signal: AbortSignal, body: object): Promise<T> {
   const text = await readBody(await send(endpoint, url, signal, JSON.stringify(body)));
   const answer = JSON.parse(text) ?? {};
   if (answer.error) throw new ServerError(200, text);
@@ -112,7 +112,7 @@ async function* limited(response: IncomingMessage, ...units: ("response" | "line
  * The `fetch` that the vendors' clients are given. It ignores their headers, so that nothing that they pick up from
  * the environment, such as a key for another service, reaches this endpoint.
  */
-export function createFetch(endpoint: Endpoint, signal: AbortSignal): typeof fetch {
+export function createFetch(endpoint: ServerEndpoint, signal: AbortSignal): typeof fetch {
   return async (url, init) => {
     const response = await send(endpoint, String(url), signal, init?.body as string | undefined);
     const chunks = limited(response, "response", "line");
@@ -128,7 +128,12 @@ export function createFetch(endpoint: Endpoint, signal: AbortSignal): typeof fet
   };
 }
 
-async function sendOnce(endpoint: Endpoint, url: URL, signal: AbortSignal, body?: string): Promise<IncomingMessage> {
+async function sendOnce(
+  endpoint: ServerEndpoint,
+  url: URL,
+  signal: AbortSignal,
+  body?: string,
+): Promise<IncomingMessage> {
   const { request } = await (url.protocol === "https:" ? import("node:https") : import("node:http"));
   const headers = {
     "user-agent": "pawl",

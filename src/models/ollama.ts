@@ -4,7 +4,7 @@ import type { Message } from "../core/chat.ts";
 import type { Echo } from "./assemble.ts";
 import { type BackendRequest, type Delta, type ModelBackend, optionalFields } from "./backend.ts";
 import { ServerError } from "./errors.ts";
-import type { Endpoint } from "./http.ts";
+import type { ServerEndpoint } from "./http.ts";
 import { createFetch, post } from "./http.ts";
 import { hasKnownFamily, identify } from "./identity.ts";
 import { checkListing, findModel, probe, type ServerInfo } from "./servers.ts";
@@ -57,7 +57,7 @@ export async function ollamaBackend(server: ServerInfo, model: string, signal: A
   };
 }
 
-async function* streamOllama(endpoint: Endpoint, call: BackendRequest): AsyncIterable<Delta> {
+async function* streamOllama(endpoint: ServerEndpoint, call: BackendRequest): AsyncIterable<Delta> {
   const { model, messages, tools, schema, sampling, maxTokens, window } = call;
   const request = {
     model,

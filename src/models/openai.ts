@@ -4,7 +4,7 @@ import type { Message } from "../core/chat.ts";
 import type { Echo } from "./assemble.ts";
 import { type BackendRequest, type CallDelta, type Delta, optionalFields } from "./backend.ts";
 import { ServerError } from "./errors.ts";
-import type { Endpoint } from "./http.ts";
+import type { ServerEndpoint } from "./http.ts";
 import { createFetch } from "./http.ts";
 import type { Dialect } from "./servers.ts";
 
@@ -33,7 +33,11 @@ interface PartCall {
 
 const MAX_TIMER_MS = 2 ** 31 - 1;
 
-export async function* streamOpenAi(endpoint: Endpoint, dialect: Dialect, call: BackendRequest): AsyncIterable<Delta> {
+export async function* streamOpenAi(
+  endpoint: ServerEndpoint,
+  dialect: Dialect,
+  call: BackendRequest,
+): AsyncIterable<Delta> {
   const fetch = createFetch(endpoint, call.signal);
   let failure: unknown;
   const client = new OpenAI({

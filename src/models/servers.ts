@@ -2,7 +2,7 @@
 import { PawlError } from "../core/errors.ts";
 import type { ModelListing } from "./backend.ts";
 import { ServerError } from "./errors.ts";
-import { type Endpoint, isLoopback, readBody, send } from "./http.ts";
+import { isLoopback, readBody, type ServerEndpoint, send } from "./http.ts";
 
 export interface Dialect {
   title: string;
@@ -64,7 +64,7 @@ export interface ServedModel {
 export interface ServerInfo {
   kind: ServerKind;
   /** With the `/v1` that the user may have left out. */
-  endpoint: Endpoint;
+  endpoint: ServerEndpoint;
   /** Undefined when the server does not list them. */
   models?: ServedModel[];
   slots?: number;
@@ -110,7 +110,7 @@ interface StudioModel {
 
 const PROBE_TIMEOUT_MS = 20_000;
 
-export async function inspectServer(given: Endpoint, signal: AbortSignal): Promise<ServerInfo> {
+export async function inspectServer(given: ServerEndpoint, signal: AbortSignal): Promise<ServerInfo> {
   const { root, url } = given;
   const host = HOSTS[new URL(url).hostname];
   const native = async <T>(path: string): Promise<T | undefined> =>
@@ -155,7 +155,7 @@ export function checkListing(server: ServerInfo, name: string): ModelListing {
 
 /** The JSON at `url`, or undefined if the server has none there. Throws if it cannot be reached or is not ready. */
 export async function probe<T>(
-  endpoint: Endpoint,
+  endpoint: ServerEndpoint,
   url: string,
   signal: AbortSignal,
   body?: object,

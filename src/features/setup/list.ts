@@ -74,17 +74,15 @@ function entry(name: string, read: () => ListedSetting[]): ListEntry {
 
 function listDocuments(kind: Kind, root: string): ListEntry[] {
   const files = findDefinitions(kind, root);
-  return [...new Set(files.map(({ name }) => name))]
-    .sort()
-    .map((name) =>
-      entry(name, () =>
-        filesNamed(kind, name, files).map(({ file }) => ({
-          key: "text",
-          value: readDocument(file).body,
-          source: file,
-        })),
-      ),
-    );
+  return [...new Set(files.map(({ name }) => name))].sort().map((name) =>
+    entry(name, () =>
+      filesNamed(kind, name, files).map(({ file }) => ({
+        key: "text",
+        value: readDocument(file).body,
+        source: file,
+      })),
+    ),
+  );
 }
 
 function flatten(table: object, sourceOf: (key: string) => string, prefix = ""): ListedSetting[] {
