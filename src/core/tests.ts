@@ -34,8 +34,8 @@ export interface SuiteRun {
   /** The head and tail of what the command printed. */
   output: string;
   milliseconds: number;
-  /** What each instrument collected, by its name. */
-  collected?: Record<string, unknown>;
+  /** For the paths that the caller asked about. */
+  coverage?: Coverage;
 }
 
 /** One complaint of a linter or type checker. */

@@ -10,6 +10,7 @@ export const go: Language = {
     type: ["type_spec", "type_alias"],
     value: ["const_spec", "var_spec"],
   },
+  statement: /^(?!empty)\w+_statement$|^short_var_declaration$/,
   testFile: /_test\.go$/,
   // A file sees its whole folder. An import starts with the module's name, which is not a folder.
   imports: (text) => [".", ...captures(text, IMPORT).flatMap((name) => pathSuffixes(name).slice(1))],

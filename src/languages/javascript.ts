@@ -10,6 +10,7 @@ export const javascript: Language = {
       enum_declaration`),
     value: words("variable_declarator assignment_expression pair field_definition public_field_definition"),
   },
+  statement: /^(?!import|export|empty)\w+_statement$|^(lexical|variable)_declaration$/,
   // Not `ab-test.js`: outside a test folder, such a name is as often a feature.
   testFile: /([._](test|spec)|\.(e2e|e2e-spec|cy|test-d))\.\w+$|^test\.\w+$|^test[_-].*\.[cm]?js$/,
   imports: (text) =>

@@ -12,6 +12,8 @@ export interface Language {
   extensions: string[];
   /** The grammar's node types that define something. A value that holds a function or a class counts as one. */
   definitions: Record<"function" | "type" | "value", string[]>;
+  /** Matches the node types of executable statements. Set only where the probes can measure coverage. */
+  statement?: RegExp;
   /** Matches the name of a test file, without its folder. */
   testFile: RegExp;
   /** The modules that a file imports, as paths. One that starts with a dot is relative to the file's folder. */

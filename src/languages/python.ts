@@ -7,6 +7,7 @@ export const python: Language = {
   name: "python",
   extensions: ["py", "pyi"],
   definitions: { function: ["function_definition"], type: ["class_definition"], value: ["assignment"] },
+  statement: /^(?!(future_)?import|global|nonlocal|pass)\w+_statement$/,
   testFile: /^(test_.*|tests|conftest)\.py$|_tests?\.py$/,
   imports: (text) =>
     [...text.matchAll(IMPORT)].flatMap(([, dots = "", from = "", names = ""]) => {

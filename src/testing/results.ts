@@ -62,7 +62,7 @@ export function toResults(reported: ReportedTest[], project: ProjectFiles, cwd: 
 }
 
 /** Generated names can hold paths and addresses, which differ from run to run. */
-function stableName(name: string, { site }: ProjectFiles): string {
+export function stableName(name: string, { site }: ProjectFiles): string {
   return printable(name)
     .replaceAll(`${site.root}/`, "")
     .replace(/ at 0x[\da-f]{6,}/g, "")

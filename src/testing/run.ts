@@ -4,10 +4,11 @@ import path from "node:path";
 import { packageFile } from "../core/package.ts";
 import type { CommandOptions, CommandResult, Site } from "../core/site.ts";
 import type { SuiteRun, TestResult } from "../core/tests.ts";
+import { readCoverage, requestCoverage } from "./coverage.ts";
 import type { Suite } from "./detect.ts";
 import { ProjectFiles } from "./project.ts";
 import { toResults } from "./results.ts";
-import type { Instrument, ReportedTest, RunSetup } from "./runners/adapter.ts";
+import type { ReportedTest, RunSetup } from "./runners/adapter.ts";
 import { combine, listFolder, outputLines, readChunks, readRecords } from "./runners/reports.ts";
 import { RUNNERS } from "./runners/table.ts";
 import { tapParser } from "./runners/tap.ts";
@@ -21,7 +22,8 @@ export interface SuiteOptions {
   only?: TestResult[];
   /** Added to the environment. Lists such as NODE_OPTIONS and PYTHONPATH are joined. */
   env?: Record<string, string>;
-  instruments?: Instrument[];
+  /** Source files for which to record the lines that each test runs. */
+  coverage?: readonly string[];
 }
 
 type Environment = Readonly<Record<string, string>>;
@@ -35,7 +37,7 @@ const POLLS_PER_STALL = 20;
 const MAX_OUTPUT = 32 * 1024;
 
 export async function runSuite(suite: Suite, site: Site, options: SuiteOptions): Promise<SuiteRun> {
-  const { signal, timeoutMs, stallMs, only = [], instruments = [] } = options;
+  const { signal, timeoutMs, stallMs, only = [], coverage = [] } = options;
   const started = performance.now();
   const folder = fs.realpathSync(fs.mkdtempSync(path.join(site.scratch, "suite-")));
   try {
@@ -43,9 +45,10 @@ export async function runSuite(suite: Suite, site: Site, options: SuiteOptions):
     const setup = { project, folder, only: only.every(({ file }) => file && project.isFile(file)) ? only : [] };
     const env = mergeEnvironments(site.env, [
       installProbes(setup),
-      ...[...RUNNERS, ...instruments].map((one) => one.environment?.(setup) ?? {}),
+      ...RUNNERS.map((one) => one.environment?.(setup) ?? {}),
       options.env ?? {},
     ]);
+    requestCoverage(setup, coverage);
     const readResults = await watchResults(suite, setup);
     const tap = tapParser();
     const command = { signal, timeoutMs, cwd: suite.cwd, env, onOutput: outputLines({ stdout: tap.add }) };
@@ -55,8 +58,7 @@ export async function runSuite(suite: Suite, site: Site, options: SuiteOptions):
     const probed = await readResults(result);
     const reported = probed ?? tap.results(result.output);
     const hasFailure = reported?.some(({ status }) => status === "fail" || status === "running") === true;
-    const collected = await Promise.all(instruments.map(async (one) => [one.name, await one.collect(setup)]));
-    return {
+    const run: SuiteRun = {
       tests: toResults(reported ?? [wholeCommand(suite, result)], project, suite.cwd, result.timedOut),
       perTest: reported !== undefined,
       // A runner that is told to go on past failures may exit with 0.
@@ -67,8 +69,8 @@ export async function runSuite(suite: Suite, site: Site, options: SuiteOptions):
       hung: steps.hung,
       output: result.output,
       milliseconds: Math.round(performance.now() - started),
-      collected: Object.fromEntries(collected),
     };
+    return coverage.length > 0 ? { ...run, coverage: await readCoverage(setup, coverage, run) } : run;
   } finally {
     fs.rmSync(folder, { recursive: true, force: true });
   }

@@ -21,7 +21,7 @@ export interface TestRunnerOptions {
   emit: Emit;
 }
 
-export interface TestOptions extends Pick<SuiteOptions, "only" | "env" | "instruments"> {
+export interface TestOptions extends Pick<SuiteOptions, "only" | "env" | "coverage"> {
   /** Runs even if the result is cached. */
   again?: boolean;
   /** Uses the test command that this tree defines, not that of the start. */
@@ -89,7 +89,7 @@ export class TestRunner {
       const suite = redetect ? this.#detect() : this.suite;
       if (!suite) return NO_TESTS;
       const { signal, emit } = this.settings;
-      const key = [suite, options.only?.map(({ id }) => id), options.env, options.instruments?.map(({ name }) => name)];
+      const key = [suite, options.only?.map(({ id }) => id), options.env, options.coverage?.join() || null];
       return this.#cached(tree, key, again, async (site) => {
         const stamps = stampFiles(site.dir, watch);
         const run = await runSuite(suite, site, { signal, ...this.#timeLimits(options), ...options });

@@ -56,13 +56,6 @@ export interface FinishedRun {
   junit?: ReportedTest[];
 }
 
-/** Collects extra data from a test run, such as coverage. The data must survive JSON. */
-export interface Instrument {
-  name: string;
-  environment(setup: RunSetup): Record<string, string>;
-  collect(setup: RunSetup): Promise<unknown>;
-}
-
 /** A result as a runner reported it. Paths are relative to the repository's root. */
 export interface ReportedTest {
   file?: string;
