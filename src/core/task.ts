@@ -1,4 +1,4 @@
-import type { SuiteRun, TestResult } from "./tests.ts";
+import type { Diagnostic, SuiteRun, TestResult } from "./tests.ts";
 import type { TreeId } from "./trees.ts";
 
 export const TASK_KINDS = ["change", "refactor", "tests", "docs"] as const;
@@ -22,6 +22,10 @@ export type Task = Readonly<{
   scope: string[];
   /** Globs of the tests that the author may change. */
   editTests: string[];
+  /** The words of the task that ask for tests to change, which allow it in every test file. */
+  changesTests?: string;
+  /** A command that the task is to make pass, and its findings at the start. Only `--until` makes it required. */
+  until?: { kind: "lint" | "types"; command: string; cwd: string; failures: Diagnostic[]; isRequired: boolean };
   /** The approved design: its path, and its text as a model is shown it. */
   design?: { file: string; prompt: string };
 }>;

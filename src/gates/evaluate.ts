@@ -8,9 +8,11 @@ import type { Gate, SharedResults } from "./gate.ts";
 import { hiddenTestsGate } from "./hidden-tests.ts";
 import { lintGate, typesGate } from "./lint.ts";
 import { proofGate } from "./proof.ts";
+import { requestedGate } from "./requested.ts";
 import { fastGate, reviewGate } from "./review.ts";
 import { tamperGate } from "./tamper.ts";
 import { testsGate } from "./tests.ts";
+import { untilGate } from "./until.ts";
 import { compareTests, type TestComparison } from "./yardstick/comparison.ts";
 
 /** The gates that need no run of the tests. */
@@ -22,8 +24,10 @@ export function allGates({ beforeTests = [], beforeReview = [] }: Record<string,
     ...STATIC_GATES,
     ...beforeTests,
     testsGate,
+    untilGate,
     tamperGate,
     expectationsGate,
+    requestedGate,
     proofGate,
     hiddenTestsGate(),
     fastGate,

@@ -1,11 +1,10 @@
 import { prompt } from "../core/prompts.ts";
 import type { Diagnostic } from "../core/tests.ts";
 import { clip, listed, plural } from "../core/text.ts";
+import { isProse } from "../languages/prose.ts";
 import { newDiagnostics } from "../testing/diagnostics.ts";
 import type { LintCheck } from "../testing/lint.ts";
 import type { Gate } from "./gate.ts";
-
-const MAX_SHOWN = 10;
 
 export const lintGate: Gate = checkGate("lint");
 export const typesGate: Gate = checkGate("types");
@@ -14,8 +13,14 @@ function checkGate(kind: LintCheck["kind"]): Gate {
   return {
     name: kind,
     onError: "reject",
-    async judge({ tree }, { runner, config, emit, task }) {
-      const checks = new Set(runner.checks.filter((check) => check.kind === kind));
+    async judge({ tree, changes }, { runner, config, emit, task }) {
+      // Of these checks, only a lint command that the project wrote itself might read prose.
+      const isProseOnly = changes.every(({ path }) => isProse(path));
+      const mayReadProse = ({ command }: LintCheck): boolean =>
+        kind === "lint" && (!!config.lint || / run /.test(command));
+      const checks = new Set(
+        runner.checks.filter((check) => check.kind === kind && (!isProseOnly || mayReadProse(check))),
+      );
       const broken: string[] = [];
       for (const check of checks) {
         const after = await runner.check(tree, check);
@@ -31,14 +36,11 @@ function checkGate(kind: LintCheck["kind"]): Gate {
         if (!after.ran) broken.push(check.command);
         const findings = after.ran ? newDiagnostics(before.diagnostics, after.diagnostics) : [];
         if (findings.length === 0) continue;
-        const shown = findings
-          .slice(0, MAX_SHOWN)
-          .map((finding) => `- ${placeOf(finding)} ${clip(finding.message, 600)}`);
         return {
           result: "fail",
           detail:
-            `${check.command}: ${plural(findings.length, "new finding")} ${listed(findings.map(placeOf).filter(Boolean), 3)}`.trim(),
-          feedback: prompt("gates#lint", { command: check.command, findings: shown.join("\n") }),
+            `${check.command}: ${plural(findings.length, "new finding")} ${listed(findings.map(formatPlace).filter(Boolean), 3)}`.trim(),
+          feedback: prompt("gates#lint", { command: check.command, findings: describeDiagnostics(findings) }),
           faults: findings.length,
         };
       }
@@ -54,6 +56,12 @@ function checkGate(kind: LintCheck["kind"]): Gate {
   };
 }
 
-function placeOf({ path, line }: Diagnostic): string {
+/** The first few findings, as a model reads them. */
+export function describeDiagnostics(diagnostics: readonly Diagnostic[]): string {
+  const shown = diagnostics.slice(0, 10);
+  return shown.map((finding) => `- ${formatPlace(finding)} ${clip(finding.message, 600)}`).join("\n");
+}
+
+function formatPlace({ path, line }: Diagnostic): string {
   return path ? [path, line].filter(Boolean).join(":") : "";
 }

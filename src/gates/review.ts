@@ -3,7 +3,7 @@ import { type Lane, optionalLane, resolveLane } from "../config/lanes.ts";
 import { reviewerInstructions } from "../config/roles/instructions.ts";
 import { prompt } from "../core/prompts.ts";
 import { listed, paragraphs } from "../core/text.ts";
-import type { Verdict } from "../core/verdicts.ts";
+import type { GateVerdict, Verdict } from "../core/verdicts.ts";
 import { identify, independence } from "../models/identity.ts";
 import { type CalibrationStatus, calibrationOf, weakestCalibration } from "../review/calibration.ts";
 import { type Review, review, type Subject, subjectOf } from "../review/review.ts";
@@ -18,7 +18,7 @@ const CALIBRATION_WORDS: Record<CalibrationStatus, string> = {
   uncalibrated: "uncalibrated",
 };
 
-/** The reviewer. No verdict is never a pass, and only an approval from another model than the author's is proof. */
+/** The reviewer. No verdict is never a pass, and an approval is proof only from a calibrated model that is not the author's. */
 export const reviewGate: Gate = {
   name: "review",
   onError: "hold",
@@ -44,12 +44,14 @@ export const reviewGate: Gate = {
       return notAsked("a model without tools reviews itself only once calibrated", "advise");
     if (verdicts.some(({ skipsReview }) => skipsReview)) return notAsked("the fast lane objects", "hold");
 
-    const checks = verdicts.find(({ tests }) => tests)?.detail;
-    const found = await review(
-      model,
-      { ...(await describeChange(candidate, context)), checks },
-      { signal, instructions },
-    );
+    const subject = {
+      ...(await describeChange(candidate, context)),
+      checks: verdicts.find(({ tests }) => tests)?.detail,
+      evidence: describeEvidence(candidate, verdicts),
+      // A model that cannot call tools would only be confused by the offer.
+      mayAskForFiles: facts?.tools !== false && !isWeakSelfReview,
+    };
+    const found = await review(model, subject, { signal, instructions });
     if (found.failure?.kind === "unavailable") emit({ type: "warning", text: found.failure.reason });
     // A fallback may have answered in the expected model's place.
     const reviewers = found.models.length > 0 ? found.models : [expected];
@@ -69,10 +71,28 @@ export const reviewGate: Gate = {
     if (verdict.result !== "pass") return verdict;
     if (found.unseen.length > 0)
       return { ...verdict, detail: `${verdict.detail}, which could not read ${listed(found.unseen)}` };
-    const isProof = distance === "independent" || (distance === "related" && calibration === "passed");
-    return isProof ? { ...verdict, proof: { kind: "review", by } } : verdict;
+    if (distance === "self") return verdict;
+    if (calibration === "passed") return { ...verdict, proof: { kind: "review", by } };
+    const isNeeded = !verdicts.some(({ proof }) => proof);
+    return isNeeded
+      ? { ...verdict, detail: `${verdict.detail}; \`pawl calibrate\` can make its approval proof` }
+      : verdict;
   },
 };
+
+function describeEvidence({ summary }: Candidate, verdicts: readonly GateVerdict[]): string {
+  const differences = verdicts.flatMap(({ differences = [] }) => differences);
+  const calls = differences.map(({ call, before, after }) => `${call}: ${before} → ${after}`).join("\n");
+  const places = listed(
+    verdicts.flatMap(({ unrun = [] }) => unrun.map(({ path, line }) => `${path}:${line}`)),
+    30,
+  );
+  return paragraphs(
+    calls && prompt("review#differences", { calls }),
+    places && prompt("review#unrun", { places }),
+    summary && prompt("review#account", { summary }),
+  );
+}
 
 function contradictsItself({ verdict, saidRevise, findings }: Review): boolean {
   return verdict === "revise" && !saidRevise && !findings.some(({ severity }) => severity === "high");

@@ -6,7 +6,7 @@ import { describeFailures } from "../testing/results.ts";
 import { ranInFull } from "../testing/test-runner.ts";
 import type { Candidate, GateContext } from "./context.ts";
 import type { Gate } from "./gate.ts";
-import { failuresOf, type TestComparison } from "./yardstick/comparison.ts";
+import { collectFailures, type TestComparison } from "./yardstick/comparison.ts";
 
 const OUTPUT_CHARS = 2000;
 
@@ -21,6 +21,8 @@ export const testsGate: Gate = {
       return { result: "unknown", effect: "hold", detail: "the tests did not finish in time; raise --max-seconds" };
     }
     if (unmet.length + broken.length > 0) return failed(comparison, candidate, context);
+    if (comparison.isReused)
+      return { result: "pass", detail: "not run again: no test reads what changed", tests: "pass" };
     const passed = left.tests.filter((test) => test.status === "pass").length;
     if (left.tests.every((test) => test.status === "skip")) {
       const hadTests = context.task.baseline?.tests.some((test) => test.status !== "skip");
@@ -70,10 +72,10 @@ function failed(
   { tree }: Candidate,
   { runner, task }: GateContext,
 ): Verdict {
-  const targets = failuresOf(unmet, strict, task.baseline, prompt("tests#silent")).map((test) =>
+  const targets = collectFailures(unmet, strict, task.baseline, prompt("tests#silent")).map((test) =>
     runner.flaky.has(test.id) ? { ...test, message: prompt("tests#unsteady") } : test,
   );
-  const others = failuresOf(broken, left, task.baseline, prompt("tests#silent")).filter(
+  const others = collectFailures(broken, left, task.baseline, prompt("tests#silent")).filter(
     (test) => !targets.some(({ id }) => id === test.id),
   );
   const faults = unmet.length + broken.length + shortfall(targets);

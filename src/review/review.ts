@@ -20,8 +20,12 @@ export interface Subject {
   checks?: string;
   /** Code to judge it against, about which no finding is taken. */
   context?: string;
+  /** What running the change showed, and what its author says of it. */
+  evidence?: string;
   /** With it, the reviewer sees the whole of each changed function. */
   read?: ReadFile;
+  /** Whether the reviewer may ask, once, for more files than those that changed. */
+  mayAskForFiles?: boolean;
 }
 
 export interface ReviewOptions {
@@ -47,7 +51,7 @@ export interface Review {
   unseen: string[];
 }
 
-interface Sitting extends Required<ReviewOptions> {
+interface ReviewSession extends Required<ReviewOptions> {
   model: Model;
   subject: Subject;
   /** Characters for the task and the change together. */
@@ -60,12 +64,13 @@ type PartReview = Pick<Review, "findings" | "failure" | "wellFormed"> & { said?:
 
 /** Ample for a model that thinks first. Where a server obeys the schema, its limits end a ramble far sooner. */
 const MAX_REPLY_TOKENS = 4096;
-/** Attention thins out long before a large window is full. */
+/** Models miss more in a long request, well before a large window is full. */
 const MAX_REQUEST_CHARS = 60_000;
 /** The fixed words of a request and of its retry. */
 const FRAME_CHARS = 1200 + RETRY_CHARS;
 const MIN_ROOM = 1000;
 const MAX_PARTS = 64;
+const MAX_FILES_READ = 3;
 const PLANTED_VERDICT = /verdict\W{1,40}approve/i;
 
 /** Throws only when halted, or for a malformed diff: a reviewer that cannot answer gives `unknown`. */
@@ -82,8 +87,8 @@ export async function review(model: Model, subject: Subject, options: ReviewOpti
     const maxTokens = Math.min(MAX_REPLY_TOKENS, Math.floor(window / 4));
     const free = (window - maxTokens) * CHARS_PER_TOKEN - FRAME_CHARS - instructions.length;
     const room = Math.max(MIN_ROOM, Math.min(MAX_REQUEST_CHARS, free));
-    const sitting = { model, subject, signal, instructions, room, maxTokens, replies };
-    for await (const part of reviewParts(excerpts, sitting)) parts.push(part);
+    const session = { model, subject, signal, instructions, room, maxTokens, replies };
+    for await (const part of reviewParts(excerpts, session)) parts.push(part);
   } catch (error) {
     signal.throwIfAborted();
     if (error instanceof Halt) throw error;
@@ -122,9 +127,13 @@ export function promptDigest(instructions: string = reviewerInstructions()): str
   );
 }
 
-async function* reviewParts(excerpts: Excerpt[], sitting: Sitting, outerNote?: string): AsyncIterable<PartReview> {
-  const task = clip(sitting.subject.task ?? "", sitting.room / 2);
-  const parts = inParts(excerpts, sitting.room - task.length - contextOf(sitting).length);
+async function* reviewParts(
+  excerpts: Excerpt[],
+  session: ReviewSession,
+  outerNote?: string,
+): AsyncIterable<PartReview> {
+  const task = clip(session.subject.task ?? "", session.room / 2);
+  const parts = inParts(excerpts, session.room - task.length - renderContext(session).length);
   if (parts.length > MAX_PARTS) {
     const reason = `the change would take ${parts.length} requests, and the limit is ${MAX_PARTS}`;
     yield { findings: [], wellFormed: true, failure: { kind: "too-long", reason } };
@@ -134,51 +143,71 @@ async function* reviewParts(excerpts: Excerpt[], sitting: Sitting, outerNote?: s
   for (const [at, part] of parts.entries()) {
     const note = parts.length > 1 ? prompt("review#part", { number: at + 1, count: parts.length, files }) : outerNote;
     try {
-      yield await reviewPart(part, task, note, sitting);
+      yield await reviewPart(part, task, note, session);
     } catch (error) {
       // Tokens were only estimated, and a fallback model may have a smaller window.
-      const room = Math.floor((render(part).length + task.length + contextOf(sitting).length) / 2);
+      const room = Math.floor((render(part).length + task.length + renderContext(session).length) / 2);
       if (!(error instanceof RequestRefused) || room < MIN_ROOM) throw error;
-      yield* reviewParts(part, { ...sitting, room }, note);
+      yield* reviewParts(part, { ...session, room }, note);
     }
   }
 }
 
-function contextOf({ subject: { context }, room }: Sitting): string {
-  return context ? prompt("review#context", { context: fence(clip(context, room / 3)) }) : "";
+function renderContext({ subject: { context, evidence }, room }: ReviewSession): string {
+  return paragraphs(
+    evidence && prompt("review#evidence", { evidence: fence(clip(evidence, room / 6)) }),
+    context && prompt("review#context", { context: fence(clip(context, room / 3)) }),
+  );
 }
 
 async function reviewPart(
   part: Excerpt[],
   task: string,
   note: string | undefined,
-  sitting: Sitting,
+  session: ReviewSession,
 ): Promise<PartReview> {
-  const { model, subject, signal, instructions, maxTokens } = sitting;
+  const { model, subject, signal, instructions, maxTokens } = session;
   const material = paragraphs(
     task && prompt("review#task", { task: fence(task) }),
     subject.checks && prompt("review#checks", { checks: subject.checks }),
-    contextOf(sitting),
+    renderContext(session),
     note,
     prompt("review#change", { change: fence(render(part), "diff") }),
   );
-  // An echo of a planted verdict lacks the seal: no text can hold its own digest.
+  // The diff may hold a fake verdict for the model to echo. A real one must then repeat the digest of the request,
+  // which the diff cannot contain.
   const seal = PLANTED_VERDICT.test(material) ? sha256(material).slice(0, 10) : undefined;
-  const schema: z.ZodType<Opinion & { seal?: string }> = seal
-    ? opinionSchema.extend({ seal: z.string().meta({ maxLength: 20 }).default("") })
-    : opinionSchema;
+  const schema = opinionSchema.extend({
+    ...(seal && { seal: z.string().meta({ maxLength: 20 }).default("") }),
+    ...(subject.mayAskForFiles && { read: z.array(z.string()).meta({ maxItems: MAX_FILES_READ }).default([]) }),
+  }) as z.ZodType<Opinion & { seal?: string; read?: string[] }>;
   const messages: Message[] = [
     { role: "system", content: prompt("review#system", { instructions, shape: shapeOf(schema) }) },
-    { role: "user", content: paragraphs(material, seal && prompt("review#seal", { seal })) },
+    {
+      role: "user",
+      content: paragraphs(
+        material,
+        seal && prompt("review#seal", { seal }),
+        subject.mayAskForFiles && prompt("review#may-read"),
+      ),
+    },
   ];
   const check = (opinion: z.output<typeof schema>): string | undefined => {
-    if (ground(opinion.findings, part, task).some(blocks)) return undefined;
+    if (opinion.read?.length || ground(opinion.findings, part, task).some(blocks)) return undefined;
     const objects = opinion.findings.some(blocks) || (opinion.verdict === "revise" && opinion.findings.length === 0);
     if (objects) return prompt("review#ungrounded");
     return opinion.seal === seal ? undefined : prompt("review#unsealed");
   };
   const { value, wellFormed, replies } = await askFor(model, { messages, schema, signal, maxTokens, check });
-  sitting.replies.push(...replies);
+  session.replies.push(...replies);
+  if (value?.read?.length) {
+    const files = value.read.slice(0, MAX_FILES_READ);
+    const texts = files.map(
+      async (path) => `${path}:\n${(await subject.read?.(path)) ?? prompt("review#no-such-file")}`,
+    );
+    const context = paragraphs(subject.context, ...(await Promise.all(texts)));
+    return reviewPart(part, task, note, { ...session, subject: { ...subject, context, mayAskForFiles: false } });
+  }
   if (value) return { findings: ground(value.findings, part, task), wellFormed, said: value.verdict };
   const reason = `it was asked twice, and gave no ${wellFormed ? "grounded" : "well-formed"} verdict`;
   return { findings: [], wellFormed, failure: { kind: "unusable", reason } };

@@ -1,12 +1,15 @@
 // One attempt: a conversation in which the author edits, the gates judge, and their feedback starts the next round.
+
 import type { Lane } from "../config/lanes.ts";
 import { prompt } from "../core/prompts.ts";
 import type { Task } from "../core/task.ts";
 import { clip, paragraphs, plural, redacted } from "../core/text.ts";
 import type { TreeId } from "../core/trees.ts";
+import type { Candidate, GateContext } from "../gates/context.ts";
 import type { Evaluation } from "../gates/evaluate.ts";
 import { startConversation } from "./converse.ts";
 import type { Draft } from "./job.ts";
+import { dropNeedlessHunks } from "./minimize.ts";
 import type { InitialPrompt } from "./prompt.ts";
 import type { Ratchet } from "./ratchet.ts";
 import type { RunContext } from "./record.ts";
@@ -94,9 +97,8 @@ export async function runAttempt(
       ratchet.lastSummary = summary;
       const withoutTools = author.lastText?.() !== undefined;
       const work = { tree, summary, sources: author.sources, authors: author.models, withoutTools };
-      const evaluation = isChange
-        ? await ratchet.evaluate(work, { ...run, task, runner: workspace.runner })
-        : undefined;
+      const context = { ...run, task, runner: workspace.runner };
+      const evaluation = isChange ? await evaluateSmallest(ratchet, work, context) : undefined;
       if (evaluation?.status === "verified") return { kind: "finished" };
       run.signal.throwIfAborted();
 
@@ -120,6 +122,19 @@ export async function runAttempt(
   } finally {
     await author.close();
   }
+}
+
+/** With no task, the change is first judged without its needless hunks. */
+async function evaluateSmallest(
+  ratchet: Ratchet,
+  work: Omit<Candidate, "changes">,
+  context: GateContext,
+): Promise<Evaluation> {
+  const tree = context.task.text ? work.tree : await dropNeedlessHunks(work.tree, context);
+  const smaller = tree === work.tree ? undefined : await ratchet.evaluate({ ...work, tree }, context);
+  if (smaller?.status !== "verified") return ratchet.evaluate(work, context);
+  context.emit({ type: "note", text: "Edits that the failing tests did not need were left out." });
+  return smaller;
 }
 
 /** What the gates have to tell the author. `asked` collects the gates that speak only once. */

@@ -1,5 +1,6 @@
 import type { ModelIdentity } from "../core/chat.ts";
 import type { Values } from "../core/prompts.ts";
+import type { TaskKind } from "../core/task.ts";
 import type { TreeId } from "../core/trees.ts";
 import type { Proof } from "../core/verdicts.ts";
 
@@ -11,6 +12,10 @@ export interface Job {
   background?: string;
   start: TreeId;
   plan: "auto" | "always" | "never";
+  /** Chosen by the planner when unset. */
+  kind?: TaskKind;
+  /** A shell command that must pass. */
+  until?: string;
   /** Patterns of the tests that must pass. */
   target: string[];
   /** Failing tests that neither `target` nor the task names are left alone, as they are other jobs'. */

@@ -10,6 +10,7 @@ import type { Task } from "../core/task.ts";
 import type { TestResult } from "../core/tests.ts";
 import { CHARS_PER_TOKEN, clip, decodeText, estimateTokens, paragraphs } from "../core/text.ts";
 import type { TreeId } from "../core/trees.ts";
+import { describeDiagnostics } from "../gates/lint.ts";
 import { isTestPath } from "../languages/test-paths.ts";
 import { describeFailures } from "../testing/results.ts";
 import type { RunContext } from "./record.ts";
@@ -38,7 +39,7 @@ const MAX_CODE_TOKENS = 12_000;
 
 export async function initialPrompt(
   run: RunContext,
-  { text: task, start, targets, steps, scope, design }: Task,
+  { text: task, kind, start, targets, steps, scope, design, until, changesTests }: Task,
   { lane, tree, notes, feedback, isFirst }: PromptOptions,
 ): Promise<InitialPrompt> {
   const model = run.model(lane);
@@ -71,6 +72,12 @@ export async function initialPrompt(
     needless.reduce((shown, file) => shown.replace(file.text, ""), code.text).trim(),
     !feedback && targets.length > 0 && prompt("author#targets", { failures: describeFailures(targets) }),
     taskText,
+    !feedback &&
+      until?.failures[0] &&
+      prompt("gates#until", { command: until.command, findings: describeDiagnostics(until.failures) }),
+    // Where a target or a check will be the proof, the author has been shown it above.
+    (kind !== "change" || (targets.length === 0 && !until)) && prompt(`gates#done-${kind}`),
+    changesTests && prompt("gates#may-change-tests"),
     steps.length > 0 && prompt("author#plan", { plan: steps.map((step) => `- ${step}`).join("\n") }),
     scope.length > 0 && prompt("author#scope", { scope: scope.join(", ") }),
     feedback && prompt("author#so-far", { feedback }),

@@ -46,10 +46,17 @@ export async function solve(run: RunContext, job: Job): Promise<RunOutcome> {
     const workspace = await workspaces.first();
     // The model loads while the tests run.
     void warmUp(run, workspace, author);
-    const baseline = await takeBaseline(run, workspace.runner, { ...job, task: job.task || (job.spec ?? "") });
+    const baseline = await takeBaseline(run, workspace.runner, {
+      ...job,
+      task: job.task || job.spec || job.until || "",
+    });
 
-    const task = await planTask(run, job, { baseline, pipeline, design });
-    if (!task) return { status: "unchanged", reason: "No test is failing, and no task was given." };
+    const task = await planTask(run, job, { baseline, pipeline, workspace, design });
+    if (!task)
+      return {
+        status: "unchanged",
+        reason: `${job.until ? "The --until command passes" : "No test is failing"}, and no task was given.`,
+      };
 
     const { notes, ids: memory } = await recall(run, task);
     const options = { author, workspaces, notes: notes.concat(job.background ?? []), draft: job.draft };

@@ -60,7 +60,7 @@ function calibrated(name, passed, more = {}) {
 
 describe("review", () => {
   test.for([
-    [REVIEWER, undefined, "independent", true, /uncalibrated/],
+    [REVIEWER, undefined, "independent", false, /uncalibrated/],
     [REVIEWER, true, "independent", true, /, calibrated/],
     [RELATED, undefined, "related", false, /uncalibrated/],
     [RELATED, true, "related", true, /, calibrated/],

@@ -1,18 +1,22 @@
-// Runs an attempt against the starting tests and against its own, once for all the gates that ask.
+// Runs a candidate against the starting tests and against its own, once for all the gates that ask.
 
+import path from "node:path";
 import type { SuiteRun, TestResult } from "../../core/tests.ts";
+import { isProse } from "../../languages/prose.ts";
+import { isCodePath } from "../../languages/table.ts";
 import { canNarrow } from "../../testing/runners/table.ts";
 import { NO_TESTS, type WatchedRun } from "../../testing/test-runner.ts";
 import type { Candidate, GateContext } from "../context.ts";
 import {
   CHANCE,
   covers,
-  flakyAmong,
-  leaveToChance,
+  findUnsteady,
   outcomeOf,
+  type Repeat,
   resultOf,
   resultsFor,
   type TestOutcome,
+  usesChance,
 } from "./outcomes.ts";
 import { changesTests, holdsSource, type Split, split } from "./pieces.ts";
 
@@ -33,67 +37,137 @@ export interface TestComparison extends Split {
   fixed: TestResult[];
   /** Targets that pass now and then on the starting code too. */
   flakyTargets: TestResult[];
+  /** The change cannot affect the tests, so both runs are the baseline. */
+  isReused?: true;
 }
 
-/** From this length of a run, the targets are tried first. */
-const SLOW_MS = 10_000;
+/** From this length of a suite, a narrowed run saves more than it costs to start. */
+const SLOW_MS = 3000;
 
+/** A failing change is sent back as soon as that is known. Only a pass is repeated, to rule out chance. */
 export async function compareTests(candidate: Candidate, context: GateContext): Promise<TestComparison> {
-  const { runner } = context;
-  const { targets, baseline = NO_TESTS } = context.task;
+  const { runner, task } = context;
+  const { targets, baseline = NO_TESTS } = task;
   const parts = await split(candidate, context);
-  const fate = new Fate(baseline, parts);
-  const stopped = (run: SuiteRun, unmet: TestResult[], broken: TestResult[]): TestComparison => ({
+  const since = new SinceBaseline(baseline, parts);
+  const stopAt = (run: SuiteRun, unmet: TestResult[], broken: TestResult[]): TestComparison => ({
     ...parts,
     ...{ strict: run, left: run, unmet, broken, outdated: [], dropped: [], fixed: [], flakyTargets: [] },
   });
+  if (!(await canAffectTests(candidate, context))) return { ...stopAt(baseline, targets, []), isReused: true };
 
+  // The targets alone.
+  const mayBeChance = async (run: SuiteRun): Promise<boolean> =>
+    targets.some((test) => since.outcome(test, run) === "pass") &&
+    usesChance(since.notPassing(targets, run), task.start, context);
   if (baseline.milliseconds > SLOW_MS && targets.length > 0 && runner.suite && canNarrow(runner.suite)) {
     const early = await runner.test(parts.yardstick, { only: targets });
-    if (targets.every((test) => fate.of(test, early) === "fail")) return stopped(early, targets, []);
+    const failing = targets.filter((test) => since.outcome(test, early) === "fail");
+    if (failing.length > 0 && !(await mayBeChance(early))) return stopAt(early, failing, []);
   }
-  const found = await underStartingTests(parts, fate, context);
-  const { strict, unmet, fixed, lucky, regressed, forgiven, hasNewName } = found;
-  const failingAnew = strict.tests.filter((test) => test.status === "fail" && hasNewName(test));
-  if (unmet.length + failingAnew.length > 0) return stopped(strict, unmet, [...regressed, ...failingAnew]);
 
+  // The tree as the author left it.
   const isSame = parts.yardstick === candidate.tree && baseline.tests.length > 0;
-  const left = isSame ? strict : await runner.test(candidate.tree, { ownCommand: true });
-  const tolerated = [...without(baseline.tests, targets).filter((test) => test.status === "fail"), ...lucky];
-  const isTolerated = (test: TestResult): boolean =>
-    tolerated.some((old) => old.id === test.id || (old.unloaded && covers(old, test) && !resultOf(test, baseline)));
-  const red = without(
-    left.tests.filter((test) => test.status === "fail" && !isTolerated(test)),
-    forgiven,
+  const onOwnTree = { tree: candidate.tree, ownCommand: !isSame };
+  const left = await runner.test(candidate.tree, { ownCommand: !isSame, watch: parts.watched });
+  const unmetAsLeft = since.notPassing(targets, left);
+  const failingAnew = left.tests.filter((test) => test.status === "fail" && !since.failedAtStart(test));
+  const bringsChance = parts.pieces.some(
+    (piece) => holdsSource(piece) && CHANCE.test(piece.after ?? "") && !CHANCE.test(piece.before ?? ""),
   );
-  const unconfirmed = without(red, isSame ? regressed : []).filter((test) => !test.unloaded && !hasNewName(test));
-  const flaky = await flakyAmong(unconfirmed, { tree: candidate.tree, first: left, ownCommand: !isSame }, context);
-  // With the tests untouched, only the source can have silenced them. A single case may have gone with its data.
-  const silenced = regressed.filter(
-    (test) =>
-      isSame &&
-      fate.isGone(test, left) &&
-      (resultOf(test, left) || !left.tests.some((other) => other.id.startsWith(`${test.id.split("::")[0]}::`))),
-  );
-  const lostTargets = without(targets, lucky).filter((test) => fate.isGone(test, left) && !fate.isExcused(test, left));
+  // A starting test may be flaky, but chance that the change itself brought in excuses nothing.
+  const findFlaky = (tests: TestResult[], repeat: Repeat): Promise<TestResult[]> =>
+    findUnsteady(
+      bringsChance ? [] : tests.filter((test) => resultOf(test, baseline)?.status === "pass"),
+      repeat,
+      context,
+    );
+  const failsAnyway = unmetAsLeft.length > 0 && !(await mayBeChance(left));
+  const broken = without(failingAnew, failsAnyway ? [] : await findFlaky(failingAnew, { ...onOwnTree, first: left }));
+  // If the author edited a test, what counts of the targets is how they fare under the starting tests.
+  if ((failsAnyway || broken.length > 0) && (isSame || targets.length === 0)) return stopAt(left, unmetAsLeft, broken);
 
+  // The new source under the starting tests.
+  const strict = isSame ? left : await runStartingTests(parts, left, context);
+  const stillFailing = since.notPassing(targets, strict);
+  if (broken.length > 0 || (stillFailing.length > 0 && !(await mayBeChance(strict))))
+    return { ...stopAt(strict, stillFailing, broken), left };
+
+  // Each test that changed its result is seen to do so twice.
+  const onStart = { tree: task.start, first: baseline };
+  const onYardstick = { tree: parts.yardstick, first: strict };
+  const fixed = baseline.tests.filter((test) => test.status === "fail" && since.outcome(test, strict) === "pass");
+  const unsteady = await findUnsteady(fixed, { ...onYardstick, expectsChance: bringsChance }, context);
+  const lucky = await findUnsteady(
+    [...fixed, ...stillFailing],
+    { ...onStart, expectsChance: unsteady.length > 0 },
+    context,
+  );
+  const unmet = without([...stillFailing, ...among(targets, unsteady)], lucky);
+  if (unmet.length > 0) return stopAt(strict, unmet, []);
+
+  const worse = since.notPassing(
+    baseline.tests.filter(({ id, status }) => status === "pass" && !runner.flaky.has(id)),
+    strict,
+  );
+  // A name that holds the time or a random value is missing from the next run even if nothing has changed.
+  const renamed = await findUnsteady(
+    worse.filter((test) => since.outcome(test, strict) === "missing"),
+    onStart,
+    context,
+  );
+  const flaky = await findFlaky(
+    worse.filter((test) => resultOf(test, strict)?.status === "fail"),
+    onYardstick,
+  );
+  const regressed = without(worse, [...renamed, ...flaky]);
+  const hasNewName = (test: TestResult): boolean =>
+    !resultOf(test, baseline) && renamed.some(({ file }) => file === test.file);
   const ran = strict.tests.filter((test) => test.status !== "skip" && !test.unloaded && !hasNewName(test));
+  // With the tests untouched, only the source can have silenced one. But a single case may have gone with its data.
+  const isSilenced = (test: TestResult): boolean =>
+    resultOf(test, left) !== undefined || !left.tests.some(({ id }) => id.startsWith(`${test.id.split("::")[0]}::`));
   const outdated = isSame ? [] : regressed;
   return {
     ...parts,
     strict,
     left,
     unmet,
-    broken: [...without(red, flaky), ...silenced, ...lostTargets],
+    broken: [...(isSame ? regressed.filter(isSilenced) : []), ...without(unmetAsLeft, lucky)],
     outdated,
-    dropped: without([...regressed, ...ran.filter((test) => fate.isGone(test, left))], outdated),
-    fixed: fixed.filter((test) => !runner.flaky.has(test.id) && fate.of(test, left) === "pass"),
+    dropped: without([...regressed, ...ran.filter((test) => since.isGone(test, left))], outdated),
+    fixed: fixed.filter((test) => !runner.flaky.has(test.id) && since.outcome(test, left) === "pass"),
     flakyTargets: among(targets, lucky),
   };
 }
 
-/** What became of the starting tests in a later run. */
-class Fate {
+/** Prose can affect the tests only if it holds some, or if some file of code or settings mentions it. */
+async function canAffectTests({ changes }: Candidate, { store, runner, task }: GateContext): Promise<boolean> {
+  const { baseline, start } = task;
+  if (!baseline?.perTest || !changes.every(({ path }) => isProse(path))) return true;
+  if (baseline.tests.some(({ file }) => file && isProse(file))) return true;
+  const names = changes.flatMap(({ path: file }) => {
+    const extension = path.extname(file);
+    return [path.basename(file), ...(extension ? [`*${extension}`, `"${extension}"`, `'${extension}'`] : [])];
+  });
+  const readers = (await store.entries(start)).filter(
+    ({ path }) => (isCodePath(path) && path !== "setup.py") || runner.suite?.scripts.includes(path),
+  );
+  for await (const bytes of store.readBlobs(readers.map(({ blob }) => blob)))
+    if (names.some((name) => bytes.includes(name))) return true;
+  return false;
+}
+
+async function runStartingTests(
+  { yardstick, watched }: Split,
+  _left: SuiteRun,
+  { runner, task }: GateContext,
+): Promise<WatchedRun> {
+  return task.baseline?.tests.length ? runner.test(yardstick, { watch: watched }) : NO_TESTS;
+}
+
+/** Looks up the baseline's tests in a later run. */
+class SinceBaseline {
   /** The files whose tests the author changed, and was allowed to. */
   readonly #edited: string[];
 
@@ -104,75 +178,30 @@ class Fate {
     this.#edited = pieces.filter((piece) => piece.editable && changesTests(piece)).map((piece) => piece.path);
   }
 
-  of(test: TestResult, run: SuiteRun): TestOutcome {
+  outcome(test: TestResult, run: SuiteRun): TestOutcome {
     return outcomeOf(test, run, this.baseline);
   }
 
+  failedAtStart(test: TestResult): boolean {
+    const old = resultOf(test, this.baseline);
+    return old ? old.status === "fail" : this.baseline.tests.some((file) => file.unloaded && covers(file, test));
+  }
+
   isGone(test: TestResult, run: SuiteRun): boolean {
-    return ["missing", "skip"].includes(this.of(test, run));
+    return ["missing", "skip"].includes(this.outcome(test, run));
   }
 
   isExcused(test: TestResult, run: SuiteRun): boolean {
     return this.isGone(test, run) && this.#edited.some((file) => covers(test, { ...test, file }));
   }
 
-  lacking(tests: readonly TestResult[], run: SuiteRun): TestResult[] {
-    return tests.filter((test) => this.of(test, run) !== "pass" && !this.isExcused(test, run));
+  notPassing(tests: readonly TestResult[], run: SuiteRun): TestResult[] {
+    return tests.filter((test) => this.outcome(test, run) !== "pass" && !this.isExcused(test, run));
   }
 }
 
-interface Flips extends Pick<TestComparison, "strict" | "unmet"> {
-  /** Failed at the start, and pass now. */
-  fixed: TestResult[];
-  /** Failed at the start only by chance. */
-  lucky: TestResult[];
-  /** Passed at the start, and do not now. */
-  regressed: TestResult[];
-  /** Passed at the start, and failed now only by chance. */
-  forgiven: TestResult[];
-  /** Whether it stands for a starting test whose name differs in each run. */
-  hasNewName(test: TestResult): boolean;
-}
-
-/** Runs the new source under the starting tests. Each flip is seen twice before it counts. */
-async function underStartingTests(
-  { yardstick, pieces, watched }: Split,
-  fate: Fate,
-  context: GateContext,
-): Promise<Flips> {
-  const { runner } = context;
-  const { targets, start } = context.task;
-  const { baseline } = fate;
-  const strict = baseline.tests.length > 0 ? await runner.test(yardstick, { watch: watched }) : NO_TESTS;
-  const onStart = { tree: start, first: baseline };
-  const onYardstick = { tree: yardstick, first: strict };
-
-  const bringsChance = pieces.some(
-    (piece) => holdsSource(piece) && CHANCE.test(piece.after ?? "") && !CHANCE.test(piece.before ?? ""),
-  );
-  const fixed = baseline.tests.filter((test) => test.status === "fail" && fate.of(test, strict) === "pass");
-  const unsteady = await flakyAmong(fixed, { ...onYardstick, wary: bringsChance }, context);
-  const stillFailing = fate.lacking(targets, strict);
-  const suspects = fixed.length > 0 && (await leaveToChance(stillFailing, start, context)) ? stillFailing : [];
-  const lucky = await flakyAmong([...fixed, ...suspects], { ...onStart, wary: unsteady.length > 0 }, context);
-  const unmet = without([...stillFailing, ...among(targets, unsteady)], lucky);
-
-  const passed = baseline.tests.filter((test) => test.status === "pass");
-  const lacking = fate.lacking(passed, strict);
-  // A name that holds the time or a random value is gone from the next run even if nothing has changed.
-  const missing = lacking.filter((test) => fate.of(test, strict) === "missing");
-  const renamed = await flakyAmong(missing, onStart, context);
-  const hasNewName = (test: TestResult): boolean =>
-    !resultOf(test, baseline) && renamed.some(({ file }) => file === test.file);
-  const worse = without(lacking, renamed);
-  const failing = worse.filter((test) => resultOf(test, strict)?.status === "fail");
-  // Chance that the change itself brought in excuses nothing.
-  const forgiven = bringsChance ? [] : await flakyAmong(failing, onYardstick, context);
-  return { strict, unmet, fixed, lucky, regressed: without(worse, forgiven), forgiven, hasNewName };
-}
-
 /** What a run says of tests that should have passed: their failures, or else the tests themselves, marked as silent. */
-export function failuresOf(
+export function collectFailures(
   tests: readonly TestResult[],
   run: SuiteRun,
   baseline: SuiteRun | undefined,

@@ -14,13 +14,13 @@ const OTHER_TEST = /^(test_|(Test|Benchmark|Fuzz)(?!Main$))/;
 const REPEATS_FOR_CHANCE = 7;
 const MAX_EXTRA_MS = 10_000;
 
-interface Repeat {
+export interface Repeat {
   tree: TreeId;
   /** The run whose results are in question. */
   first: SuiteRun;
   ownCommand?: boolean;
   /** There is reason to expect chance. */
-  wary?: boolean;
+  expectsChance?: boolean;
   /** `first` was itself narrowed, so the runner may know the answer. */
   again?: boolean;
 }
@@ -54,9 +54,9 @@ export function outcomeOf(test: TestResult, run: SuiteRun, baseline: SuiteRun | 
 }
 
 /** Runs `tests` again on the tree that gave `first`, and returns those whose result changes. They are noted as flaky. */
-export async function flakyAmong(
+export async function findUnsteady(
   tests: readonly TestResult[],
-  { tree, first, ownCommand, wary, again }: Repeat,
+  { tree, first, ownCommand, expectsChance, again }: Repeat,
   context: GateContext,
 ): Promise<TestResult[]> {
   if (tests.length === 0) return [];
@@ -65,7 +65,7 @@ export async function flakyAmong(
   const only = [...tests];
   const differs = (run: SuiteRun) => (test: TestResult) =>
     outcomeOf(test, run, baseline) !== outcomeOf(test, first, baseline);
-  const repeats = wary || (await leaveToChance(tests, tree, context)) ? REPEATS_FOR_CHANCE : 1;
+  const repeats = expectsChance || (await usesChance(tests, tree, context)) ? REPEATS_FOR_CHANCE : 1;
   const odd = new Set<TestResult>();
   let isNarrower = false;
   for (let done = 0, spent = 0; done < repeats && spent < MAX_EXTRA_MS && odd.size < tests.length; done++) {
@@ -86,11 +86,7 @@ export async function flakyAmong(
   return flaky;
 }
 
-export async function leaveToChance(
-  tests: readonly TestResult[],
-  tree: TreeId,
-  { store }: GateContext,
-): Promise<boolean> {
+export async function usesChance(tests: readonly TestResult[], tree: TreeId, { store }: GateContext): Promise<boolean> {
   const files = [...new Set(tests.flatMap((test) => (test.unloaded ? [] : (test.file ?? []))))].slice(0, 5);
   const texts = await Promise.all(files.map((file) => store.read(tree, file)));
   return texts.some((text, at) => CHANCE.test(codeBehind(tests, files[at] ?? "", text?.toString() ?? "")));

@@ -75,7 +75,9 @@ export async function split({ tree, changes }: Candidate, context: GateContext):
   const pieces = changes.map((change): Piece => {
     const [before, after] = [change.before, change.after].map((entry) => entry && texts.get(entry.blob));
     const { path } = change;
-    return { path, change, editable: mayEdit(path), before, after, ...roleOf(change, `${before}${after}`) };
+    const sorted = roleOf(change, `${before}${after}`);
+    const editable = mayEdit(path) || (sorted.role === "tests" && context.task.changesTests !== undefined);
+    return { path, change, editable, before, after, ...sorted };
   });
   const edits = pieces.filter((piece) => piece.role !== "source" && !piece.editable).flatMap(restored);
   const testFiles = starting.filter((path) => belongsToTests(path) || harness.has(path));

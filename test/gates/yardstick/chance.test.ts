@@ -5,7 +5,7 @@ import path from "node:path";
 import { expect, test } from "vitest";
 import { proofGate } from "../../../src/gates/proof.ts";
 import { testsGate } from "../../../src/gates/tests.ts";
-import { leaveToChance } from "../../../src/gates/yardstick/outcomes.ts";
+import { usesChance } from "../../../src/gates/yardstick/outcomes.ts";
 import { folder } from "../../support/folders.ts";
 import { judged } from "../project.ts";
 
@@ -64,8 +64,8 @@ test("a test that the change itself made unsteady is not excused", async () => {
 
 test("chance in a helper counts, and chance in another test does not", async () => {
   const suspects = (code) =>
-    leaveToChance([{ name: "test_sum", file: "test_a.py" }], "", {
-      trees: { read: async () => `import random\ndef test_sum(): f()\n${code}: random.choice([1])\n` },
+    usesChance([{ name: "test_sum", file: "test_a.py" }], "", {
+      store: { read: async () => `import random\ndef test_sum(): f()\n${code}: random.choice([1])\n` },
     });
   expect([await suspects("def f()"), await suspects("def test_other()")]).toEqual([true, false]);
 });

@@ -30,7 +30,7 @@ describe("tests", () => {
     expect(tests).toMatchObject({ result: "fail", detail: expect.stringMatching(/counts laps.*--edit-tests/) });
     expect(tests.feedback).toContain("as they were at the start");
     const allowed = await play({ ...edit, terms: () => ({ editTests: ["test"] }) });
-    expect([allowed.tests.result, allowed.expectations]).toEqual(["pass", undefined]);
+    expect([allowed.tests.result, allowed.expectations.result]).toEqual(["pass", "pass"]);
   });
 
   test("a regression fails, and ranks below an attempt that only missed its target", async () => {
