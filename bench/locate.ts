@@ -13,7 +13,7 @@ import type { TreeEntry } from "../src/core/trees.ts";
 import { findLanguage } from "../src/languages/table.ts";
 import { isTestPath } from "../src/languages/test-paths.ts";
 import { Git } from "../src/os/git.ts";
-import { listTree } from "../src/workspace/plumbing.ts";
+import { listTree } from "../src/workspace/repository.ts";
 import { readRows, writeReceipt } from "./support/receipt.ts";
 
 interface Row {

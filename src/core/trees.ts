@@ -9,7 +9,7 @@ export interface TreeEntry {
   blob: string;
 }
 
-/** A rename is a deletion and an addition. */
+/** A move is a deletion with `movedTo` and an addition with `movedFrom`. Only the lines that it changes count. */
 export interface FileChange {
   path: string;
   before?: TreeEntry;
@@ -18,6 +18,8 @@ export interface FileChange {
   added: number;
   removed: number;
   binary: boolean;
+  movedFrom?: string;
+  movedTo?: string;
 }
 
 /** New bytes for a path, an entry of another tree to put there, or undefined to delete it. */

@@ -25,7 +25,7 @@ export const scopeGate: Gate = {
 };
 
 /** A binary or empty file has no lines, but still counts as one. */
-const countLines = (change: FileChange): number => Math.max(1, change.added + change.removed);
+const countLines = (change: FileChange): number => (change.movedTo ? 0 : Math.max(1, change.added + change.removed));
 
 export const sizeGate: Gate = {
   name: "size",
@@ -33,7 +33,7 @@ export const sizeGate: Gate = {
   async judge({ changes }, { budget }) {
     const limit = budget.limits.diff_lines;
     const lines = changes.reduce((sum, change) => sum + countLines(change), 0);
-    const size = `${plural(lines, "line")} in ${plural(changes.length, "file")}`;
+    const size = `${plural(lines, "line")} in ${plural(changes.filter((change) => !change.movedTo).length, "file")}`;
     if (lines <= limit) return { result: "pass", detail: size };
     const largest = changes.toSorted((a, b) => countLines(b) - countLines(a)).map((change) => change.path);
     return {

@@ -115,8 +115,9 @@ function rowsFor(mark: DiffRow["mark"], line: number, text: string): DiffRow[] {
   return (text.match(ROW_PIECES) ?? [""]).map((piece) => ({ mark, line, text: piece }));
 }
 
-function notesOn({ isCreate, isDelete, isBinary, newMode }: StructuredPatch): string[] {
+function notesOn({ isCreate, isDelete, isBinary, isRename, oldFileName, newMode }: StructuredPatch): string[] {
   const unusualMode = newMode && !(isCreate && newMode === "100644");
   const notes = [isCreate && "new", isDelete && "deleted", isBinary && "binary", unusualMode && `mode ${newMode}`];
+  if (isRename) notes.push(`moved from ${oldFileName?.replace(/^a\//, "")}`);
   return notes.filter((note) => typeof note === "string");
 }

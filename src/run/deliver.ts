@@ -1,7 +1,13 @@
+// The last step of a run: a verified change goes into the user's files, if they are still the files that were judged.
+import path from "node:path";
 import { explain } from "../core/errors.ts";
-import { listed } from "../core/text.ts";
+import { listed, printable, redacted } from "../core/text.ts";
+import type { FileChange, TreeId } from "../core/trees.ts";
+import { isTestPath } from "../languages/test-paths.ts";
 import { applyChange } from "../workspace/apply.ts";
 import { commitChange } from "../workspace/commit.ts";
+import { checkoutProblem } from "../workspace/repository.ts";
+import type { Store } from "../workspace/store.ts";
 import type { RunOutcome } from "./log/receipt.ts";
 import type { RunContext } from "./record.ts";
 
@@ -12,35 +18,85 @@ export interface Delivery {
 }
 
 const SUBJECT_CHARS = 72;
+const EMPTY_BLOB = "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391";
+const PAWL_SETTINGS = /(^|\/)(pawl\.toml$|\.pawl(\/|$))/iu;
+const NOTES = /\.(md|markdown|rst|org|adoc|sw[op])$|(^|\/)(notes?|todo|draft|scratch|ideas)[^/.]*(\.txt)?$|~$/i;
+/** Secrets that are too short or too regular for `redacted`: in a URL, after a label, or all capitals. */
+const PLAIN_SECRET =
+  /(?<=:\/\/[^\s/:]*:)[^\s/]+(?=@)|(?<=(?:passw(?:or)?d|secret|token|key)"? ?[=:] ?)\S{8,}|[A-Z\d]{20}/g;
 
-/** Puts a verified change into the user's tree. One that cannot go in stays verified, and waits. */
+/** A change that cannot be applied stays verified, and waits for `pawl apply`. */
 export async function deliver(
   run: RunContext,
   outcome: RunOutcome,
   { task, apply, commit }: Delivery,
 ): Promise<RunOutcome> {
   if (outcome.status !== "verified" || !outcome.trees || !apply) return outcome;
-  const { repository, store } = run;
+  const { store } = run;
   const { start, end } = outcome.trees;
   const held = (what: string, why: string): Partial<RunOutcome> => ({
     undelivered: why,
     reason: `${outcome.reason} Not ${what}: ${why}`,
   });
-  const asReason = (error: unknown) => ({ applied: false as const, reason: explain(error) });
 
   run.emit({ type: "phase", phase: "apply" });
-  const applied = await applyChange(repository, store, start, end).catch(asReason);
+  const applied = await applyChange(store, start, end, () => reasonToHold(store, start, end)).catch((error) => ({
+    applied: false as const,
+    reason: explain(error),
+  }));
   if (!applied.applied) return { ...outcome, ...held("applied", applied.reason) };
   run.emit({ type: "applied", files: applied.files });
   if (!commit) return { ...outcome, applied: true };
 
   const message = commitMessage(task || `Fix ${listed(outcome.proof?.by ?? [], 2)}`, outcome.reason, run.id);
-  const committed = await commitChange(repository, store, start, end, message).catch(asReason);
+  const committed = await commitChange(store, { from: start, to: end, message });
   return { ...outcome, applied: true, ...("commit" in committed ? committed : held("committed", committed.reason)) };
 }
 
+/** Why the change needs the user's consent, if it does. The store must be locked. */
+export async function reasonToHold(store: Store, start: TreeId, end: TreeId): Promise<string | undefined> {
+  const problem = checkoutProblem(store.repository);
+  if (problem) return problem;
+  const [changes, now] = await Promise.all([store.changes(start, end), store.snapshotWhileLocked()]);
+  const where = (test: (change: FileChange) => boolean): string[] => changes.filter(test).map((change) => change.path);
+  const destroyed = where(({ after, binary }) => !after || binary || after.blob === EMPTY_BLOB);
+  const reasons = {
+    "Your files differ from those that were judged": await visibleToTests(store, await store.changes(start, now), end),
+    "The change edits Pawl's own settings": where((change) => PAWL_SETTINGS.test(change.path)),
+    "The change edits files that a sparse checkout or skip-worktree hides": where(({ path }) =>
+      store.omitted.hidden.has(path),
+    ),
+    "The change deletes or overwrites what was never committed": (await store.neverCommitted(start, destroyed)).map(
+      ({ path }) => path,
+    ),
+  };
+  const [reason, files] = Object.entries(reasons).find(([, files]) => files.length > 0) ?? [];
+  return files && `${reason}: ${listed(files)}.`;
+}
+
+/** All of the user's `edits`, except notes that no code names and that no test could find by folder or extension. */
+async function visibleToTests(store: Store, edits: FileChange[], judged: TreeId): Promise<string[]> {
+  const files = edits.map((edit) => edit.path);
+  const code = files.filter((file) => !NOTES.test(file) || isTestPath(file));
+  if (files.length === 0 || code.length > 0) return code;
+  const mentioning = async (words: string[]): Promise<string[]> => {
+    const input = words.filter(Boolean).join("\n");
+    const found = input ? await store.git.records(["grep", "-lzIF", "-f", "-", judged], { input, allow: [1] }) : [];
+    return found
+      .map((file) => file.slice(judged.length + 1))
+      .filter((file) => !NOTES.test(file) && !/ignore$/.test(file));
+  };
+  const topFolders = files.filter((file) => file.includes("/")).map((file) => file.replace(/\/.*/, ""));
+  const isNamed = (await mentioning([...files.map((file) => path.basename(file)), "doctest-glob"])).length > 0;
+  const byFolder = await mentioning(topFolders.flatMap((name) => [`${name}/`, `${name}"`, `${name}'`]));
+  const byExtension = await mentioning(files.map((file) => path.extname(file)));
+  return isNamed || byFolder.length > 0 || byExtension.some(isTestPath) ? files : [];
+}
+
+/** The task is pasted text, so it may contain a key or terminal escape codes. */
 export function commitMessage(task: string, proof: string, id: string): string {
-  const [first = ""] = task.trim().split("\n");
+  const clean = (text: string): string => redacted(printable(text)).replace(PLAIN_SECRET, "…").replaceAll("\t", " ");
+  const [first = ""] = clean(task).trim().split("\n");
   const subject = first.length > SUBJECT_CHARS ? `${first.slice(0, SUBJECT_CHARS - 1)}…` : first;
-  return `${subject}\n\n${proof}\n\nPawl-Run: ${id}\n`;
+  return `${subject}\n\n${clean(proof)}\n\nPawl-Run: ${id}\n`;
 }

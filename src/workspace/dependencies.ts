@@ -3,7 +3,7 @@ import path from "node:path";
 import { isWithin, realLocation } from "../os/paths.ts";
 import { isFolder, type Rule } from "../os/sandbox/policy.ts";
 import { foldersOf, lstat, makeFolder } from "./disk.ts";
-import { looksSecret } from "./litter.ts";
+import { hasSecretName } from "./exclusions.ts";
 import { siblingBuilds } from "./siblings.ts";
 
 // Tests need some things that no snapshot holds. The workspace borrows them from the user's checkout.
@@ -81,7 +81,7 @@ export class Dependencies {
         if (this.mounted) fs.mkdirSync(target);
         else fs.symlinkSync(source, target);
       } else {
-        const filter = (from: string): boolean => kind === "granted" || !looksSecret(path.basename(from));
+        const filter = (from: string): boolean => kind === "granted" || !hasSecretName(path.basename(from));
         // With their old times, so that a build tool does not take them for up to date.
         fs.cpSync(source, target, { recursive: true, verbatimSymlinks: true, preserveTimestamps: true, filter });
       }

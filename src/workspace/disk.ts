@@ -1,18 +1,17 @@
+// Tree entries as files on disk. Nothing here follows a symbolic link.
 import { createHash } from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
-import { errorCode } from "../core/errors.ts";
+import { errorCode, explain, PawlError } from "../core/errors.ts";
 import type { TreeEntry } from "../core/trees.ts";
-
-// Tree entries as files on disk. Nothing here follows a symbolic link.
 
 export const LINK = "120000";
 export const EXECUTABLE = "100755";
-const PLAIN = "100644";
+export const PLAIN = "100644";
 const CHUNK_BYTES = 1 << 20;
 
 export interface FileState {
-  /** As git writes it. */
+  /** A git mode, such as 100644. */
   mode: string;
   size: number;
   ctimeMs: number;
@@ -30,7 +29,7 @@ export function lstat(file: string): fs.Stats | undefined {
 }
 
 /** The state of a file or a link, and undefined for anything else. */
-export function stateOf(stats: fs.Stats): FileState | undefined {
+export function fileState(stats: fs.Stats): FileState | undefined {
   if (!stats.isFile() && !stats.isSymbolicLink()) return undefined;
   const { ino, size, mtimeMs, ctimeMs } = stats;
   const mode = stats.isSymbolicLink() ? LINK : stats.mode & 0o100 ? EXECUTABLE : PLAIN;
@@ -38,40 +37,44 @@ export function stateOf(stats: fs.Stats): FileState | undefined {
 }
 
 /** The folders above a relative path, outermost first. */
-export function parentsOf(file: string): string[] {
+export function parentFolders(file: string): string[] {
   const parents: string[] = [];
   for (let end = file.indexOf("/"); end > 0; end = file.indexOf("/", end + 1)) parents.push(file.slice(0, end));
   return parents;
 }
 
+/** Every folder that contains one of these relative paths. */
 export function foldersOf(files: Iterable<string>): Set<string> {
   const folders = new Set<string>();
   for (const file of files) {
-    if (!folders.has(path.dirname(file))) for (const parent of parentsOf(file)) folders.add(parent);
+    if (!folders.has(path.dirname(file))) for (const parent of parentFolders(file)) folders.add(parent);
   }
   return folders;
 }
 
-/** Up to `size` bytes of a file, or a link's target. */
-export function* contentOf(file: string, { mode, size }: FileState): Generator<Buffer> {
-  if (mode === LINK) return yield fs.readlinkSync(file, "buffer");
-  const descriptor = fs.openSync(file, fs.constants.O_RDONLY | fs.constants.O_NOFOLLOW | fs.constants.O_NONBLOCK);
+/** A file's bytes, or a link's target. Throws if the file is now shorter than `size`. */
+export function* readChunks(file: string, { mode, size }: FileState): Generator<Buffer> {
+  let descriptor: number | undefined;
   try {
+    if (mode === LINK) return yield fs.readlinkSync(file, "buffer");
+    descriptor = fs.openSync(file, fs.constants.O_RDONLY | fs.constants.O_NOFOLLOW | fs.constants.O_NONBLOCK);
     for (let left = size; left > 0; ) {
       const chunk = Buffer.allocUnsafe(Math.min(left, CHUNK_BYTES));
       const length = fs.readSync(descriptor, chunk);
-      if (length === 0) return;
+      if (length === 0) throw new Error("it changed while it was being read");
       left -= length;
       yield chunk.subarray(0, length);
     }
+  } catch (error) {
+    throw new PawlError(`${file} could not be read: ${explain(error)}.`, "Try again, or add it to .gitignore.");
   } finally {
-    fs.closeSync(descriptor);
+    if (descriptor !== undefined) fs.closeSync(descriptor);
   }
 }
 
 /** Whether the file has exactly the entry's bytes and mode. */
-export function holds(file: string, state: FileState | undefined, entry: TreeEntry): boolean {
-  return state?.mode === entry.mode && blobId(state.size, contentOf(file, state)) === entry.blob;
+export function hasContent(file: string, state: FileState | undefined, entry: TreeEntry): boolean {
+  return state?.mode === entry.mode && blobId(state.size, readChunks(file, state)) === entry.blob;
 }
 
 export function blobId(size: number, content: Iterable<Buffer>): string {
@@ -80,19 +83,25 @@ export function blobId(size: number, content: Iterable<Buffer>): string {
   return hash.digest("hex");
 }
 
+/** The files that are also the folder of another file. */
+export function findClashes(files: readonly string[]): string[] {
+  const folders = foldersOf(files);
+  return files.filter((file) => folders.has(file));
+}
+
 export function sameEntry(a: TreeEntry | undefined, b: TreeEntry | undefined): boolean {
   return a?.blob === b?.blob && a?.mode === b?.mode;
 }
 
 /** Makes a file or link where there is none. */
-export function create(file: string, mode: string, content: Buffer, flush = false): void {
+export function createFile(file: string, mode: string, content: Buffer, flush = false): void {
   if (mode === LINK) fs.symlinkSync(content, file);
   else fs.writeFileSync(file, content, { flag: "wx", mode: mode === EXECUTABLE ? 0o777 : 0o666, flush });
 }
 
 /** Makes `folder` a real, usable folder in `dir`. False if a link or a file is in the way. */
 export function makeFolder(dir: string, folder: string): boolean {
-  for (const step of ["", ...parentsOf(folder), folder]) {
+  for (const step of ["", ...parentFolders(folder), folder]) {
     const place = path.join(dir, step);
     const stats = lstat(place);
     if (!stats) fs.mkdirSync(place);
@@ -113,4 +122,9 @@ export function removeAll(target: string | Buffer): void {
   } else if (stats) {
     fs.unlinkSync(target);
   }
+}
+
+export async function withTempFolder<Result>(parent: string, use: (dir: string) => Promise<Result>): Promise<Result> {
+  const dir = fs.mkdtempSync(path.join(parent, "tmp-"));
+  return use(dir).finally(() => removeAll(dir));
 }

@@ -1,19 +1,20 @@
 import fs from "node:fs";
 import fc from "fast-check";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { applyChange } from "../../src/workspace/apply.ts";
+import { applyChange, recover } from "../../src/workspace/apply.ts";
 import { EMPTY_TREE } from "../../src/workspace/objects.ts";
+import { worktreeFile } from "../../src/workspace/repository.ts";
 import { contents, edited, project } from "./project.ts";
 
 async function change(p, files) {
   const { repository, store, start } = await p.open();
   const to = await edited(store, start, files);
-  return { apply: (options) => applyChange(repository, store, start, to, options), repository, store, start };
+  return { apply: () => applyChange(store, start, to), repository, store, start };
 }
 
 test("any tree becomes any other, and back", async () => {
   const p = project({}, { git: false });
-  const { repository, store } = await p.open();
+  const { store } = await p.open();
   const name = fc.constantFrom("a", "b", 'é "\n', "-x");
   const file = fc.record({
     mode: fc.constantFrom("100644", "100755", "120000"),
@@ -33,7 +34,7 @@ test("any tree becomes any other, and back", async () => {
       [b, a],
       [a, EMPTY_TREE],
     ]) {
-      expect(await applyChange(repository, store, from, to, { force: true })).toMatchObject({ applied: true });
+      expect(await applyChange(store, from, to)).toMatchObject({ applied: true });
       expect(await store.snapshot()).toBe(to);
     }
     expect(fs.readdirSync(p.root)).toEqual([]);
@@ -50,27 +51,22 @@ test.each([
   ["a link for a folder", "mv d ../moved; ln -s ../moved d", { "d/b": "2" }],
   ["a link for a new folder", "ln -s .. new", { "new/c": "2" }],
   ["a dangling link", "ln -s ../nothing c", { c: "2" }],
-])("%s in the way stops all of it, even by force", async (_, meanwhile, files) => {
+])("%s in the way stops all of it", async (_, meanwhile, files) => {
   const p = project({ a: "1", "d/b": "1", ".gitignore": "*.log" });
   const { apply } = await change(p, { a: "2", ...files });
   p.sh(meanwhile);
   const before = contents(p.root);
-  expect(await apply({ force: true })).toMatchObject({ applied: false, reason: expect.stringContaining("differ") });
+  expect(await apply()).toMatchObject({ applied: false, reason: expect.stringContaining("differ") });
   expect(contents(p.root)).toEqual(before);
 });
 
-test.each([{ draft: null }, { "pawl.toml": "" }, { "sub/PAWL.toml": "" }, { ".Pawl/roles/a.md": "" }])(
-  "%o needs force",
-  async (files) => {
-    const p = project({ a: "1" });
-    p.write({ draft: "mine" });
-    const { apply } = await change(p, files);
-    expect(await apply()).toMatchObject({ applied: false });
-    expect(await apply({ force: true })).toEqual({ applied: true, files: Object.keys(files) });
-  },
-);
+test("an emptied journal is named, with what to do", async () => {
+  const { repository, store } = await project({ a: "1" }).open();
+  fs.writeFileSync(worktreeFile(repository, "journal.json"), "");
+  await expect(recover(repository, store)).rejects.toMatchObject({ fix: expect.stringContaining("delete it") });
+});
 
-test("a committed file is deleted unasked, permissions stay, and the index is not touched", async () => {
+test("a committed file is deleted, permissions stay, and the index is not touched", async () => {
   const p = project({ "d/old": "1", private: "1" });
   fs.chmodSync(p.at("private"), 0o600);
   const before = contents(p.at(".git"));

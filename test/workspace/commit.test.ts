@@ -5,11 +5,11 @@ import { commitChange, createBranch } from "../../src/workspace/commit.ts";
 import { edited, project } from "./project.ts";
 
 async function commit(p, files, meanwhile = () => {}) {
-  const { repository, store, start } = await p.open();
+  const { store, start } = await p.open();
   const to = await edited(store, start, files);
-  await applyChange(repository, store, start, to);
+  await applyChange(store, start, to);
   meanwhile();
-  return commitChange(repository, store, start, to, "--Fix it\n\nBecause.");
+  return commitChange(store, { from: start, to, message: "--Fix it\n\nBecause." });
 }
 
 test("commits the judged bytes and nothing of the user's, with no hook or signing", async () => {

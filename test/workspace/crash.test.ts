@@ -2,7 +2,6 @@ import { execFileSync, spawn, spawnSync } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import fs from "node:fs";
-import { tmpdir } from "node:os";
 import path from "node:path";
 import { buildSync } from "esbuild";
 import { afterAll, expect, test } from "vitest";
@@ -10,7 +9,7 @@ import { applyChange, recover } from "../../src/workspace/apply.ts";
 import { needs } from "../support/toolchains.ts";
 import { contents, edited, project } from "./project.ts";
 
-const victim = path.join(tmpdir(), `pawl-victim-${randomUUID()}.mjs`);
+const victim = path.resolve("dist", `victim-${randomUUID()}.mjs`);
 const entryPoints = [path.join(import.meta.dirname, "victim.ts")];
 buildSync({ entryPoints, outfile: victim, bundle: true, format: "esm", platform: "node", packages: "external" });
 afterAll(() => fs.rmSync(victim));
@@ -32,7 +31,7 @@ test("killed after any write, an apply is recovered to all or nothing", async ()
   while (dieAt(outcomes.length + 1)) {
     await recover(repository, store);
     outcomes.push(contents(p.root));
-    if (p.read("a") === "2") await applyChange(repository, store, to, start, { force: true });
+    if (p.read("a") === "2") await applyChange(store, to, start);
   }
   expect(outcomes.length).toBeGreaterThan(8);
   expect(outcomes).toEqual([...outcomes.slice(1).map(() => BEFORE), AFTER]);

@@ -45,11 +45,12 @@ export function project(files, { git = true, commit = true } = {}) {
     async workspace(backend = "none", grants = {}, cwd = root) {
       const opened = await self.open(cwd);
       const dir = fs.mkdtempSync(path.join(opened.repository.stateDir, "run-"));
-      const workspace = await openWorkspace({ ...opened, dir, sandbox: { ...sandboxSchema.parse(grants), backend } });
+      const [events, sandbox] = [[], { ...sandboxSchema.parse(grants), backend }];
+      const workspace = await openWorkspace({ ...opened, dir, sandbox, emit: (event) => events.push(event) });
       const on = (site) => (command, options) => site.run(command, { signal: never, ...options });
       const changed = async () =>
         (await opened.store.changes(opened.start, await workspace.capture())).map((c) => c.path);
-      return { ...opened, workspace, author: on(workspace.author), judge: on(workspace.judge), changed };
+      return { ...opened, workspace, events, author: on(workspace.author), judge: on(workspace.judge), changed };
     },
   };
   self.write(files);

@@ -7,6 +7,7 @@ import { Store } from "../../src/workspace/store.ts";
 import { writeFiles } from "../support/folders.ts";
 import { contents, edited, pathsOf, project, setEnv } from "./project.ts";
 
+const TOKEN = `ghp_${"a1B2c3D4e5F6".repeat(3)}`;
 const SUBMODULE = `git init -qb main ../lib; cd ../lib; echo one > lib.txt; echo '*.log' > .gitignore; git add -A
   git commit -qm Lib; cd "$OLDPWD"; git -c protocol.file.allow=always submodule -q add ../lib lib; git commit -qm Add`;
 
@@ -56,8 +57,8 @@ test("the user's git set-up changes nothing", async () => {
   const moved = await edited(store, start, { "a.txt": null, "b.txt": "one\r\n$Id$\r\n" });
   expect(String(await store.read(start, "a.txt"))).toBe("one\r\n$Id$\r\n");
   expect(await store.changes(start, moved)).toMatchObject([
-    { path: "a.txt", after: undefined, removed: 2 },
-    { path: "b.txt", before: undefined, added: 2 },
+    { path: "a.txt", movedTo: "b.txt", removed: 0 },
+    { path: "b.txt", movedFrom: "a.txt", added: 0 },
   ]);
   expect(await store.diff(start, moved, { paths: ["b.txt"] })).toContain("+++ b/b.txt\n@@ -0,0 +1,2 @@\n+one\r\n");
   expect(fs.existsSync(`${p.base}/ran`)).toBe(false);
@@ -177,4 +178,37 @@ test("what the store remembers of its own writes is what git reads back", async 
     expect(await store.entries(tree)).toEqual(await fresh.entries(tree));
     for (const file of Object.keys(files)) expect(await store.read(tree, file)).toEqual(await fresh.read(tree, file));
   }
+});
+
+test("a key is left out by its content, also when git is told to ignore the edit", async () => {
+  const p = project({ "skipped.js": "token = ''", "assumed.js": "token = ''", "fixture.js": TOKEN });
+  p.sh("git update-index --skip-worktree skipped.js; git update-index --assume-unchanged assumed.js");
+  p.write({ "skipped.js": TOKEN, "assumed.js": TOKEN, "later.txt": "none yet", "a.js": "const sha256 = 1;" });
+  const { store } = await p.open();
+  p.write({ "later.txt": `token: ${TOKEN}`, "db.cfg": "postgres://admin:Zq8xk2Lp@db.internal/shop" });
+  const tree = await store.snapshot();
+  expect(await pathsOf(store, tree)).toEqual(["a.js", "assumed.js", "fixture.js", "skipped.js"]);
+  expect(store.omitted.secrets).toEqual(["db.cfg", "later.txt"]);
+  expect(await store.diff(await store.importRevision("HEAD"), tree)).not.toContain("token");
+});
+
+test("a moved file counts only its changed lines, among other changes", async () => {
+  const text = "one\ntwo\nthree\nfour\nfive\n";
+  const { store, start } = await project({ a: "1\n", m: text, z: "" }).open();
+  const end = await edited(store, start, { a: "2\n", m: null, "d/m": `${text}six\n`, z: "\0" });
+  expect(await store.changes(start, end)).toMatchObject([
+    { path: "a", added: 1, removed: 1 },
+    { path: "m", movedTo: "d/m", added: 0, removed: 0 },
+    { path: "d/m", movedFrom: "m", added: 1, removed: 0 },
+    { path: "z", binary: true },
+  ]);
+  expect(await store.diff(start, end)).toContain("rename from m");
+});
+
+test("a store whose files were all emptied is repaired", async () => {
+  const p = project({ "d/a": "1" });
+  const { store, start } = await p.open();
+  p.sh(`find '${store.dir}' -type f -exec chmod u+w {} + -exec truncate -s 0 {} +`);
+  const again = await p.open();
+  expect([again.start, String(await new Store(again.repository).read(start, "d/a"))]).toEqual([start, "1"]);
 });

@@ -20,7 +20,7 @@ if (job === "apply") {
       return result;
     };
   }
-  console.log(JSON.stringify(await applyChange(repository, store, from, to, { force: true })));
+  console.log(JSON.stringify(await applyChange(store, from, to)));
 } else {
   const [backend, command] = args;
   const sandbox = { backend, network: false, read: [], write: [], env: [] };

@@ -5,7 +5,7 @@ import { applyChange } from "../../src/workspace/apply.ts";
 import { writeFiles } from "../support/folders.ts";
 import { contents, edited, project } from "./project.ts";
 
-test("a capture leaves out ignored files and litter, and keeps starting files", async () => {
+test("a capture leaves out ignored files and caches, and keeps starting files", async () => {
   const p = project({ ".gitignore": "*.log\n", "Cargo.toml": "", kept: "1" });
   p.write({ ".git/info/exclude": "local\n" });
   writeFiles(p.home, { ".config/git/ignore": "global\n" });
@@ -87,10 +87,10 @@ test.each([
   const p = project({ ".gitignore": "*.log\n", "src/a": "1" }, options);
   p.sh(prepare);
   const { repository, store, start, workspace, author } = await p.workspace("none", {}, p.at(from));
-  await author("printf 2 > src/a; touch src/b src/c.log");
-  await applyChange(repository, store, start, await workspace.capture());
-  expect(contents(path.join(repository.root, "src"))).toEqual({ a: "2", b: "" });
-  expect(p.read("src/a")).toBe(repository.root === p.root ? "2" : "1");
+  await author("printf ' 2' >> src/a; touch src/b src/c.log");
+  await applyChange(store, start, await workspace.capture());
+  expect(contents(path.join(repository.root, "src"))).toEqual({ a: "1 2", b: "" });
+  expect(p.read("src/a")).toBe(repository.root === p.root ? "1 2" : "1");
 });
 
 test("lends a copy of the build that a sibling or an installed package imports, and no other", async () => {
@@ -127,4 +127,23 @@ test("lends what Yarn's Plug'n'Play loads packages from, but no link that poses 
     "cat .pnp.cjs .yarn/cache/* .yarn/*.gz .yarn/unplugged/* 2>/dev/null; : > .gitignore",
   );
   expect([output, await changed()]).toEqual(["123", [".gitignore"]]);
+});
+
+test("backups, logs and scratch files are left out with a note, unless they are test data or in use", async () => {
+  const p = project({ "a.js": "1" });
+  const { author, changed, events } = await p.workspace();
+  await author(`mkdir -p test/fixtures; touch a.js.bak a.js~ nohup.out run.log repro.py test/fixtures/a.log used.log
+    echo 'read("used.log")' > a.js`);
+  expect(await changed()).toEqual(["a.js", "test/fixtures/a.log", "used.log"]);
+  expect(events).toMatchObject([{ text: expect.stringContaining("a.js.bak, a.js~, nohup.out, repro.py, run.log") }]);
+});
+
+test("what a command overwrote is left out if it was never committed, and an edit is kept", async () => {
+  const p = project({ committed: "1\n", "seed.sh": "echo 0 | tee dev.db committed notes.md; sed -i 2d orders.csv" });
+  p.write({ "dev.db": "\0a", "notes.md": "a\nb\n", "orders.csv": "1\n2\n3\n", "wip.js": "a\nb\nc\n" });
+  const { workspace, author, changed } = await p.workspace();
+  expect((await author("sh seed.sh; sed -i s/b/x/ wip.js")).output).toContain("dev.db, notes.md, orders.csv,");
+  expect(await changed()).toEqual(["committed", "wip.js"]);
+  writeFiles(workspace.author.dir, { "notes.md": "by an edit tool" });
+  expect(await changed()).toEqual(["committed", "notes.md", "wip.js"]);
 });

@@ -48,10 +48,11 @@ export const applyCommand = command({
     const { applyRun, pickRun } = await import("./kept.ts");
     return applyRun(await pickRun(caller, input.id), input.undo);
   },
-  render: ({ reason, undone, files }, paint) =>
-    reason
-      ? `${paint("warn", "Nothing was changed.")} ${reason}`
-      : `${paint("good", undone ? "Undone" : "Applied")} in ${listed(files, 10)}.`,
+  render({ reason, undone, files, untested }, paint) {
+    if (files.length === 0) return `${paint("warn", "Nothing was changed.")} ${reason}`;
+    const caveat = untested ? "Your files have changed since the run, so the result is untested." : reason;
+    return `${paint("good", undone ? "Undone" : "Applied")} in ${listed(files, 10)}. ${caveat ?? ""}`.trim();
+  },
   exitCode: ({ reason }) => (reason ? 3 : 0),
 });
 
@@ -76,7 +77,7 @@ export const verifyCommand = command({
 
 export const cleanCommand = command({
   name: "clean",
-  summary: "Remove this repository's old runs, and what dead ones left",
+  summary: "Remove this repository's old runs and caches",
   examples: ["pawl clean", "pawl clean --older-than 0", "pawl clean --all"],
   input: z.object({
     olderThan: z.number().nonnegative().default(30).describe("spare runs younger than this many days"),

@@ -2,6 +2,7 @@
 import { existsSync } from "node:fs";
 import { PawlError } from "../../core/errors.ts";
 import type { TaskState } from "../../core/events.ts";
+import { listed } from "../../core/text.ts";
 import type { TreeId } from "../../core/trees.ts";
 import { namedRun, type RunSummary, readableRuns, runDir } from "../../run/log/catalog.ts";
 import { ending } from "../../run/log/follow.ts";
@@ -9,7 +10,7 @@ import { EventLog, type LogEntry, readLog } from "../../run/log/log.ts";
 import { readReceipt, receiptFault } from "../../run/log/receipt.ts";
 import type { Caller } from "../../run/project.ts";
 import { type RunReport, reportOf } from "../../run/record.ts";
-import { applyChange, recover } from "../../workspace/apply.ts";
+import { applyChange, recover, withUserVersions } from "../../workspace/apply.ts";
 import { openRepository, type Repository } from "../../workspace/repository.ts";
 import { openStore, type Store } from "../../workspace/store.ts";
 
@@ -29,6 +30,9 @@ export interface AppliedRun {
   applied: boolean;
   undone: boolean;
   files: string[];
+  /** The files are not the tree that the gates judged, because the user's own have changed since. */
+  untested?: boolean;
+  /** Why nothing was done, or why an undo left some files as they are. */
   reason?: string;
 }
 
@@ -62,7 +66,10 @@ export function eventsOf({ id }: RunSummary): { events: LogEntry[] } {
   return { events: readLog(runDir(id)) };
 }
 
-/** Applies the change that a run kept, whatever its status, or takes it out again. */
+/**
+ * Merges the change that a run kept into the user's files, whatever its status, or takes it out again. A conflict
+ * stops all of an apply, but only that file of an undo.
+ */
 export async function applyRun(run: RunSummary, undo: boolean): Promise<AppliedRun> {
   const { id } = run;
   if (run.status === "running")
@@ -71,17 +78,28 @@ export async function applyRun(run: RunSummary, undo: boolean): Promise<AppliedR
   if (fault)
     throw new PawlError(`Run ${id} cannot be trusted: ${fault}.`, `Read its change with \`pawl show ${id} --diff\`.`);
   const [start, end] = changeOf(run);
-  const { repository, store } = await reopen(run);
+  const { store } = await reopen(run);
   const [from, to] = undo ? [end, start] : [start, end];
-  const result = await applyChange(repository, store, from, to, { force: true });
-  if (!result.applied) {
-    const known = undo ? `Run ${id} is not applied.` : `Run ${id} was applied already.`;
-    const next = `To merge it by hand: pawl show ${id} --diff`;
-    const reason = run.applied === undo ? `${result.reason} ${next}` : `${known} ${result.reason}`;
-    return { id, applied: false, undone: false, files: [], reason };
+  const current = await withUserVersions(store, from, await store.changes(from, to));
+  const { tree, conflicts } = await store.mergeFiles(from, current, to);
+  const conflict =
+    conflicts.length > 0
+      ? `Your files differ from those that the change was made for, and conflict with it: ${listed(conflicts)}. ` +
+        `To merge by hand: pawl show ${id} --diff`
+      : undefined;
+  const refused = (reason: string): AppliedRun => ({ id, applied: false, undone: false, files: [], reason });
+  const already = undo ? `Run ${id} is not applied.` : `Run ${id} was applied already.`;
+  if (tree === current || (conflict && !undo)) {
+    return refused(
+      run.applied === undo ? (conflict ?? "Your files already match.") : `${already} ${conflict ?? ""}`.trim(),
+    );
   }
-  new EventLog(runDir(id)).append({ type: undo ? "undone" : "applied", files: result.files });
-  return { id, applied: !undo, undone: undo, files: result.files };
+  const result = await applyChange(store, current, tree);
+  if (!result.applied) return refused(result.reason);
+  const { files } = result;
+  new EventLog(runDir(id)).append({ type: undo ? "undone" : "applied", files });
+  const untested = !undo && (await store.snapshot()) !== end;
+  return { id, applied: !undo, undone: undo, files, ...(untested && { untested }), reason: conflict };
 }
 
 /** Needs no config, so that a broken one never stands between the user and their change. */

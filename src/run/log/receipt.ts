@@ -21,7 +21,7 @@ export interface RunOutcome {
   undelivered?: string;
   commit?: string;
   trees?: { start: TreeId; end: TreeId };
-  changes?: Pick<FileChange, "path" | "added" | "removed">[];
+  changes?: Pick<FileChange, "path" | "added" | "removed" | "movedFrom" | "movedTo">[];
   rounds?: number;
   gates?: (Pick<GateVerdict, "name" | "result" | "detail"> & { effect?: Effect })[];
   proof?: Proof;
