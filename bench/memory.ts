@@ -3,7 +3,7 @@ import fs from "node:fs";
 import { loadavg, tmpdir } from "node:os";
 import path from "node:path";
 import { rate } from "../src/core/statistics.ts";
-import { entryOf, type MemoryEntry } from "../src/memory/entry.ts";
+import { createEntry, type MemoryEntry } from "../src/memory/entry.ts";
 import { Memory } from "../src/memory/memory.ts";
 import { isRelevant } from "../src/memory/rank.ts";
 import { type Embedder, embedderOf } from "../src/models/embed.ts";
@@ -95,7 +95,7 @@ async function timeSearches(memory: Memory, size: number): Promise<object> {
 try {
   if (mode === "recall" && model) {
     const embedder = embedderOf({ name: "embed", model, base_url, fallback: [] }, { emit: console.warn });
-    await open("recall", embedder).add(await Promise.all(set.rows.map(([text]) => entryOf({ text }))));
+    await open("recall", embedder).add(await Promise.all(set.rows.map(([text]) => createEntry({ text }))));
     const { provider, digest, size } = (await embedder([], signal)).space;
     const figures = { words: await recall(open("recall")), hybrid: await recall(open("recall", embedder)) };
     console.log(JSON.stringify(figures));
@@ -105,7 +105,7 @@ try {
     const sizes = [];
     for (const size of SIZES) {
       const entries: MemoryEntry[] = [];
-      for (let serial = 0; serial < size; serial++) entries.push(await entryOf({ text: sentence(serial) }));
+      for (let serial = 0; serial < size; serial++) entries.push(await createEntry({ text: sentence(serial) }));
       await open(`${size}`, clustered).add(entries);
       // Past one compaction, with rows that no index covers, as a memory in use is.
       for (const repeat of entries.slice(0, 20)) await open(`${size}`, clustered).add([repeat]);

@@ -6,8 +6,8 @@ import { printable } from "../core/text.ts";
 
 export const MAX_CHARS = 2000;
 
-/** How much one sighting of each kind is worth, from 0 to 1. */
-export const STRENGTH = { note: 1, fix: 0.7, review: 0.6, command: 0.5, success: 0.4 };
+/** The weight of one occurrence of each kind of entry, from 0 to 1. */
+export const STRENGTH = { note: 1, correction: 0.9, fix: 0.7, review: 0.6, command: 0.5, success: 0.4 };
 
 export const draftSchema = z.object({
   text: z.string(),
@@ -16,7 +16,7 @@ export const draftSchema = z.object({
   run: z.string().max(40).optional(),
   strength: z.number().min(0).max(1).optional(),
   count: z.int().positive().default(1),
-  /** The code that it is about: for each path, the blobs of which it is known to hold. */
+  /** The code that it is about: for each path, the blobs that it applies to. An empty list means any. */
   files: z.record(z.string(), z.array(z.string())).default({}),
   created: z.iso.datetime().optional(),
 });
@@ -24,14 +24,14 @@ export const draftSchema = z.object({
 export type MemoryDraft = z.input<typeof draftSchema>;
 
 export interface MemoryEntry extends z.output<typeof draftSchema> {
-  /** From its text, so that a repeat is the same entry. */
+  /** A hash of its text, so that a repeat is the same entry. */
   id: string;
   strength: number;
   created: string;
 }
 
 /** Throws for a text that must not be stored. */
-export async function entryOf(draft: MemoryDraft): Promise<MemoryEntry> {
+export async function createEntry(draft: MemoryDraft): Promise<MemoryEntry> {
   const { text: given, kind, strength = STRENGTH[kind], created, ...rest } = draftSchema.parse(draft);
   const text = printable(given.replace(/\r\n?/g, "\n")).normalize().trim();
   if (!text) throw new PawlError("The note is empty.", "Give its text.");
@@ -42,18 +42,18 @@ export async function entryOf(draft: MemoryDraft): Promise<MemoryEntry> {
   return { id, text, kind, strength, ...rest, created: created ?? new Date().toISOString() };
 }
 
-/** What an entry becomes when it comes again. */
+/** Combines a stored entry with a repeat of it. */
 export type Merge = (known: MemoryEntry, again: MemoryEntry) => MemoryEntry;
 
-/** A new sighting, which adds to the evidence. */
+/** For a new occurrence, which adds to the evidence. */
 export const reinforce: Merge = (known, again) => ({
   ...known,
   strength: Number((1 - (1 - known.strength) * (1 - again.strength)).toFixed(4)),
   count: known.count + again.count,
-  files: again.files,
+  files: { ...known.files, ...again.files },
 });
 
-/** A copy, which is no new evidence. */
+/** For an imported copy, which is not new evidence. */
 export const reconcile: Merge = (known, again) => (again.count > known.count ? again : known);
 
 const FADED = 0.5;
@@ -62,7 +62,7 @@ const FADED = 0.5;
 export function freshness({ files }: MemoryEntry, blobs: ReadonlyMap<string, string>): number {
   const each = Object.entries(files).map(([path, known]): number => {
     const blob = blobs.get(path);
-    return blob === undefined ? 0 : known.includes(blob) ? 1 : FADED;
+    return blob === undefined ? 0 : known.length === 0 || known.includes(blob) ? 1 : FADED;
   });
   return each.length === 0 ? 1 : each.reduce((sum, one) => sum + one) / each.length;
 }

@@ -18,41 +18,41 @@ const versionSchema = z.object({
   /** How many of the entries have a vector. */
   vectors: z.int(),
   space: z.custom<Space>((space) => Array.isArray(Object(space).fingerprint)).optional(),
-  /** LanceDB's own number for it. Its versions in between are steps of a change, which nobody reads. */
+  /** LanceDB's own version number. Its versions in between are partial changes, which are never read. */
   table: z.int(),
 });
 
 const ledgerSchema = z.object({
   /** Oldest first. */
   versions: z.array(versionSchema),
-  /** The inbox's files that are in the table, in case a crash has left them behind. */
+  /** The inbox files that are already in the table, in case a crash has left them behind. */
   absorbed: z.array(z.string()),
 });
 
 export type Version = z.output<typeof versionSchema>;
 export type Ledger = z.output<typeof ledgerSchema>;
 
-export class Damaged extends PawlError {}
+export class DamagedLedger extends PawlError {}
 
 const ledgerFile = (dir: string): string => path.join(dir, "ledger.json");
-const inboxOf = (dir: string): string => path.join(dir, "inbox");
+const inboxDir = (dir: string): string => path.join(dir, "inbox");
 
 export const hasTable = (dir: string): boolean => fs.existsSync(path.join(dir, "entries.lance"));
 
 export function readLedger(dir: string): Ledger {
-  // Asked first, as the first writer makes the ledger before the table.
+  // Check this first: the first writer makes the ledger before the table.
   const isExpected = hasTable(dir);
   const text = readText(ledgerFile(dir));
   if (text === undefined && !isExpected) return { versions: [], absorbed: [] };
-  const stored = parsed(text ?? "");
+  const stored = tryParse(text ?? "");
   if (Number(stored?.format) > FORMAT)
     throw new PawlError(`The memory in ${dir} was written by a newer Pawl.`, "Upgrade to read it.");
   const { data } = ledgerSchema.safeParse(stored);
-  if (!data) throw new Damaged(`${ledgerFile(dir)} is damaged.`, "`pawl memory reindex` rebuilds it.");
+  if (!data) throw new DamagedLedger(`${ledgerFile(dir)} is damaged.`, "`pawl memory reindex` rebuilds it.");
   return data;
 }
 
-/** This is the commit: a change that has not come this far never happened. */
+/** The commit point: a change counts only once this has written it. */
 export function writeLedger(dir: string, ledger: Ledger): void {
   writeWhole(ledgerFile(dir), JSON.stringify({ format: FORMAT, ...ledger }));
 }
@@ -62,29 +62,27 @@ export function isEmpty(dir: string): boolean {
 }
 
 /** Leaves entries for whoever opens the memory next. It waits for no lock and no model. */
-export function post(dir: string, entries: MemoryEntry[]): void {
+export function addToInbox(dir: string, entries: MemoryEntry[]): void {
   const name = `${Date.now()}-${randomUUID()}.json`;
-  writeWhole(path.join(inboxOf(dir), name), JSON.stringify({ format: FORMAT, entries }));
+  writeWhole(path.join(inboxDir(dir), name), JSON.stringify({ format: FORMAT, entries }));
 }
 
-/** The entries that wait, by the name of their file. */
+/** The waiting entries, by file name. */
 export function readInbox(dir: string): Map<string, MemoryEntry[]> {
-  const letters = inboxNames(dir).map((name) => ({ name, ...parsed(readText(path.join(inboxOf(dir), name)) ?? "") }));
-  return new Map(
-    letters.flatMap(({ name, format, entries }) => (format === FORMAT && entries ? [[name, entries]] : [])),
-  );
+  const files = inboxNames(dir).map((name) => ({ name, ...tryParse(readText(path.join(inboxDir(dir), name)) ?? "") }));
+  return new Map(files.flatMap(({ name, format, entries }) => (format === FORMAT && entries ? [[name, entries]] : [])));
 }
 
 export function clearInbox(dir: string, names: readonly string[]): void {
-  for (const name of names) fs.rmSync(path.join(inboxOf(dir), path.basename(name)), { force: true });
+  for (const name of names) fs.rmSync(path.join(inboxDir(dir), path.basename(name)), { force: true });
 }
 
 function inboxNames(dir: string): string[] {
-  const names = fs.existsSync(inboxOf(dir)) ? fs.readdirSync(inboxOf(dir)) : [];
+  const names = fs.existsSync(inboxDir(dir)) ? fs.readdirSync(inboxDir(dir)) : [];
   return names.filter((name) => name.endsWith(".json")).sort();
 }
 
-function parsed(text: string): { format?: number; entries?: MemoryEntry[] } | undefined {
+function tryParse(text: string): { format?: number; entries?: MemoryEntry[] } | undefined {
   try {
     return JSON.parse(text);
   } catch {

@@ -4,14 +4,24 @@ import { type Embedded, type Embedder, nameOf, type Space, sameSpace } from "../
 import { type MemoryEntry, type Merge, reinforce } from "./entry.ts";
 import { hasTable, readInbox, readLedger, type Version } from "./ledger.ts";
 import { fuse, type Hit } from "./rank.ts";
-import { allEntries, append, buildTable, byVector, byWords, openTable, revert, type Table, takeOut } from "./table.ts";
-import { type After, type Before, commit, salvage } from "./versions.ts";
+import {
+  allEntries,
+  append,
+  buildTable,
+  openTable,
+  removeRows,
+  revert,
+  searchVector,
+  searchWords,
+  type Table,
+} from "./table.ts";
+import { type CommitInput, type CommitOutput, commit, readLedgerOrEmpty } from "./versions.ts";
 
 export interface MemoryOptions {
   embedder?: Embedder;
   signal: AbortSignal;
   warn(text: string): void;
-  /** Whether an embedder that fails, or is of another space, is only a warning. */
+  /** Whether an embedder that fails, or has another embedding space, is only a warning. */
   lenient?: boolean;
 }
 
@@ -19,8 +29,7 @@ export interface MemoryOptions {
 type Vectors = { space: Space; byId: Map<string, Float32Array | undefined> };
 
 const REINDEX = "`pawl memory reindex`";
-/** How many candidates each kind of search gives, at least. */
-const POOL = 40;
+const MIN_CANDIDATES = 40;
 
 /** One repository's entries. Any number of processes may use them at once. */
 export class Memory {
@@ -57,9 +66,12 @@ export class Memory {
     if (this.#embedder && head.vectors < head.entries)
       this.options.warn(`Only words can find ${head.entries - head.vectors} of memory's entries, until ${REINDEX}.`);
     const [vector] = embedded?.vectors ?? [];
-    const pool = Math.max(POOL, limit * 2);
-    const [worded, near] = await Promise.all([byWords(table, query, pool), vector && byVector(table, vector, pool)]);
-    return fuse(worded, near, head.space?.floor);
+    const pool = Math.max(MIN_CANDIDATES, limit * 2);
+    const [byWords, byVector] = await Promise.all([
+      searchWords(table, query, pool),
+      vector && searchVector(table, vector, pool),
+    ]);
+    return fuse(byWords, byVector, head.space?.floor);
   }
 
   /** Returns the entries as they are stored. */
@@ -75,7 +87,7 @@ export class Memory {
     return stored;
   }
 
-  /** Takes in what runs have left in the inbox, each file exactly once. */
+  /** Moves what runs have left in the inbox into the table, each file exactly once. */
   async absorb(): Promise<void> {
     const waiting = [...readInbox(this.dir).values()].flat();
     if (waiting.length === 0) return;
@@ -91,7 +103,7 @@ export class Memory {
   async forget(ids: string[]): Promise<void> {
     await commit(this.dir, async ({ head, open }) => {
       const table = await open();
-      const gone = new Set((table ? await takeOut(table, ids) : []).map(({ entry }) => entry.id));
+      const gone = new Set((table ? await removeRows(table, ids) : []).map(({ entry }) => entry.id));
       const unknown = ids.filter((id) => !gone.has(id));
       if (!table || unknown.length > 0)
         throw new PawlError(`Memory has no entry ${listed(unknown)}.`, "`pawl memory list` shows the ids.");
@@ -99,25 +111,25 @@ export class Memory {
     });
   }
 
-  /** Builds every vector and index anew. Others can read and write until the moment that it switches. */
+  /** Rebuilds every vector and index. Others can read and write until the moment that it switches. */
   async reindex(): Promise<Version | undefined> {
     const { embedder, signal } = this.options;
     const read = async (head: Version | undefined): Promise<MemoryEntry[]> =>
       hasTable(this.dir) ? allEntries(await openTable(this.dir, head?.table)) : [];
-    const known = await read(salvage(this.dir).versions.at(-1));
-    const vectors = embedder && byId(known, await embedder(textsOf(known), signal));
-    const work = async ({ head }: Before): Promise<After> => {
+    const known = await read(readLedgerOrEmpty(this.dir).versions.at(-1));
+    const vectors = embedder && byId(known, await embedder(entryTexts(known), signal));
+    const work = async ({ head }: CommitInput): Promise<CommitOutput> => {
       const entries = await read(head);
       const late = entries.filter(({ id }) => !vectors?.byId.has(id));
-      const more = embedder && late.length > 0 ? byId(late, await embedder(textsOf(late), signal)) : undefined;
+      const more = embedder && late.length > 0 ? byId(late, await embedder(entryTexts(late), signal)) : undefined;
       if (vectors && more && !sameSpace(vectors.space, more.space)) throw mismatch(vectors.space, more.space);
       const rows = entries.map((entry) => ({ entry, vector: vectors?.byId.get(entry.id) ?? more?.byId.get(entry.id) }));
       return { change: "reindex", table: await buildTable(this.dir, rows, vectors?.space.size), space: vectors?.space };
     };
-    return commit(this.dir, work, salvage);
+    return commit(this.dir, work, readLedgerOrEmpty);
   }
 
-  /** Makes a new version of an older one: by default, of the one before the last. */
+  /** Copies an older version as the newest. By default it takes the one before the last. */
   restore(version?: number): Promise<Version | undefined> {
     return commit(this.dir, async ({ ledger: { versions } }) => {
       const wanted = version === undefined ? versions.at(-2) : versions.find((one) => one.version === version);
@@ -130,16 +142,16 @@ export class Memory {
   }
 
   async #put(
-    { head, open }: Before,
+    { head, open }: CommitInput,
     entries: MemoryEntry[],
     given: Vectors | undefined,
     merge: Merge,
-  ): Promise<Omit<After, "change"> & { rows: MemoryEntry[] }> {
-    // Checked again, as a reindex may have come between.
-    const vectors = given && (await this.#guard(async () => checkSpace(head, given)));
+  ): Promise<Omit<CommitOutput, "change"> & { rows: MemoryEntry[] }> {
+    // Check again: a reindex may have happened since the vectors were made.
+    const vectors = given && (await this.#tolerate(async () => checkSpace(head, given)));
     const table = head?.entries ? await open() : undefined;
     const space = table ? head?.space : vectors?.space;
-    const known = table ? await takeOut(table, [...new Set(entries.map(({ id }) => id))]) : [];
+    const known = table ? await removeRows(table, [...new Set(entries.map(({ id }) => id))]) : [];
     const merged = new Map(known.map((row) => [row.entry.id, row]));
     for (const entry of entries) {
       const row = merged.get(entry.id);
@@ -160,17 +172,17 @@ export class Memory {
     const head = this.history().at(-1);
     if (head?.entries && !head.space) return undefined;
     // A long import should not be embedded before it is refused.
-    if (entries.length > POOL) await this.#embed([], head);
-    const embedded = await this.#embed(textsOf(entries), head);
+    if (entries.length > MIN_CANDIDATES) await this.#embed([], head);
+    const embedded = await this.#embed(entryTexts(entries), head);
     return embedded && byId(entries, embedded);
   }
 
   async #embed(texts: string[], head: Version | undefined): Promise<Embedded | undefined> {
     const embedder = this.#embedder;
-    return embedder && this.#guard(async () => checkSpace(head, await embedder(texts, this.options.signal)));
+    return embedder && this.#tolerate(async () => checkSpace(head, await embedder(texts, this.options.signal)));
   }
 
-  async #guard<T>(work: () => Promise<T>): Promise<T | undefined> {
+  async #tolerate<T>(work: () => Promise<T>): Promise<T | undefined> {
     try {
       return await work();
     } catch (error) {
@@ -188,7 +200,7 @@ export class Memory {
   }
 }
 
-const textsOf = (entries: MemoryEntry[]): string[] => entries.map(({ text }) => text);
+const entryTexts = (entries: MemoryEntry[]): string[] => entries.map(({ text }) => text);
 
 function byId(entries: MemoryEntry[], { space, vectors }: Embedded): Vectors {
   return { space, byId: new Map(entries.map(({ id }, at) => [id, vectors[at]])) };

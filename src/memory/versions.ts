@@ -1,25 +1,25 @@
-// Each change to a memory is whole or not at all, however many of LanceDB's own commits it takes.
+// Makes each change to a memory atomic, however many of LanceDB's own commits it takes.
 import path from "node:path";
 import type { Space } from "../models/embed.ts";
 import { withLock } from "../os/lock.ts";
-import { clearInbox, Damaged, hasTable, type Ledger, readLedger, type Version, writeLedger } from "./ledger.ts";
+import { clearInbox, DamagedLedger, hasTable, type Ledger, readLedger, type Version, writeLedger } from "./ledger.ts";
 import { compact, dropBefore, openTable, revert, type Table } from "./table.ts";
 
-const KEPT = 50;
+const MAX_VERSIONS = 50;
 const COMPACT_EVERY = 16;
 /** Each search reads the rows that no index covers. */
 const MAX_UNINDEXED = 256;
-/** A row outside the index is scored by other statistics, which skews a ranking of this few. */
-const FEW = 24;
+/** Unindexed rows are scored by other statistics, which skews the ranking in a table this small. */
+const SMALL_TABLE_ROWS = 24;
 
-export interface Before {
+export interface CommitInput {
   ledger: Ledger;
   head?: Version;
-  /** The table as the last whole change left it. Undefined for a new memory. */
+  /** The table as the last committed change left it. Undefined for a new memory. */
   open(): Promise<Table | undefined>;
 }
 
-export interface After {
+export interface CommitOutput {
   change: string;
   table: Table;
   space: Space | undefined;
@@ -31,7 +31,7 @@ export interface After {
 /** Lets `work` change the table, as the only writer, and commits a new version unless it returns nothing. */
 export function commit(
   dir: string,
-  work: (before: Before) => Promise<After | undefined>,
+  work: (before: CommitInput) => Promise<CommitOutput | undefined>,
   read: typeof readLedger = readLedger,
 ): Promise<Version | undefined> {
   return withLock(path.join(dir, "lock"), async () => {
@@ -56,7 +56,7 @@ export function commit(
       space ? table.countRows("vector IS NOT NULL") : 0,
     ]);
     const isDue = version % COMPACT_EVERY === 0 || added > MAX_UNINDEXED;
-    if (isDue || (added > 0 && entries <= FEW)) await compact(table, vectors);
+    if (isDue || (added > 0 && entries <= SMALL_TABLE_ROWS)) await compact(table, vectors);
     const next = {
       version,
       at: new Date().toISOString(),
@@ -66,7 +66,7 @@ export function commit(
       space,
       table: await table.version(),
     };
-    const versions = [...ledger.versions, next].slice(-KEPT);
+    const versions = [...ledger.versions, next].slice(-MAX_VERSIONS);
     writeLedger(dir, { versions, absorbed });
     clearInbox(dir, absorbed);
     if (isDue) {
@@ -78,11 +78,11 @@ export function commit(
 }
 
 /** Reads a damaged ledger as an empty one. */
-export function salvage(dir: string): Ledger {
+export function readLedgerOrEmpty(dir: string): Ledger {
   try {
     return readLedger(dir);
   } catch (error) {
-    if (error instanceof Damaged) return { versions: [], absorbed: [] };
+    if (error instanceof DamagedLedger) return { versions: [], absorbed: [] };
     throw error;
   }
 }

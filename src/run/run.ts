@@ -6,7 +6,8 @@ import { warmUp } from "./converse.ts";
 import { type Delivery, deliver } from "./deliver.ts";
 import type { Job } from "./job.ts";
 import type { RunOutcome } from "./log/receipt.ts";
-import { learn, recall } from "./memory/lessons.ts";
+import { learn } from "./memory/learn.ts";
+import { recall } from "./memory/recall.ts";
 import { gatesFor, resolvePipeline, runPipeline } from "./pipeline.ts";
 import { planTask } from "./plan.ts";
 import type { Caller, Project } from "./project.ts";
@@ -58,7 +59,7 @@ export async function solve(run: RunContext, job: Job): Promise<RunOutcome> {
         reason: `${job.until ? "The --until command passes" : "No test is failing"}, and no task was given.`,
       };
 
-    const { notes, ids: memory } = await recall(run, task);
+    const { notes, ids: memory } = await recall(run, task, author.lane);
     const options = { author, workspaces, notes: notes.concat(job.background ?? []), draft: job.draft };
     const result =
       pipeline.writers.length > 1

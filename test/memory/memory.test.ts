@@ -7,8 +7,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { build } from "esbuild";
 import fc from "fast-check";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { entryOf, reconcile } from "../../src/memory/entry.ts";
-import { post } from "../../src/memory/ledger.ts";
+import { createEntry, reconcile } from "../../src/memory/entry.ts";
+import { addToInbox } from "../../src/memory/ledger.ts";
 import { openTable } from "../../src/memory/table.ts";
 import { refusal } from "../models/server.ts";
 import { folder } from "../support/folders.ts";
@@ -31,7 +31,7 @@ describe("by words", () => {
 
   test("a repeat adds evidence and no row, and a copy adds neither", async () => {
     const memory = memoryAt(folder());
-    const lesson = (text, run) => entryOf({ text, kind: "fix", run });
+    const lesson = (text, run) => createEntry({ text, kind: "fix", run });
     await memory.add([await lesson(CENTS, "first")]);
     await memory.add([await lesson(` ${CENTS.toUpperCase()}\r\n`, "second")]);
     await memory.add(await memory.entries(), reconcile);
@@ -55,7 +55,7 @@ describe("by words", () => {
     ["is empty", " \n"],
     ["is over 2000", "x ".repeat(2000)],
     ["holds a", `Use ${"API_KEY"}=${"q8Zr2Lm9"}${"Xv4Tb7Nc1Kd5"} here`],
-  ])("refuses a note that %s", (why, text) => expect(entryOf({ text })).rejects.toThrow(why));
+  ])("refuses a note that %s", (why, text) => expect(createEntry({ text })).rejects.toThrow(why));
 });
 
 describe("by meaning", () => {
@@ -118,7 +118,7 @@ describe("by meaning", () => {
 describe("on disk", () => {
   test("what a run left is taken in once, even if a crash leaves its file behind", async () => {
     const dir = folder();
-    post(dir, [await entryOf({ text: CENTS })]);
+    addToInbox(dir, [await createEntry({ text: CENTS })]);
     fs.cpSync(path.join(dir, "inbox"), path.join(dir, "copy"), { recursive: true });
     await Promise.all([memoryAt(dir).absorb(), memoryAt(dir).absorb()]);
     fs.cpSync(path.join(dir, "copy"), path.join(dir, "inbox"), { recursive: true });
@@ -172,7 +172,7 @@ describe("on disk", () => {
           await memory.restore();
           states.push(states.at(-2));
         } else if (action === "forget" && known.includes(text)) {
-          await memory.forget([(await entryOf({ text })).id]);
+          await memory.forget([(await createEntry({ text })).id]);
           states.push(known.filter((other) => other !== text));
         } else {
           await (action === "bare" ? memoryAt(dir) : memory).note(text);

@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { entryOf } from "../../src/memory/entry.ts";
+import { createEntry } from "../../src/memory/entry.ts";
 import { Memory } from "../../src/memory/memory.ts";
 import { embedderOf } from "../../src/models/embed.ts";
 import { json, lane, server } from "../models/server.ts";
@@ -31,7 +31,7 @@ export function memoryAt(dir, options = {}) {
   const memory = new Memory(dir, { signal: never, warn: (text) => warnings.push(text), ...options });
   return Object.assign(memory, {
     warnings,
-    note: async (...texts) => memory.add(await Promise.all(texts.map((text) => entryOf({ text })))),
+    note: async (...texts) => memory.add(await Promise.all(texts.map((text) => createEntry({ text })))),
     find: async (query) => (await memory.search(query, 8)).map((hit) => hit.text),
     texts: async () => (await memory.entries()).map((entry) => entry.text).sort(),
   });

@@ -5,9 +5,9 @@ import type { MemoryEntry } from "../../memory/entry.ts";
 import { type Command, command, type Paint } from "../shared/command.ts";
 import { laneFlags } from "../shared/flags.ts";
 import { readTask } from "../shared/task.ts";
-import type { ShownMemory } from "./manage.ts";
+import type { VersionSummary } from "./manage.ts";
 
-const flow = () => import("./manage.ts");
+const manage = () => import("./manage.ts");
 const { yes } = laneFlags.shape;
 const entries = (count: number): string => (count === 1 ? "1 entry" : `${count} entries`);
 
@@ -17,7 +17,7 @@ function renderEntry({ id, text, kind, run, count, faded }: MemoryEntry & { fade
 }
 
 function renderVersion(
-  { version, at, change, entries: count, embedder = "words only" }: ShownMemory,
+  { version, at, change, entries: count, embedder = "words only" }: VersionSummary,
   paint: Paint,
 ): string {
   const when = paint("dim", `${at.slice(0, 16).replace("T", " ")} UTC`);
@@ -35,7 +35,7 @@ export const memoryCommands: Command[] = [
       yes,
     }),
     run: async ({ text, yes }, caller) =>
-      (await flow()).addNote({ ...caller, yes }, await readTask(text.join(" "), undefined, caller)),
+      (await manage()).addNote({ ...caller, yes }, await readTask(text.join(" "), undefined, caller)),
     render: renderEntry,
   }),
   command({
@@ -49,7 +49,7 @@ export const memoryCommands: Command[] = [
       yes,
     }),
     run: async ({ query, limit, yes }, caller) => ({
-      results: await (await flow()).search({ ...caller, yes }, query.join(" "), limit),
+      results: await (await manage()).search({ ...caller, yes }, query.join(" "), limit),
     }),
     render: ({ results }, paint) => results.map((hit) => renderEntry(hit, paint)).join("\n") || "Nothing was found.",
   }),
@@ -58,7 +58,7 @@ export const memoryCommands: Command[] = [
     summary: "Show every entry, oldest first",
     examples: ["pawl memory list"],
     input: z.object({}),
-    run: async (_, caller) => ({ entries: await (await flow()).list(caller) }),
+    run: async (_, caller) => ({ entries: await (await manage()).list(caller) }),
     render: (output, paint) => output.entries.map((one) => renderEntry(one, paint)).join("\n") || "Memory is empty.",
   }),
   command({
@@ -69,7 +69,7 @@ export const memoryCommands: Command[] = [
     input: z.object({ ids: z.array(z.string()).min(1).describe("as `pawl memory list` shows them") }),
     async run({ ids }, caller) {
       const forgotten = [...new Set(ids.map((id) => id.trim().toLowerCase()))];
-      await (await flow()).forget(caller, forgotten);
+      await (await manage()).forget(caller, forgotten);
       return { forgotten };
     },
     render: ({ forgotten }) => `Forgot ${entries(forgotten.length)}. \`pawl memory restore\` undoes that.`,
@@ -79,7 +79,7 @@ export const memoryCommands: Command[] = [
     summary: "Build a new version with the embed lane's model, or with no vectors if there is none",
     examples: ["PAWL_EMBED_MODEL=nomic-embed-text pawl memory reindex"],
     input: z.object({ yes }),
-    run: async ({ yes }, caller) => (await flow()).reindex({ ...caller, yes }),
+    run: async ({ yes }, caller) => (await manage()).reindex({ ...caller, yes }),
     render: renderVersion,
   }),
   command({
@@ -87,7 +87,7 @@ export const memoryCommands: Command[] = [
     summary: "Show the versions that can be restored",
     examples: ["pawl memory history"],
     input: z.object({}),
-    run: async (_, caller) => ({ versions: await (await flow()).history(caller) }),
+    run: async (_, caller) => ({ versions: await (await manage()).history(caller) }),
     render: ({ versions }, paint) => versions.map((one) => renderVersion(one, paint)).join("\n") || "Memory is empty.",
   }),
   command({
@@ -96,7 +96,7 @@ export const memoryCommands: Command[] = [
     examples: ["pawl memory restore", "pawl memory restore 12"],
     positional: ["version"],
     input: z.object({ version: z.int().positive().optional().describe("the one before the last, if left out") }),
-    run: async ({ version }, caller) => (await flow()).restore(caller, version),
+    run: async ({ version }, caller) => (await manage()).restore(caller, version),
     render: renderVersion,
   }),
   command({
@@ -105,7 +105,7 @@ export const memoryCommands: Command[] = [
     examples: ["pawl memory export memory.json"],
     positional: ["file"],
     input: z.object({ file: z.string().optional().describe("a new file; standard output if left out") }),
-    run: async ({ file }, caller) => (await flow()).exportTo(caller, file === "-" ? undefined : file),
+    run: async ({ file }, caller) => (await manage()).exportTo(caller, file === "-" ? undefined : file),
     render: (output, _, { file = "-" }) =>
       file === "-" ? JSON.stringify(output, null, 2) : `Wrote ${entries(output.entries.length)} to ${file}.`,
     isData: ({ file = "-" }) => file === "-",
@@ -118,7 +118,7 @@ export const memoryCommands: Command[] = [
     input: z.object({ file: z.string().describe("the export, or - for standard input"), yes }),
     async run({ file, yes }, caller) {
       const stdin = file === "-" && caller.stdin ? addAbortSignal(caller.signal, caller.stdin) : undefined;
-      return { imported: await (await flow()).importFrom({ ...caller, stdin, yes }, file) };
+      return { imported: await (await manage()).importFrom({ ...caller, stdin, yes }, file) };
     },
     render: ({ imported }) => `Imported ${entries(imported)}.`,
   }),

@@ -1,51 +1,55 @@
-// `pawl memory`.
-
+// What the `pawl memory` commands do.
 import fs from "node:fs";
 import path from "node:path";
 import type { Readable } from "node:stream";
 import { optionalLane } from "../../config/lanes.ts";
 import { errorCode, explain, PawlError } from "../../core/errors.ts";
 import { readUpTo } from "../../core/streams.ts";
-import { draftSchema, entryOf, MAX_CHARS, type MemoryEntry, reconcile } from "../../memory/entry.ts";
+import { decodeText } from "../../core/text.ts";
+import { createEntry, draftSchema, MAX_CHARS, type MemoryEntry, reconcile } from "../../memory/entry.ts";
 import type { Version } from "../../memory/ledger.ts";
 import { Memory } from "../../memory/memory.ts";
 import { type Hit, weigh } from "../../memory/rank.ts";
 import { settleLanes } from "../../models/discover.ts";
 import { type Embedder, embedderOf, nameOf } from "../../models/embed.ts";
-import { blobsOf, memoryDir } from "../../run/memory/place.ts";
+import { blobsByPath, memoryDir } from "../../run/memory/learn.ts";
 import { type Caller, openProject, type Project } from "../../run/project.ts";
 
-export type ShownMemory = Omit<Version, "space" | "table"> & { embedder?: string };
+export type VersionSummary = Omit<Version, "space" | "table"> & { embedder?: string };
 
 /** With `yes`, the embedded engine may be downloaded without a question. */
-type Asker = Caller & { yes?: boolean };
+type MemoryCaller = Caller & { yes?: boolean };
 
 const EXPORT_VERSION = 1;
 const MAX_MEBIBYTES = 256;
 
-export const addNote = async (caller: Asker, text: string): Promise<MemoryEntry> => {
-  const entry = await entryOf({ text });
-  return use(caller, async (memory) => (await memory.add([entry], undefined, `add ${entry.id}`))[0] ?? entry);
+export const addNote = async (caller: MemoryCaller, text: string): Promise<MemoryEntry> => {
+  const entry = await createEntry({ text });
+  return withMemory(caller, async (memory) => (await memory.add([entry], undefined, `add ${entry.id}`))[0] ?? entry);
 };
 
-export const search = (caller: Asker, query: string, limit: number): Promise<Hit[]> =>
-  use(caller, async (memory, project) => {
+export const search = (caller: MemoryCaller, query: string, limit: number): Promise<Hit[]> =>
+  withMemory(caller, async (memory, project) => {
     const hits = await memory.search(query.slice(0, MAX_CHARS), limit);
-    return (await weigh(hits, async () => blobsOf(project, await project.store.snapshot()))).slice(0, limit);
+    return (await weigh(hits, async () => blobsByPath(project, await project.store.snapshot()))).slice(0, limit);
   });
 
-export const list = (caller: Asker): Promise<MemoryEntry[]> => use(caller, (memory) => memory.entries());
-export const forget = (caller: Asker, ids: string[]): Promise<void> => use(caller, (memory) => memory.forget(ids));
-export const history = (caller: Asker): Promise<ShownMemory[]> =>
-  use(caller, async (memory) => memory.history().map(shown));
-export const reindex = (caller: Asker): Promise<ShownMemory> =>
-  use(caller, async (memory) => shown(await memory.reindex()));
+export const list = (caller: MemoryCaller): Promise<MemoryEntry[]> => withMemory(caller, (memory) => memory.entries());
+export const forget = (caller: MemoryCaller, ids: string[]): Promise<void> =>
+  withMemory(caller, (memory) => memory.forget(ids));
+export const history = (caller: MemoryCaller): Promise<VersionSummary[]> =>
+  withMemory(caller, async (memory) => memory.history().map(describeVersion));
+export const reindex = (caller: MemoryCaller): Promise<VersionSummary> =>
+  withMemory(caller, async (memory) => describeVersion(await memory.reindex()));
 
-/** Leaves the inbox alone: to take it in would make a version, and the one before the last would be another. */
-export const restore = (caller: Asker, version?: number): Promise<ShownMemory> =>
-  use(caller, async (memory) => shown(await memory.restore(version)), { absorb: false });
+/** Leaves the inbox alone: absorbing it would add a version, and so change which one is restored by default. */
+export const restore = (caller: MemoryCaller, version?: number): Promise<VersionSummary> =>
+  withMemory(caller, async (memory) => describeVersion(await memory.restore(version)), { absorb: false });
 
-export async function exportTo(caller: Asker, file?: string): Promise<{ version: number; entries: MemoryEntry[] }> {
+export async function exportTo(
+  caller: MemoryCaller,
+  file?: string,
+): Promise<{ version: number; entries: MemoryEntry[] }> {
   const exported = { version: EXPORT_VERSION, entries: await list(caller) };
   try {
     if (file)
@@ -57,8 +61,8 @@ export async function exportTo(caller: Asker, file?: string): Promise<{ version:
   return exported;
 }
 
-/** All of the file, or none of it. Returns how many entries it holds. */
-export async function importFrom(caller: Asker, file: string): Promise<number> {
+/** Imports all of the file or none of it. Returns how many entries it holds. */
+export async function importFrom(caller: MemoryCaller, file: string): Promise<number> {
   const { version, entries: drafts } = await readExport(caller, file);
   if (Number(version) > EXPORT_VERSION)
     throw new PawlError(`${file} was written by a newer Pawl.`, "Upgrade to read it.");
@@ -71,23 +75,23 @@ export async function importFrom(caller: Asker, file: string): Promise<number> {
       throw new PawlError(`Nothing was imported, because of entry ${at + 1} in ${file}. ${why}`);
     };
     if (issue) refuse(`${[...issue.path, issue.message].join(": ")}.`);
-    entries.push(await entryOf(draft).catch((error) => refuse(explain(error))));
+    entries.push(await createEntry(draft).catch((error) => refuse(explain(error))));
   }
-  return (await use(caller, (memory) => memory.add(entries, reconcile, "import"))).length;
+  return (await withMemory(caller, (memory) => memory.add(entries, reconcile, "import"))).length;
 }
 
 async function readExport({ cwd, stdin }: Caller, file: string): Promise<{ version?: unknown; entries?: unknown }> {
   const stream: Readable | undefined = file === "-" ? stdin : fs.createReadStream(path.resolve(cwd, file));
   try {
-    return Object(JSON.parse(new TextDecoder().decode(await readUpTo(stream, MAX_MEBIBYTES))));
+    return Object(JSON.parse(decodeText(await readUpTo(stream, MAX_MEBIBYTES))));
   } catch (error) {
     const cause = error instanceof SyntaxError ? "it is not JSON" : explain(error);
     throw new PawlError(`${file} cannot be imported: ${cause}.`, "Give a file that `pawl memory export` made.");
   }
 }
 
-async function use<T>(
-  caller: Asker,
+async function withMemory<T>(
+  caller: MemoryCaller,
   work: (memory: Memory, project: Project) => Promise<T>,
   { absorb = true } = {},
 ): Promise<T> {
@@ -96,7 +100,7 @@ async function use<T>(
   const warn = (text: string): void => caller.emit({ type: "warning", text });
   const options = { embedder: lazyEmbedder(project, caller), signal: caller.signal, warn };
   try {
-    // The lessons stay in the inbox, and the work may be what mends the memory.
+    // The lessons stay in the inbox, because this command may be the one that repairs the memory.
     const postpone = (error: unknown): void => warn(`What runs have taught is not in memory yet. ${explain(error)}`);
     if (absorb) await new Memory(dir, { ...options, lenient: true }).absorb().catch(postpone);
     return await work(new Memory(dir, options), project);
@@ -108,7 +112,7 @@ async function use<T>(
 }
 
 /** Looks for the lane's server only once a vector is needed, and for no other lane's. */
-function lazyEmbedder({ config }: Project, caller: Asker): Embedder | undefined {
+function lazyEmbedder({ config }: Project, caller: MemoryCaller): Embedder | undefined {
   const lane = optionalLane(config.lanes, "embed");
   if (!lane) return undefined;
   const { model, provider, base_url, api_key } = lane;
@@ -122,7 +126,7 @@ function lazyEmbedder({ config }: Project, caller: Asker): Embedder | undefined 
   };
 }
 
-function shown(made: Version | undefined): ShownMemory {
+function describeVersion(made: Version | undefined): VersionSummary {
   const { space, table: _table, ...version } = made as Version;
   return { ...version, embedder: space && nameOf(space) };
 }

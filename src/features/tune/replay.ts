@@ -7,7 +7,7 @@ import type { Job } from "../../run/job.ts";
 import { readableRuns, runDir } from "../../run/log/catalog.ts";
 import { readLog } from "../../run/log/log.ts";
 import { readReceipt, receiptFault, type TestRecord } from "../../run/log/receipt.ts";
-import type { Replay } from "../../run/memory/lessons.ts";
+import type { Replay } from "../../run/memory/learn.ts";
 import type { Caller, Project } from "../../run/project.ts";
 import { type RunContext, recordRun } from "../../run/record.ts";
 import { solve } from "../../run/run.ts";

@@ -3,8 +3,8 @@ import path from "node:path";
 import { Readable } from "node:stream";
 import { expect, test } from "vitest";
 import { memoryCommands } from "../../../src/features/memory/command.ts";
-import { recall } from "../../../src/run/memory/lessons.ts";
-import { memoryDir } from "../../../src/run/memory/place.ts";
+import { correction, memoryDir } from "../../../src/run/memory/learn.ts";
+import { recall } from "../../../src/run/memory/recall.ts";
 import { openProject } from "../../../src/run/project.ts";
 import { embeddingServer } from "../../memory/support.ts";
 import { callerIn, runIn } from "../../support/in-process.ts";
@@ -12,7 +12,6 @@ import { all, edit, object, say, shell } from "../../support/model.ts";
 import { BUG, clock, FIX, fixClock, TASK } from "../../support/projects.ts";
 import { world } from "../../support/world.ts";
 
-const WRONG = "return minutes * 61;";
 const done = say("Done.");
 const memory = (w, verb, ...rest) =>
   runIn(
@@ -21,16 +20,21 @@ const memory = (w, verb, ...rest) =>
     ...rest,
   );
 
-test("a run teaches what failed, what the reviewer had changed and a command, and the next run is told", async () => {
+test("a run teaches what it broke, what the reviewer had changed and a command, and the next run is told", async () => {
   const finding = { path: "src/time.js", line: 2, quote: FIX, problem: "Name the factor." };
+  const change = (...pairs) => [all(...pairs.map((pair) => edit("src/time.js", ...pair))), done];
   // A repository cannot ask for successes to be remembered.
   const w = await world(
     { ...clock, "pawl.toml": `${clock["pawl.toml"]}[memory]\nsuccesses = true\n` },
     {
       author: [
         all(...["", "Z=1 ", "", "Z=1 PGPASSWORD=hunter2 "].map((env) => shell(`${env}printenv Z`))),
-        ...[edit("src/time.js", BUG, WRONG), done, edit("src/time.js", WRONG, FIX), done],
-        ...[edit("src/time.js", FIX, "const perMinute = 60;\n  return minutes * perMinute;"), done, fixClock],
+        // The first try only misses its target, which teaches nothing.
+        ...change([BUG, "return minutes * 61;"]),
+        ...change(["* 61", "* 60"], ["padStart", "padEnd"]),
+        ...change(["padEnd", "padStart"]),
+        ...change([FIX, "const perMinute = 60;\n  return minutes * perMinute;"]),
+        fixClock,
       ],
       reviewer: [object(finding)],
     },
@@ -39,14 +43,14 @@ test("a run teaches what failed, what the reviewer had changed and a command, an
   w.env.NODE_DEBUG = "module";
   const first = await w.run(TASK, "--no-apply");
   delete w.env.NODE_DEBUG;
-  expect(first.json).toMatchObject({ status: "verified", rounds: 3 });
+  expect(first.json).toMatchObject({ status: "verified", rounds: 4 });
   expect(first.stderr).toContain("tree-sitter");
   expect(first.stderr).not.toContain("lancedb");
 
   const { entries } = await memory(w, "list");
   expect(Object.fromEntries(entries.map(({ kind, text }) => [kind, text]))).toEqual({
     command: expect.stringContaining("`Z=1 printenv Z` works"),
-    fix: expect.stringMatching(/seconds in src\/time.js failed the tests check.*seconds converts minutes/),
+    fix: expect.stringMatching(/pad in src\/time.js broke the tests check: pad fills two places.*'50'/),
     review: "A reviewer had src/time.js changed: Name the factor.",
   });
   expect(entries.map(({ run }) => run)).toEqual([first.json.id, first.json.id, first.json.id]);
@@ -57,7 +61,7 @@ test("a run teaches what failed, what the reviewer had changed and a command, an
   const fix = entries.find(({ kind }) => kind === "fix");
   expect(json.memory).toContain(fix.id);
   expect(json.memory).not.toContain(entries.find(({ kind }) => kind === "command").id);
-  expect(w.model.asked("author")[7].text).toContain(`${fix.text} (The code has changed since.)`);
+  expect(w.model.asked("author")[9].text).toContain(`${fix.text} (The code has changed since.)`);
   const taught = (await memory(w, "list")).entries.filter(({ run }) => run === json.id);
   expect(taught.map(({ kind }) => kind).sort()).toEqual(["command", "success"]);
 });
@@ -76,13 +80,13 @@ test("a request keeps to the limit and the tokens, and no fault of memory ends a
   const warnings = [];
   const caller = callerIn(w, { emit: ({ text }) => warnings.push(text) });
   const run = { ...(await openProject(caller)), ...caller };
-  const terms = { task: "", targets: [{ name: "seconds converts minutes" }] };
-  const { ids, notes } = await recall(run, terms);
+  const task = { text: "", targets: [{ name: "seconds converts minutes" }] };
+  const { ids, notes } = await recall(run, task);
   expect([ids.length, warnings]).toEqual([2, [expect.stringMatching(/without vectors.*embed-a/)]]);
   expect(notes.join()).not.toContain(texts[2]);
 
   fs.rmSync(path.join(memoryDir(run), "entries.lance", "data"), { recursive: true });
-  expect(await recall(run, terms)).toEqual({ notes: [], ids: [] });
+  expect(await recall(run, task)).toEqual({ notes: [], ids: [] });
   expect(warnings.at(-1)).toContain("This run has no memory");
 });
 
@@ -99,4 +103,14 @@ test("worktrees share a memory, an export can be imported again, and a bad one c
   expect((await memory(w, "history")).versions.map(({ entries }) => entries)).toEqual([1, 0, 1]);
   const { results } = await memory(w, "search", { query: ["price"] });
   expect(results).toMatchObject([{ id, text: "Prices are cents.", score: 1 }]);
+});
+
+test.each([
+  ["Amounts are in cents, never floats.", undefined, /user said.*Amounts are in cents/],
+  ["No.", "May I drop Python 3.8?", /drop Python 3.8.*answered: No/],
+  ["OK, try again please", undefined, undefined],
+  ["go on", "May I drop Python 3.8?", undefined],
+])("the message %j after the question %j is kept as %s", (message, question, kept) => {
+  const wanted = kept ? [{ kind: "correction", text: expect.stringMatching(kept), files: { "a.py": [] } }] : [];
+  expect(correction(message, ["a.py"], question)).toEqual(wanted);
 });
