@@ -25,6 +25,7 @@ import {
   writeDetails,
   writeReceipt,
 } from "./log/receipt.ts";
+import { transcribed } from "./log/transcript.ts";
 import type { Caller, Project } from "./project.ts";
 
 /** The services of a run in progress. Its signal also aborts at its deadline, and its events are also logged. */
@@ -102,7 +103,7 @@ export async function recordRun<Result extends RunOutcome>(
   const model = (lane: Lane, charged: Budget = budget): Model => {
     const connected = models.get(lane.name) ?? modelFor(lane, project, { emit, deadline: budget.deadline });
     models.set(lane.name, connected);
-    return metered(connected, lane.name, charged, emit);
+    return metered(transcribed(connected, lane, dir), lane.name, charged, emit);
   };
   const { cwd, confirm } = caller;
   const run = { ...project, id, dir, budget, model, listen, cwd, confirm, emit, signal: budget.signal };

@@ -20,6 +20,7 @@ export const showCommand = command({
     id,
     diff: z.boolean().default(false).describe("print the change as a unified diff"),
     events: z.boolean().default(false).describe("print its log, one JSON event a line"),
+    transcript: z.boolean().default(false).describe("print what each model was told, said and ran"),
     wait: z.boolean().default(false).describe("wait for its end, and exit as it did"),
     follow: z.boolean().default(false).describe("as --wait, showing each step meanwhile"),
   }),
@@ -28,13 +29,16 @@ export const showCommand = command({
     const waited = input.wait || input.follow;
     const picked = await pickRun(caller, input.id);
     const run = waited ? await awaitRun(caller, picked, input.follow) : picked;
-    return { ...(await showRun(run, input.diff)), ...(waited && { waited }), ...(input.events && eventsOf(run)) };
+    const transcript = input.transcript ? (await import("../../run/log/transcript.ts")).readTranscript(run) : undefined;
+    const shown = await showRun(run, input.diff);
+    return { ...shown, transcript, ...(waited && { waited }), ...(input.events && eventsOf(run)) };
   },
   render(run, paint) {
+    if (run.transcript !== undefined) return run.transcript;
     if (run.events) return run.events.map((event) => JSON.stringify(event)).join("\n");
     return run.diff === undefined ? renderReport(run, paint) : renderDiff(run.diff, paint);
   },
-  isData: ({ diff, events }) => diff || events,
+  isData: ({ diff, events, transcript }) => diff || events || transcript,
   exitCode: (run) => (run.waited ? exitCodeOf(run) : 0),
 });
 

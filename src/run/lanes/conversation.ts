@@ -20,6 +20,7 @@ import type { Repository } from "../../workspace/repository.ts";
 import type { Workspace } from "../../workspace/workspace.ts";
 import type { Budget } from "../log/budget.ts";
 import { metered } from "../log/meter.ts";
+import { transcribed } from "../log/transcript.ts";
 
 /** An agent as a `Model`: each request is a new session in an empty folder, where it may only read. */
 export function agentModel(lane: Lane, config: Config, repository: Repository | undefined, emit: Emit): Model {
@@ -62,7 +63,13 @@ export function agentModel(lane: Lane, config: Config, repository: Repository | 
 
 /** A conversation with the first lane of the chain that starts. */
 export function agentLaneConversation(
-  { config, budget, emit, signal }: { config: Config; budget: Budget; emit: Emit; signal: AbortSignal },
+  {
+    config,
+    budget,
+    emit,
+    signal,
+    dir,
+  }: { config: Config; budget: Budget; emit: Emit; signal: AbortSignal; dir: string },
   workspace: Workspace,
   first: Lane,
   options: ConversationOptions,
@@ -80,6 +87,7 @@ export function agentLaneConversation(
   }
 
   async function open(lane: Lane): Promise<Conversation> {
+    const recorded = (model: Model): Model => metered(transcribed(model, lane, dir), lane.name, budget, emit);
     const missed = [...received];
     const inbox = (): string[] => {
       const messages = options.inbox?.() ?? [];
@@ -90,14 +98,14 @@ export function agentLaneConversation(
       await serverModel(lane).facts(signal);
       // Servers can replace each other in the middle of a conversation.
       const fallback = first.fallback.filter((other) => other !== lane && !agentOf(other));
-      const model = metered(connect({ ...lane, fallback }, retry), lane.name, budget, emit);
+      const model = recorded(connect({ ...lane, fallback }, retry));
       return converse({ ...options, inbox, edits: lane.edits, model });
     }
     const launch = launchOf(lane, config.agents);
     const guest = workspace.guest({ ...launch, access: options.access === "read" ? "read" : "write" });
     const session = new Session(lane, launch, { ...options, guest, overspent }, assumedFamily(config, lane));
     emit({ type: "ready" });
-    return converseWithAgent(session, { ...options, inbox, model: metered(session, lane.name, budget, emit) });
+    return converseWithAgent(session, { ...options, inbox, model: recorded(session) });
   }
 
   return {
