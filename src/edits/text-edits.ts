@@ -4,12 +4,11 @@ import { definitions, outermost } from "../languages/definitions.ts";
 import { languageOf } from "../languages/syntax.ts";
 import { isTestPath } from "../languages/test-paths.ts";
 import type { Block } from "./blocks.ts";
-import { withOldDocumentation } from "./docstrings.ts";
 import { isBlank } from "./indentation.ts";
 import { type Merged, mergeDefinitions } from "./merge.ts";
 import { countLines, dropsUnseenText, findAddedSyntaxError, shareKept } from "./mistakes.ts";
 import type { EditCall } from "./patch.ts";
-import type { SourceText } from "./refit.ts";
+import { type SourceText, withOldDocumentation } from "./refit.ts";
 import { replace } from "./replace.ts";
 
 export interface EditContext {

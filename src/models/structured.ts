@@ -1,9 +1,9 @@
 import { jsonrepair } from "jsonrepair";
 import * as z from "zod";
 import type { ChatRequest, JsonSchema, Message, Model, Reply } from "../core/chat.ts";
+import { endOfJson } from "../core/json.ts";
 import { prompt } from "../core/prompts.ts";
 import { clip } from "../core/text.ts";
-import { endOfJson } from "../tools/json.ts";
 
 export interface Question<Value> {
   /** Servers do not show the schema to the model, so these must: see `shapeOf`. */

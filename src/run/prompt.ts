@@ -1,6 +1,6 @@
 import path from "node:path";
+import type { ConversationOptions } from "../agent/conversation.ts";
 import { startingMode } from "../agent/mode.ts";
-import type { ConversationOptions } from "../agent/options.ts";
 import type { Lane } from "../config/lanes.ts";
 import { selectContext } from "../context/select.ts";
 import type { Model } from "../core/chat.ts";
@@ -8,12 +8,14 @@ import { PawlError } from "../core/errors.ts";
 import { prompt } from "../core/prompts.ts";
 import type { Task } from "../core/task.ts";
 import type { TestResult } from "../core/tests.ts";
-import { CHARS_PER_TOKEN, clip, decodeText, estimateTokens, paragraphs } from "../core/text.ts";
+import { CHARS_PER_TOKEN, estimateTokens, paragraphs } from "../core/text.ts";
 import type { TreeId } from "../core/trees.ts";
 import { describeDiagnostics } from "../gates/lint.ts";
 import { isTestPath } from "../languages/test-paths.ts";
 import { describeFailures } from "../testing/results.ts";
+import type { TestRunner } from "../testing/test-runner.ts";
 import type { RunContext } from "./record.ts";
+import { describeSurroundings, rulesReader } from "./surroundings.ts";
 
 /** The first message of an attempt. */
 export interface InitialPrompt {
@@ -21,12 +23,15 @@ export interface InitialPrompt {
   /** The project's rules and the task, which any request for this work must hold. */
   essentials: string;
   /** Which files the text shows, and how its answer is to be read. */
-  options: Partial<Pick<ConversationOptions, "focus" | "system" | "codeOnly" | "keepDocumentation">>;
+  options: Partial<
+    Pick<ConversationOptions, "focus" | "system" | "codeOnly" | "keepDocumentation" | "pinned" | "rulesFor">
+  >;
 }
 
 interface PromptOptions {
   lane: Lane;
   tree: TreeId;
+  runner: TestRunner;
   notes: string[];
   /** What the gates said of `tree`, when that is an earlier attempt. */
   feedback?: string;
@@ -40,7 +45,7 @@ const MAX_CODE_TOKENS = 12_000;
 export async function initialPrompt(
   run: RunContext,
   { text: task, kind, start, targets, steps, scope, design, until, changesTests }: Task,
-  { lane, tree, notes, feedback, isFirst }: PromptOptions,
+  { lane, tree, runner, notes, feedback, isFirst }: PromptOptions,
 ): Promise<InitialPrompt> {
   const model = run.model(lane);
   const facts = await model.facts(run.signal);
@@ -51,9 +56,9 @@ export async function initialPrompt(
       "Shorten it, or raise the lane's `window`.",
     );
   }
-  const [code, rules] = await Promise.all([
+  const [code, rulesFor] = await Promise.all([
     relevantCode(run, model, { tree, task: paragraphs(task, ...steps), failures: targets }),
-    houseRules(run, start),
+    rulesReader(run, start, window * SHARE.rules * CHARS_PER_TOKEN),
   ]);
   const asText = startingMode(facts, lane.edits) === "text";
   const isQuoted = targets.length > 0 && targets.every(({ message = "" }) => /\b(assert|expect)/i.test(message));
@@ -63,9 +68,11 @@ export async function initialPrompt(
   const needless = code.files.filter(
     (file) => isLean && !file.whole && targets.some((test) => test.file === file.path) && isTestPath(file.path),
   );
-  const ruleText = rules && prompt("author#rules", { rules: clip(rules, window * SHARE.rules * CHARS_PER_TOKEN) });
+  const focus = code.files.map((file) => file.path);
+  const ruleText = await rulesFor([run.repository.subdir, ...focus]);
   const taskText = task ? prompt("author#task", { task }) : prompt("author#fix-tests");
   const text = paragraphs(
+    !asText && (await describeSurroundings(run, tree, runner, window)),
     ruleText,
     ...notes,
     design?.prompt,
@@ -86,23 +93,8 @@ export async function initialPrompt(
   return {
     text,
     essentials: paragraphs(ruleText, task && taskText),
-    options: { focus: code.files.map((file) => file.path), keepDocumentation: isLean },
+    options: { focus, keepDocumentation: isLean, pinned: [ruleText, taskText], rulesFor },
   };
-}
-
-/** Each AGENTS.md from the root down to where the user stands. */
-async function houseRules({ store, repository }: RunContext, tree: TreeId): Promise<string> {
-  const applies = (folder: string): boolean => folder === "." || `${repository.subdir}/`.startsWith(`${folder}/`);
-  const files = (await store.entries(tree)).filter(
-    (entry) => /(^|\/)agents\.md$/i.test(entry.path) && applies(path.dirname(entry.path)),
-  );
-  const texts = files.map(async (file) => {
-    const bytes = await store.read(tree, file.path);
-    const linked =
-      file.mode === "120000" ? await store.read(tree, path.join(path.dirname(file.path), String(bytes))) : bytes;
-    return decodeText(linked).trim();
-  });
-  return paragraphs(...(await Promise.all(texts)));
 }
 
 /** The code that `model` should see first. */

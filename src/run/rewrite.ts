@@ -3,8 +3,7 @@
 import { prompt } from "../core/prompts.ts";
 import { decodeText, fence, paragraphs } from "../core/text.ts";
 import type { TreeId } from "../core/trees.ts";
-import { docstringOf } from "../edits/docstrings.ts";
-import { marginAt } from "../edits/refit.ts";
+import { docstringOf, marginAt } from "../edits/refit.ts";
 import { type Definition, definitions, outermost } from "../languages/definitions.ts";
 import { languageOf } from "../languages/syntax.ts";
 import { isTestPath } from "../languages/test-paths.ts";

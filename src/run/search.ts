@@ -93,6 +93,7 @@ const restartWhenStuck: Search = async (run, task, series) => {
     const initial = await initialPrompt(run, task, {
       lane,
       tree: from,
+      runner: series.workspace.runner,
       notes: series.notes,
       feedback,
       isFirst: series.rounds === 0,

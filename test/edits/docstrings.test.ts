@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { withOldDocumentation } from "../../src/edits/docstrings.ts";
+import { withOldDocumentation } from "../../src/edits/refit.ts";
 
 const source = (head, doc, value) => `def total${head}:\n    """${doc}"""\n    return ${value}\n`;
 const TYPED = "(prices: Dict[str, int], tax: float = 0) -> float";

@@ -1,5 +1,5 @@
-import type { AgentIdentity } from "../../acp/identity.ts";
 import { NotInstalled } from "../../acp/launch.ts";
+import type { AgentIdentity } from "../../acp/settings.ts";
 import { agentOf, type Lane, panelOf, resolveLane } from "../../config/lanes.ts";
 import { type Independence, type Model, type ModelFacts, RequestRefused } from "../../core/chat.ts";
 import { PawlError } from "../../core/errors.ts";

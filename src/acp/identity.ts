@@ -1,1 +1,0 @@
-export type { AgentIdentity } from "./settings.ts";

@@ -1,1 +1,0 @@
-export type { ConversationOptions } from "./conversation.ts";

@@ -1,1 +1,0 @@
-export { endOfJson } from "../core/json.ts";
