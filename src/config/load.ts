@@ -1,6 +1,7 @@
 import path from "node:path";
+import { PawlError } from "../core/errors.ts";
 import { userPath } from "../os/folders.ts";
-import { isWithin, realLocation } from "../os/paths.ts";
+import { expandHome, isWithin, realLocation } from "../os/paths.ts";
 import { checked, environmentLayer, fileLayer, type Layer, type Settings } from "./layers.ts";
 import { overlayLayer } from "./overlay.ts";
 import { type Budgets, type Config, configSchema } from "./schema.ts";
@@ -18,7 +19,7 @@ export const REPOSITORY_CONFIG = "pawl.toml";
 export const userConfigFile = (): string => userPath("config", "config.toml");
 
 /** All that a repository may set. The rest decides where code and keys go, so it is the user's alone. */
-const REPOSITORY_KEYS = ["test", "junit", "lint", "scope", "known_failing", "budgets"];
+const REPOSITORY_KEYS = ["test", "junit", "lint", "scope", "known_failing", "services", "budgets"];
 
 /** Settings that are dropped when a later layer changes the key, as they described its old value. */
 const DEPENDANTS: Record<string, string[]> = {
@@ -38,6 +39,7 @@ export function loadConfig(
   const userFile = userConfigFile();
   const layers: [read: () => Layer, isTrusted: boolean][] = [
     [() => fileLayer(userFile), !isWithin(realLocation(root), realLocation(userFile))],
+    [() => projectLayer(merged, root, userFile), true],
     [() => fileLayer(path.join(root, REPOSITORY_CONFIG)), false],
     [() => environmentLayer(process.env), true],
     [() => aliasReviewLane(merged), true],
@@ -55,6 +57,19 @@ export function loadConfig(
     }
   }
   return { config: configSchema.parse(merged), sources, warnings };
+}
+
+/** The user's sandbox settings for this one project. Their lists add to those for all projects. */
+function projectLayer({ projects = {}, sandbox = {} }: Settings, root: string, source: string): Layer {
+  const own = Object.entries(projects).flatMap(([key, project]) => {
+    const folder = expandHome(key);
+    if (!path.isAbsolute(folder))
+      throw new PawlError(`In ${source}: projects."${key}" is not a full path.`, "Start it with / or ~/.");
+    return realLocation(path.resolve(folder)) === realLocation(root) ? Object.entries(project.sandbox ?? {}) : [];
+  });
+  const combined: Table = { ...sandbox };
+  for (const [key, value] of own) combined[key] = Array.isArray(value) ? [combined[key] ?? [], value].flat() : value;
+  return { source, settings: own.length > 0 ? { sandbox: combined } : {} };
 }
 
 /** The flag is --review-model, so people write PAWL_REVIEW_MODEL. Left unused, it would let the author review itself. */

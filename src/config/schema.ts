@@ -33,12 +33,20 @@ export const budgetsSchema = z.strictObject({
   diff_lines: count.default(2000).describe("Lines added and removed."),
 });
 
+const port = z.int().min(1024, "a port below 1024 needs sandbox.network").max(65_535);
+
 export const sandboxSchema = z.strictObject({
   backend: z.enum(["auto", "bubblewrap", "unshare", "seatbelt", "none"]).default("auto"),
   network: z.boolean().default(false),
   read: words.default([]).describe("More paths that commands may read."),
   write: words.default([]).describe("More paths that commands may write."),
   env: words.default([]).describe("More variables that commands are given."),
+  ports: z.array(port).default([]).describe("Ports of this machine that commands may connect to."),
+  memory_mb: count
+    .optional()
+    .describe("For one command's processes together. Three quarters of the machine's if unset."),
+  processes: count.default(2048).describe("The most that one command may have at once."),
+  disk_mb: count.optional().describe("For one workspace. 32 GB, or nine tenths of the free space, if unset."),
 });
 
 const memorySchema = z.strictObject({
@@ -57,6 +65,14 @@ export const configSchema = z.strictObject({
   attempts: count.max(64).default(1).describe("Tries from the same first request, chosen by the gates."),
   budgets: budgetsSchema.prefault({}),
   sandbox: sandboxSchema.prefault({}),
+  projects: z
+    .record(z.string(), z.strictObject({ sandbox: sandboxSchema.optional() }))
+    .optional()
+    .describe("Sandbox settings for single projects, by the path of their root."),
+  services: z
+    .array(z.strictObject({ command: z.string().min(1), port }))
+    .default([])
+    .describe("Servers that the tests need. They run in the sandbox."),
   lanes: z.record(name, laneSchema).default({}),
   instructions: z.string().max(8000).optional().describe("Added to the author's first request."),
   memory: memorySchema.prefault({}),

@@ -38,7 +38,7 @@ export class Cache<Value> {
     const body = serialize(value);
     const check = Buffer.alloc(4);
     check.writeUInt32LE(crc32(body));
-    ignoringErrors(() => writeWhole(path.join(this.folder, key), Buffer.concat([body, check])));
+    ignoringErrors(() => writeWhole(path.join(this.folder, key), Buffer.concat([body, check]), { fsync: false }));
   }
 
   /** Removes these values, temporary files left by killed runs, and the indexes of other versions. */

@@ -14,6 +14,8 @@ export interface CommandResult {
   /** The head and tail of stdout and stderr together. */
   output: string;
   timedOut: boolean;
+  /** Says which cap on memory, processes or disk space ended the command, if one did. The output ends with it too. */
+  exceeded?: string;
 }
 
 /** A folder of files, and the way to run commands in it. */

@@ -1,7 +1,8 @@
-import { randomUUID } from "node:crypto";
 import fs from "node:fs";
+import { tmpdir } from "node:os";
 import path from "node:path";
 import { errorCode } from "../core/errors.ts";
+import { isAlive } from "./liveness.ts";
 
 /** A file's text without its BOM, or undefined if there is no such file. */
 export function readText(file: string): string | undefined {
@@ -13,14 +14,55 @@ export function readText(file: string): string | undefined {
   }
 }
 
-/** Writes one of Pawl's own files, so that a reader or a crash finds the old bytes or the new ones. */
-export function writeWhole(file: string, data: string | Uint8Array): void {
+/** Writes one of Pawl's own files atomically. A cache that can be rebuilt may skip the `fsync`. */
+export function writeWhole(file: string, data: string | Uint8Array, { fsync = true } = {}): void {
   fs.mkdirSync(path.dirname(file), { recursive: true, mode: 0o700 });
-  const draft = `${file}.${randomUUID()}.tmp`;
+  const draft = `${file}.${process.pid}.tmp`;
   try {
-    fs.writeFileSync(draft, data);
+    fs.writeFileSync(draft, data, { flush: fsync });
     fs.renameSync(draft, file);
   } finally {
     fs.rmSync(draft, { force: true });
   }
+}
+
+export function isFolder(file: string): boolean {
+  return fs.existsSync(file) && fs.statSync(file).isDirectory();
+}
+
+/** A folder's entries, or none if it cannot be read. */
+export function listFolder(folder: string): fs.Dirent[] {
+  try {
+    return fs.readdirSync(folder, { withFileTypes: true });
+  } catch {
+    return [];
+  }
+}
+
+/** `rm -rf`, also of folders that were made read-only. */
+export function removeAll(target: string | Buffer): void {
+  const stats = fs.lstatSync(target, { throwIfNoEntry: false });
+  if (stats?.isDirectory()) {
+    if ((stats.mode & 0o700) !== 0o700) fs.chmodSync(target, 0o700);
+    const prefix = Buffer.concat([Buffer.from(target), Buffer.from("/")]);
+    for (const name of fs.readdirSync(target, "buffer")) removeAll(Buffer.concat([prefix, name]));
+    fs.rmdirSync(target);
+  } else if (stats) {
+    fs.unlinkSync(target);
+  }
+}
+
+/**
+ * A new temporary folder whose path leaves room for a Unix socket's name (104 bytes in all). Those that killed
+ * processes left behind are removed.
+ */
+export function makeTempFolder(): string {
+  const base = fs.realpathSync(tmpdir().length > 20 && isFolder("/tmp") ? "/tmp" : tmpdir());
+  const prefix = `pawl-${process.getuid?.()}-`;
+  for (const { name } of listFolder(base)) {
+    const pid = name.startsWith(prefix) && Number.parseInt(name.slice(prefix.length), 10);
+    const stats = pid && !isAlive(pid) && fs.lstatSync(path.join(base, name), { throwIfNoEntry: false });
+    if (stats && stats.uid === process.getuid?.()) removeAll(path.join(base, name));
+  }
+  return fs.mkdtempSync(path.join(base, `${prefix}${process.pid}-`));
 }

@@ -3,13 +3,14 @@ import fs from "node:fs";
 import path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { PawlError } from "../core/errors.ts";
+import { awakeMs } from "./clock.ts";
 import { birthOf, isAlive } from "./liveness.ts";
 
-// A claim is an empty file named after its process. A dead process's claim counts for nothing, so kill -9 delays nobody.
+// A claim is an empty file named after its process. A dead process's claim is ignored, so kill -9 leaves no stale lock.
 
-const PATIENCE_MS = 600_000;
+const MAX_WAIT_MS = 600_000;
 
-/** Records in `folder` that this process is at work, and returns the file to remove when it is done. */
+/** Records in `folder` that this process is using it, and returns the file to remove when it is done. */
 export function claim(folder: string, label: string = randomUUID()): string {
   const file = path.join(folder, `${process.pid}.${birthOf(process.pid)}.${label}`);
   fs.mkdirSync(folder, { recursive: true, mode: 0o700 });
@@ -17,7 +18,7 @@ export function claim(folder: string, label: string = randomUUID()): string {
   return file;
 }
 
-/** The claims in `folder` of processes that still live. The others are removed. */
+/** The claims in `folder` of running processes. The others are removed. */
 export function liveClaims(folder: string): string[] {
   return fs.readdirSync(folder).flatMap((name) => {
     const [pid, birth] = name.split(".");
@@ -30,11 +31,8 @@ export function liveClaims(folder: string): string[] {
 
 /** Runs `work` as the only claimant of `folder`. It waits for its turn until `signal` aborts, or else for ten minutes. */
 export async function withLock<T>(folder: string, work: () => Promise<T>, signal?: AbortSignal): Promise<T> {
-  for (
-    const deadline = Date.now() + PATIENCE_MS;
-    signal || Date.now() < deadline;
-    await sleep(5 + Math.random() * 45)
-  ) {
+  const deadline = awakeMs() + MAX_WAIT_MS;
+  while (signal || awakeMs() < deadline) {
     signal?.throwIfAborted();
     const mine = claim(folder);
     try {
@@ -42,6 +40,7 @@ export async function withLock<T>(folder: string, work: () => Promise<T>, signal
     } finally {
       fs.rmSync(mine, { force: true });
     }
+    await sleep(5 + Math.random() * 45);
   }
   throw new PawlError(`Another Pawl process has held ${folder} for ten minutes.`, "Resume it or stop it.");
 }

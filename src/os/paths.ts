@@ -1,4 +1,5 @@
 import fs from "node:fs";
+import { homedir } from "node:os";
 import path from "node:path";
 
 const MAX_LINKS = 40;
@@ -9,15 +10,20 @@ export function isWithin(folder: string, target: string): boolean {
   return top === "/" || `${path.resolve(target)}/`.startsWith(`${top}/`);
 }
 
-/** Where `target` leads once every link is followed, whether or not it exists yet. */
-export function realLocation(target: string, linksLeft = MAX_LINKS): string {
+export function expandHome(given: string): string {
+  return given.replace(/^~(?=\/|$)/, homedir);
+}
+
+/** Where `target` leads once every link is followed, whether or not it exists yet. `links` collects those links. */
+export function realLocation(target: string, links = new Map<string, string>(), linksLeft = MAX_LINKS): string {
   const parent = path.dirname(target);
   if (parent === target) return target;
-  const location = path.join(realLocation(parent, linksLeft), path.basename(target));
+  const location = path.join(realLocation(parent, links, linksLeft), path.basename(target));
   const link = readLink(location);
   if (link === undefined) return location;
   if (linksLeft === 0) throw new Error(`${target} is a loop of symbolic links.`);
-  return realLocation(path.resolve(path.dirname(location), link), linksLeft - 1);
+  links.set(location, link);
+  return realLocation(path.resolve(path.dirname(location), link), links, linksLeft - 1);
 }
 
 /** The real location of `target` in `folder`, or undefined if it leads out by `..` or by a link. */
@@ -28,7 +34,7 @@ export function resolveWithin(folder: string, target: string): string | undefine
 
 function readLink(file: string): string | undefined {
   try {
-    return fs.readlinkSync(file);
+    return fs.lstatSync(file, { throwIfNoEntry: false })?.isSymbolicLink() ? fs.readlinkSync(file) : undefined;
   } catch {
     return undefined;
   }

@@ -1,38 +1,46 @@
-import { type ChildProcess, spawn } from "node:child_process";
+import { type ChildProcess, execFile, spawn } from "node:child_process";
 import fs from "node:fs";
-import { constants } from "node:os";
+import { Socket } from "node:net";
+import { constants, tmpdir } from "node:os";
+import path from "node:path";
 import { Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
+import { promisify } from "node:util";
 import { errorCode, PawlError } from "../core/errors.ts";
 import type { CommandOptions, CommandResult } from "../core/site.ts";
-import { outputPipes, type Pipe } from "./pipes.ts";
+import { setAwakeTimeout } from "./clock.ts";
 
 export interface ProcessOptions extends Partial<CommandOptions> {
-  /** Without it, the process has no standard input. A stream keeps it open, for a program that is talked with. */
+  /** Without it, the process has no standard input. A stream keeps it open, for an interactive program. */
   input?: string | Buffer | Readable;
   /**
    * For a project's commands: they get real pipes, and their process group ends even if Pawl is killed outright.
    * A missing program then gives exit code 127.
    */
   tethered?: boolean;
+  onSpawn?: (pid: number) => void;
 }
 
 export interface StreamOptions {
   cwd?: string;
   env?: NodeJS.ProcessEnv;
   input?: string | Buffer | Iterable<string | Buffer>;
-  /** Exit codes that are no failure, besides 0. */
+  /** Exit codes that count as success, besides 0. */
   allow?: readonly number[];
 }
 
-/** A program's failure, in its own words. */
+/** A program exited with an error. The message quotes its stderr. */
 export class ProgramFailed extends PawlError {}
 
 const KEPT_BYTES = 32 * 1024;
 /** A process that left the group can hold the pipes open for ever. */
 const DRAIN_MS = 500;
 /** Only Pawl holds the other end of descriptor 3, so the read returns when Pawl dies. */
-const TETHER = '( (read _ <&3; kill -9 0) >/dev/null 2>&1 & ); exec "$@" 3<&-';
+const DIE_WITH_PARENT = '( (read _ <&3; kill -9 0) >/dev/null 2>&1 & ); exec "$@" 3<&-';
+
+/** Node cannot create a pipe without spawning `mkfifo`, so pipes are made in batches. */
+const PIPE_BATCH = 12;
+const sparePipes: { reader: number; writer: number }[] = [];
 
 /** Runs a program in a process group of its own, all of which ends with it. `env` replaces the environment. */
 export async function runProcess(
@@ -42,10 +50,13 @@ export async function runProcess(
 ): Promise<CommandResult> {
   const { signal, input, timeoutMs, onOutput } = options;
   signal?.throwIfAborted();
-  const pipes = options.tethered ? await outputPipes() : [];
-  const child = start(program, args, options, pipes);
-  const readers = { stdout: pipes[0]?.reader ?? child.stdout, stderr: pipes[1]?.reader ?? child.stderr };
-  const drained = pipes.map(({ reader }) => new Promise((resolve) => reader.on("close", resolve)));
+  const pipes = options.tethered && process.platform === "linux" ? await outputPipes() : [];
+  const sockets = pipes.map(({ reader }) => new Socket({ fd: reader, writable: false }));
+  const writers = pipes.map(({ writer }) => writer);
+  const child = start(program, args, options, writers);
+  if (child.pid) options.onSpawn?.(child.pid);
+  const readers = { stdout: sockets[0] ?? child.stdout, stderr: sockets[1] ?? child.stderr };
+  const drained = sockets.map((socket) => new Promise((resolve) => socket.on("close", resolve)));
   const output = new HeadAndTail();
   for (const stream of ["stdout", "stderr"] as const) {
     readers[stream]?.on("data", (chunk: Buffer) => {
@@ -64,41 +75,61 @@ export async function runProcess(
     timedOut = true;
     kill();
   };
-  let timer = timeoutMs === undefined ? undefined : setTimeout(expire, timeoutMs);
+  const cancelTimeout = timeoutMs === undefined ? undefined : setAwakeTimeout(expire, timeoutMs);
+  let drainTimer: NodeJS.Timeout | undefined;
   signal?.addEventListener("abort", kill);
   if (signal?.aborted) kill();
   child.on("exit", () => {
     kill();
-    clearTimeout(timer);
+    cancelTimeout?.();
     // The immediate lets output that is already in the pipes be read first.
     const streams = [...child.stdio, readers.stdout, readers.stderr];
-    timer = setTimeout(() => setImmediate(() => streams.map((stream) => stream?.destroy())), DRAIN_MS);
+    drainTimer = setTimeout(() => setImmediate(() => streams.map((stream) => stream?.destroy())), DRAIN_MS);
   });
   try {
     const code = await new Promise<number>((resolve, reject) => {
-      child.on("error", (error) => reject(errorCode(error) === "ENOENT" ? missing(program) : error));
+      child.on("error", (error) => reject(errorCode(error) === "ENOENT" ? notFound(program) : error));
       child.on("close", (exit, killedBy) => resolve(exit ?? 128 + (killedBy ? constants.signals[killedBy] : 0)));
     });
     await Promise.all(drained);
     signal?.throwIfAborted();
     return { code, output: output.text(), timedOut };
   } finally {
-    clearTimeout(timer);
+    cancelTimeout?.();
+    clearTimeout(drainTimer);
     signal?.removeEventListener("abort", kill);
   }
 }
 
-function start(program: string, args: readonly string[], options: ProcessOptions, pipes: Pipe[]): ChildProcess {
+function start(program: string, args: readonly string[], options: ProcessOptions, writers: number[]): ChildProcess {
   const { cwd, env, input, tethered } = options;
   const stdin = input === undefined ? "ignore" : "pipe";
   if (!tethered) return spawn(program, args, { cwd, env, detached: true, stdio: [stdin, "pipe", "pipe"] });
-  const writers = pipes.map((pipe) => pipe.writer);
+  const [stdout = "pipe", stderr = "pipe"] = writers;
   try {
-    const words = ["-c", TETHER, "sh", program, ...args];
-    return spawn("/bin/sh", words, { cwd, env, detached: true, stdio: [stdin, ...writers, "pipe"] });
+    const words = ["-c", DIE_WITH_PARENT, "sh", program, ...args];
+    return spawn("/bin/sh", words, { cwd, env, detached: true, stdio: [stdin, stdout, stderr, "pipe"] });
   } finally {
     for (const writer of writers) fs.closeSync(writer);
   }
+}
+
+/** Real pipes for stdout and stderr. Node's own are sockets, with which a script's `> /dev/stderr` fails on Linux. */
+async function outputPipes(): Promise<typeof sparePipes> {
+  while (sparePipes.length === 0) {
+    const folder = fs.mkdtempSync(path.join(tmpdir(), "pawl-"));
+    try {
+      const files = Array.from({ length: PIPE_BATCH }, (_, index) => path.join(folder, `${index}`));
+      await promisify(execFile)("mkfifo", files);
+      for (const file of files) {
+        const reader = fs.openSync(file, fs.constants.O_RDONLY | fs.constants.O_NONBLOCK);
+        sparePipes.push({ reader, writer: fs.openSync(file, "w") });
+      }
+    } finally {
+      fs.rmSync(folder, { recursive: true });
+    }
+  }
+  return sparePipes.splice(0, 2);
 }
 
 /** The standard output of a trusted filter such as git, no faster than it is consumed. Throws if the program fails. */
@@ -109,30 +140,30 @@ export async function* streamProcess(
 ): AsyncGenerator<Buffer> {
   // Detached, so that Ctrl-C reaches Pawl alone and a step under way can finish.
   const child = spawn(program, args, { cwd, env, detached: true });
-  const complaints = new HeadAndTail();
-  child.stderr.on("data", (chunk: Buffer) => complaints.add(chunk));
+  const stderr = new HeadAndTail();
+  child.stderr.on("data", (chunk: Buffer) => stderr.add(chunk));
   const ended = new Promise<number | Error>((resolve) => {
-    child.on("error", (error) => resolve(errorCode(error) === "ENOENT" ? missing(program) : error));
+    child.on("error", (error) => resolve(errorCode(error) === "ENOENT" ? notFound(program) : error));
     child.on("close", (code) => resolve(code ?? -1));
   });
   const source = typeof input === "string" || Buffer.isBuffer(input) ? [input] : input;
-  const fed = pipeline(source, child.stdin).catch((error: unknown) => error);
+  const inputWritten = pipeline(source, child.stdin).catch((error: unknown) => error);
   try {
     yield* child.stdout;
-    const [code, inputError] = await Promise.all([ended, fed]);
+    const [code, inputError] = await Promise.all([ended, inputWritten]);
     if (code instanceof Error) throw code;
     if (inputError instanceof PawlError) throw inputError;
-    if (code !== 0 && !allow.includes(code)) throw new ProgramFailed(`${program} failed: ${complaints.text().trim()}`);
+    if (code !== 0 && !allow.includes(code)) throw new ProgramFailed(`${program} failed: ${stderr.text().trim()}`);
   } finally {
     child.kill();
   }
 }
 
-function missing(program: string): PawlError {
+function notFound(program: string): PawlError {
   return new PawlError(`The program ${program} was not found.`, "Install it, or add it to PATH.");
 }
 
-function killGroup(pid: number | undefined): void {
+export function killGroup(pid: number | undefined): void {
   try {
     if (pid) process.kill(-pid, "SIGKILL");
   } catch {

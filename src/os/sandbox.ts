@@ -1,61 +1,150 @@
+import fs from "node:fs";
+import path from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { explain, PawlError } from "../core/errors.ts";
 import type { CommandResult } from "../core/site.ts";
-import { type ProcessOptions, runProcess } from "./process.ts";
-import { bubblewrap } from "./sandbox/bubblewrap.ts";
-import type { Launcher, SandboxPolicy } from "./sandbox/policy.ts";
+import { readText, removeAll } from "./files.ts";
+import { userPath } from "./folders.ts";
+import { killGroup, type ProcessOptions, runProcess } from "./process.ts";
+import { systemRules } from "./sandbox/host.ts";
+import type { ResourceLimits } from "./sandbox/limits.ts";
+import { bubblewrap, unshare } from "./sandbox/linux.ts";
+import type { Launcher, Rule, SandboxPolicy } from "./sandbox/policy.ts";
 import { seatbelt } from "./sandbox/seatbelt.ts";
-import { unshare } from "./sandbox/unshare.ts";
 
 export type SandboxBackend = "bubblewrap" | "unshare" | "seatbelt" | "none";
+
+export interface SandboxOptions extends Omit<ProcessOptions, "cwd"> {
+  /** A folder that commands cannot reach, for the sandbox's own files and `scratch` folders. */
+  dir: string;
+  limits?: ResourceLimits;
+}
 
 export class NoSandbox extends PawlError {}
 
 const LAUNCHERS: Record<SandboxBackend, Launcher> = { bubblewrap, unshare, seatbelt, none: () => [] };
 const PROBE_MS = 20_000;
+const LIMIT_CHECK_MS = 200;
+/** The kernel's process limit counts threads too. It stops a fork bomb between two checks, except as root. */
+const THREADS_PER_PROCESS = 8;
+
+/** For each backend that was seen to work, whether it has layers. A failure is not remembered. */
+const probes = new Map<SandboxBackend, Promise<boolean>>();
+
+const busyFolders = new Set<string>();
 
 /** Whether the backend can show a folder at another path. */
 export function canMount(backend: SandboxBackend): boolean {
   return backend === "bubblewrap" || backend === "unshare";
 }
 
-const chosen = new Map<string, Promise<SandboxBackend>>();
-
-/** A backend that this process has seen to work. A failure is not remembered. */
-export function chooseSandbox(backend: SandboxBackend | "auto"): Promise<SandboxBackend> {
-  const choice = chosen.get(backend) ?? probe(backend);
-  chosen.set(backend, choice);
-  choice.catch(() => chosen.delete(backend));
-  return choice;
+/** Whether `layer` rules are writable under the backend. Throws if it does not work at all. */
+export function canLayer(backend: SandboxBackend): Promise<boolean> {
+  const result = probes.get(backend) ?? probe(backend);
+  probes.set(backend, result);
+  result.catch(() => probes.delete(backend));
+  return result;
 }
 
-async function probe(backend: SandboxBackend | "auto"): Promise<SandboxBackend> {
-  if (backend === "none") return backend;
+/** The first backend that works here. */
+export async function chooseSandbox(backend: SandboxBackend | "auto"): Promise<SandboxBackend> {
   const native: SandboxBackend[] = process.platform === "darwin" ? ["seatbelt"] : ["bubblewrap", "unshare"];
-  const policy: SandboxPolicy = { rules: [{ access: "hide", path: "/tmp" }], network: false, cwd: "/" };
   const failures: string[] = [];
   for (const candidate of backend === "auto" ? native : [backend]) {
-    const failure = await runSandboxed(candidate, policy, "true", { timeoutMs: PROBE_MS }).then(
-      ({ code, output }) => (code === 0 ? undefined : output.trim() || `exit code ${code}`),
-      explain,
-    );
-    if (failure === undefined) return candidate;
-    failures.push(`${candidate}: ${failure}`);
+    try {
+      await canLayer(candidate);
+      return candidate;
+    } catch (error) {
+      // A full disk or an unusable state folder is no reason to offer running without a sandbox.
+      if (error instanceof PawlError || (error instanceof Error && "syscall" in error)) throw error;
+      failures.push(`${candidate}: ${explain(error)}`);
+    }
   }
   throw new NoSandbox(
     `No sandbox works here (${failures.join("; ")}).`,
-    "Install bubblewrap or allow user namespaces, or pass --no-sandbox to run commands with all your own rights.",
+    `${explainSetup()} Or pass --no-sandbox to run commands with all your own rights.`,
   );
 }
 
-/** Runs a shell command under `policy`. */
+/** How to allow a sandbox on this kind of machine. */
+export function explainSetup(read: (file: string) => string | undefined = readText): string {
+  const setting = (name: string): string | undefined => read(`/proc/sys/${name}`)?.trim();
+  const isContainer = ["/.dockerenv", "/run/.containerenv"].some((file) => read(file) !== undefined);
+  if (isContainer) {
+    const flags = ["seccomp", "apparmor", "systempaths"].map((name) => `--security-opt ${name}=unconfined`);
+    return `In Docker, start the container with \`${flags.join(" ")}\`, and install bubblewrap in it.`;
+  }
+  if (setting("kernel/apparmor_restrict_unprivileged_userns") === "1") {
+    const profile = "abi <abi/4.0>, profile bwrap /usr/bin/bwrap flags=(unconfined) { userns, }";
+    const load = `echo '${profile}' | sudo tee /etc/apparmor.d/bwrap && sudo apparmor_parser -r /etc/apparmor.d/bwrap`;
+    return `AppArmor restricts user namespaces here, as on Ubuntu 24.04. Allow them for bubblewrap: \`sudo apt install bubblewrap && ${load}\`.`;
+  }
+  const needed = { "kernel.unprivileged_userns_clone": 1, "user.max_user_namespaces": 15000 };
+  const off = Object.entries(needed).find(([name]) => setting(name.replace(".", "/")) === "0");
+  if (off) return `User namespaces are off. Turn them on: \`sudo sysctl -w ${off.join("=")}\`.`;
+  return process.platform === "darwin" ? "Start Pawl outside any other sandbox." : "Install bubblewrap.";
+}
+
+/** Tries to write to a layer where real ones will be kept, since not every file system can hold one. */
+async function probe(backend: SandboxBackend): Promise<boolean> {
+  if (backend === "none") return false;
+  fs.mkdirSync(userPath("state"), { recursive: true, mode: 0o700 });
+  const dir = fs.realpathSync(fs.mkdtempSync(userPath("state", "probe-")));
+  const lent = path.join(dir, "lent");
+  const rules: Rule[] = [...systemRules(), { access: "layer", path: lent }];
+  const run = (layers: string[], command: string): Promise<CommandResult> =>
+    runSandboxed(backend, { rules, layers, network: false, cwd: lent }, command, { dir, timeoutMs: PROBE_MS });
+  try {
+    fs.mkdirSync(lent);
+    if (canMount(backend) && (await run([path.join(dir, "layer")], ": > file")).code === 0) return true;
+    const { code, output } = await run([], "true");
+    if (code !== 0) throw new Error(output.trim() || `exit code ${code}`);
+    return false;
+  } finally {
+    removeAll(dir);
+  }
+}
+
+/** Runs a shell command under `policy`. A command that exceeds the limits is killed, and its output says why. */
 export async function runSandboxed(
   backend: SandboxBackend,
   policy: SandboxPolicy,
   command: string,
-  options: Omit<ProcessOptions, "cwd">,
+  { dir, limits, ...options }: SandboxOptions,
 ): Promise<CommandResult> {
-  // The outer shell stays. As process 1 it reaps orphans, and its exit waits until the kernel has ended all the rest.
-  const shell = ["/bin/sh", "-c", 'cd "$1" && /bin/sh -c -- "$2"; exit', "sh", policy.cwd, command];
-  const [program = "", ...args] = [...LAUNCHERS[backend](policy, options.env ?? {}), ...shell];
-  return runProcess(program, args, { ...options, cwd: "/", tethered: true });
+  const threads = limits && canMount(backend) && Math.max(1024, limits.processes * THREADS_PER_PROCESS);
+  const script = [
+    // When the machine runs out of memory first, the kernel should end this command rather than the user's programs.
+    process.platform === "linux" ? "{ echo 1000 > /proc/self/oom_score_adj; } 2>/dev/null" : "",
+    threads ? `{ ulimit -u ${threads} || ulimit -p ${threads}; } 2>/dev/null` : "",
+    // This shell stays. As process 1 it reaps orphans, and its exit waits until the kernel has ended all the rest.
+    'cd "$1" && /bin/sh -c -- "$2"; exit',
+  ];
+  // Making a root folder takes longer than most commands, so one that is not in use is used again.
+  let own = path.join(dir, "root-0");
+  for (let next = 1; busyFolders.has(own); next++) own = path.join(dir, `root-${next}`);
+  busyFolders.add(own);
+  let isRunning = true;
+  let cap: string | undefined;
+  const watch = async (pid: number): Promise<void> => {
+    while (isRunning && !cap) {
+      await sleep(LIMIT_CHECK_MS, undefined, { ref: false });
+      if (isRunning) cap = await limits?.check(pid).catch(() => undefined);
+    }
+    if (isRunning) killGroup(pid);
+  };
+  try {
+    const shell = ["/bin/sh", "-c", script.join("\n"), "sh", policy.cwd, command];
+    const [program = "", ...args] = [...LAUNCHERS[backend](policy, own, options.env ?? {}), ...shell];
+    const result = await runProcess(program, args, { ...options, cwd: "/", tethered: true, onSpawn: watch });
+    isRunning = false;
+    cap ??= await limits?.checkDisk();
+    if (!cap) return result;
+    const exceeded = `The command was stopped because it used more than ${cap}.`;
+    options.onOutput?.(Buffer.from(`\n${exceeded}\n`), "stderr");
+    return { ...result, code: result.code || 137, output: `${result.output}\n${exceeded}\n`, exceeded };
+  } finally {
+    isRunning = false;
+    busyFolders.delete(own);
+  }
 }

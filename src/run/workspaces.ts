@@ -40,7 +40,8 @@ export class WorkspacePool {
     this.backend ??= await this.#chooseSandbox();
     const { backend } = this;
     const dir = path.join(workspacesDir(repository), `${process.pid}-${randomUUID().slice(0, 8)}`);
-    const workspace = await openWorkspace({ repository, store, start, dir, sandbox: { ...config.sandbox, backend } });
+    const sandbox = { ...config.sandbox, backend, services: config.services };
+    const workspace = await openWorkspace({ repository, store, start, dir, sandbox });
     // One hanging command must leave time to fix the hang.
     const limitMs = Math.max(10, config.budgets.seconds / 4) * 1000;
     const lint = config.lint === undefined ? undefined : [config.lint].flat().filter(Boolean);

@@ -65,7 +65,7 @@ export async function findUnchanged(
 }
 
 export function saveSnapshot(file: string, snapshot: Snapshot): void {
-  writeWhole(file, JSON.stringify({ version: VERSION, ...snapshot, files: [...snapshot.files] }));
+  writeWhole(file, JSON.stringify({ version: VERSION, ...snapshot, files: [...snapshot.files] }), { fsync: false });
 }
 
 /** A saved snapshot only saves time, so an unreadable one counts as none. */

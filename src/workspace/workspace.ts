@@ -7,11 +7,11 @@ import { listed } from "../core/text.ts";
 import type { TreeId } from "../core/trees.ts";
 import { claim } from "../os/lock.ts";
 import { isWithin, realLocation } from "../os/paths.ts";
+import { grantedPaths } from "../os/sandbox/host.ts";
 import { canMount } from "../os/sandbox.ts";
 import { Dependencies } from "./dependencies.ts";
 import { foldersOf, removeAll } from "./disk.ts";
 import { describeGit, indexOf } from "./dotgit.ts";
-import { grantedPaths } from "./exposure.ts";
 import { Folder } from "./folder.ts";
 import { OverwriteGuard } from "./overwrites.ts";
 import type { Repository } from "./repository.ts";
@@ -65,7 +65,16 @@ export async function openWorkspace(options: WorkspaceOptions): Promise<Workspac
     const news = paths.filter((file) => !noted.has(file) && noted.add(file));
     if (news.length > 0) emit?.({ type: "note", text: `Left out of the change, as ${why}: ${listed(news)}.` });
   };
+  const sites = await openSites({
+    store,
+    sandbox,
+    dependencies,
+    start,
+    dir: files,
+    pythonRoots: pythonRoots([...entries.keys()]),
+  });
   const checkout = async (tree: TreeId): Promise<void> => {
+    await sites.checkedOut(tree);
     await folder.checkout(tree, foldersOf(gitFiles.keys()));
     dependencies.lend(files);
     for (const [file, content] of gitFiles) {
@@ -78,7 +87,6 @@ export async function openWorkspace(options: WorkspaceOptions): Promise<Workspac
   const fix = "To let the tests and the model read one, add it to sandbox.read.";
   if (secrets.length > 0)
     emit?.({ type: "warning", text: `Untracked files with a key stay out: ${listed(secrets)}. ${fix}` });
-  const sites = openSites({ store, sandbox, dependencies, dir: files, pythonRoots: pythonRoots([...entries.keys()]) });
   const inUse = claim(store.usersDir);
   return {
     ...sites,
@@ -94,6 +102,7 @@ export async function openWorkspace(options: WorkspaceOptions): Promise<Workspac
     },
     async dispose() {
       try {
+        await sites.close();
         if (!fs.existsSync(home)) return;
         // A granted file may hold keys.
         if (grants.length > 0) await folder.checkout(start);
@@ -144,6 +153,7 @@ function pythonRoots(files: readonly string[]): string[] {
 /** Fails silently when another process wins the race, or the folders are on different disks. */
 function tryMove(from: string, to: string): void {
   try {
+    fs.mkdirSync(path.dirname(to), { recursive: true });
     fs.renameSync(from, to);
   } catch {}
 }

@@ -129,3 +129,13 @@ test.each([
 ])("bad settings name their place: %j", (layers, message) => {
   expect(errorOf(layers)).toMatch(message);
 });
+
+test("a project's own sandbox settings add to the user's, and reach no other project", () => {
+  const [mine, other] = [folder(), folder()];
+  const own = `[projects.${JSON.stringify(`${mine}/`)}.sandbox]\nports = [5432]\nenv = ["B"]\nprocesses = 9\n`;
+  vi.stubEnv("XDG_CONFIG_HOME", folder({ "pawl/config.toml": `[sandbox]\nenv = ["A"]\n${own}` }));
+  expect(loadConfig(mine).config.sandbox).toMatchObject({ ports: [5432], env: ["A", "B"], processes: 9 });
+  fs.writeFileSync(path.join(other, "pawl.toml"), own.replace(mine, other));
+  expect(loadConfig(other).config.sandbox).toMatchObject({ ports: [], env: ["A"] });
+  expect(errorOf({ user: "[projects.shop.sandbox]" })).toContain("not a full path");
+});

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { seatbelt } from "../../src/os/sandbox/seatbelt.ts";
-import { chooseSandbox, NoSandbox } from "../../src/os/sandbox.ts";
+import { chooseSandbox, explainSetup, NoSandbox } from "../../src/os/sandbox.ts";
 import { needs } from "../support/toolchains.ts";
 
 test("chooses a backend that works", async (context) => {
@@ -22,6 +22,14 @@ test("a Seatbelt profile has deeper rules last, and paths only as parameters", (
   ];
   const words = seatbelt({ rules, network: false, cwd: "/" });
   expect(words.slice(1, 5)).toEqual(["-D", "P0=/Users", "-D", `P1=${rules[0].path}`]);
-  expect(words.at(-1)).toMatch(/\(deny file-read-data.*"P0".*\n\(allow file-read-data file-write.*"P1"/);
+  expect(words.at(-1)).toMatch(/\(deny file-read-data.*"P0".*\(allow file-write\* \(subpath \(param "P1"/s);
   expect(words.at(-1)).not.toContain("allow default");
+});
+
+test.each([
+  [{ "/.dockerenv": "" }, "--security-opt seccomp=unconfined"],
+  [{ "/proc/sys/kernel/apparmor_restrict_unprivileged_userns": "1\n" }, "apparmor_parser -r /etc/apparmor.d/bwrap"],
+  [{ "/proc/sys/user/max_user_namespaces": "0\n" }, "sysctl -w user.max_user_namespaces="],
+])("the advice fits the machine: %j", (files, advice) => {
+  expect(explainSetup((file) => files[file])).toContain(advice);
 });

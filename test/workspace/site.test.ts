@@ -3,15 +3,18 @@ import fs from "node:fs";
 import net from "node:net";
 import path from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { writeFiles } from "../support/folders.ts";
+import { never, writeFiles } from "../support/folders.ts";
+import { freePort } from "../support/ports.ts";
 import { needs } from "../support/toolchains.ts";
-import { contents, project, setEnv } from "./project.ts";
+import { contents, edited, project, setEnv } from "./project.ts";
 
 const PROBES = { bubblewrap: "bwrap --unshare-all --ro-bind / / true", unshare: "unshare -Urmnpf true", none: "true" };
 const connect = (to) => `node -e 'net.connect(${JSON.stringify(to)}).on("connect", () => process.exit(0))'`;
+const read = (to) =>
+  `node -e 'net.connect(${JSON.stringify(to)}).on("error", (e) => console.log(e.code)).pipe(process.stdout)'`;
 
 async function listen(...where) {
-  const server = net.createServer((socket) => socket.destroy()).listen(...where);
+  const server = net.createServer((socket) => socket.on("error", () => {}).end("hello\n")).listen(...where);
   onTestFinished(() => server.close());
   await once(server, "listening");
   return server.address();
@@ -49,13 +52,19 @@ describe.for(["bubblewrap", "unshare"])("%s", (backend) => {
       ".cargo/credentials.toml": "fake-3",
       ".m2/settings.xml": "<password>fake-4",
     };
-    writeFiles(p.home, { ...keys, "code/.env": "fake-5", "code/bin/tool": "echo tool", "out/a": "" });
+    const inToolchains = {
+      ".nvm/versions/node/v22/etc/npmrc": "//registry.invalid/:_authToken=fake-7",
+      ".gradle/gradle.properties": "repoPassword=fake-8",
+      "code/bin/.env": "fake-9",
+      ".nvm/versions/node/v22/etc/plain.conf": "harmless",
+    };
+    writeFiles(p.home, { ...keys, ...inToolchains, "code/.env": "fake-5", "code/bin/tool": "echo tool", "out/a": "" });
     setEnv({ SERVICE_KEY: "fake-6", PATH: `${process.env.PATH}:${p.home}/code/bin:${p.home}` });
     const look =
-      "cat .env ~/.ssh/* ~/.cargo/* ~/.m2/* ~/code/.env /proc/[0-9]*/environ; sh ~/code/bin/tool; touch ~/out/b";
+      "cat .env ~/.ssh/* ~/.cargo/* ~/.m2/* ~/code/.env ~/code/bin/.env ~/.nvm/*/*/*/etc/* ~/.gradle/* /proc/[0-9]*/environ; sh ~/code/bin/tool; touch ~/out/b";
     const closed = await (await p.workspace(backend)).author(look);
     expect(closed.output).not.toContain("fake-");
-    expect(closed.output).toContain("tool\n");
+    expect(closed.output).toMatch(/harmless.*tool\n/s);
     expect(fs.existsSync(`${p.home}/out/b`)).toBe(false);
     const open = await (
       await p.workspace(backend, { read: ["~/.ssh"], write: ["~/out"], env: ["SERVICE_KEY"] })
@@ -75,12 +84,37 @@ describe.for(["bubblewrap", "unshare"])("%s", (backend) => {
     expect(await (await p.workspace(backend, { network: true })).author(outside)).toMatchObject({ code: 0 });
   });
 
+  test("a granted port is reached, and no other port or socket", async (context) => {
+    needs(context, PROBES[backend]);
+    const p = project({ a: "" });
+    const [granted, other] = [(await listen(0, "127.0.0.1")).port, (await listen(0, "127.0.0.1")).port];
+    fs.mkdirSync(`${p.home}/.nvm`);
+    const socket = await listen(`${p.home}/.nvm/s`);
+    const { author } = await p.workspace(backend, { ports: [granted] });
+    const { output } = await author([granted, other, socket].map(read).join("; "));
+    expect(output).toMatch(/^hello\nECONNREFUSED\nE[A-Z]+\n$/);
+  });
+
+  test("writes to what is lent stay in the site's own layer, and the installer's reach both", async (context) => {
+    needs(context, PROBES[backend]);
+    const p = project({ "pom.xml": "", "Cargo.toml": "" });
+    writeFiles(p.home, { ".m2/repository/old": "old ", ".npmrc": "_authToken=fake-key" });
+    const before = contents(`${p.home}/.m2`);
+    const { author, judge, workspace } = await p.workspace(backend);
+    const install = "cat ~/.npmrc; printf 'new ' > ~/.m2/repository/new; printf crate > ~/.cargo/registry/crate";
+    expect((await workspace.installer().run(install, { signal: never })).output).toContain("fake-key");
+    await author("printf 'edited ' > ~/.m2/repository/old");
+    const look = "cat ~/.npmrc ~/.m2/repository/* ~/.cargo/registry/* 2>/dev/null";
+    expect([(await author(look)).output, (await judge(look)).output]).toEqual(["new edited crate", "new old crate"]);
+    expect([contents(`${p.home}/.m2`), fs.existsSync(`${p.home}/.cargo`)]).toEqual([before, false]);
+  });
+
   test("a wide grant does not open Pawl's own folders or the main checkout", async (context) => {
     needs(context, PROBES[backend]);
     const p = project({ a: "" });
     writeFiles(p.home, { ".config/pawl/config.toml": "fake-key", note: "granted" });
     const { author, store } = await p.workspace(backend, { write: [p.base] });
-    const { output } = await author(`cat ~/note ~/.config/pawl/* 2>/dev/null; echo 2 > a; touch '${store.dir}/x'`);
+    const { output } = await author(`cat ~/note ~/.config/pawl/* 2>/dev/null; echo 2 > a; touch '${store.dir}/x' 2>&-`);
     expect([output, p.read("a"), fs.existsSync(`${store.dir}/x`)]).toEqual(["granted", "", false]);
   });
 
@@ -100,7 +134,7 @@ describe.for(["bubblewrap", "unshare"])("%s", (backend) => {
     needs(context, PROBES[backend]);
     const { author, judge } = await project({ a: "" }).workspace(backend);
     await author("echo kept > /tmp/note");
-    expect([(await author("cat /tmp/note")).output, (await judge("ls /tmp")).output]).toEqual(["kept\n", ""]);
+    expect([(await author("cat /tmp/note")).output, (await judge("test -e /tmp/note")).code]).toEqual(["kept\n", 1]);
   });
 
   test("a link left at a mount point leads nowhere", async (context) => {
@@ -108,7 +142,7 @@ describe.for(["bubblewrap", "unshare"])("%s", (backend) => {
     const p = project({ a: "", ".gitignore": "node_modules\n", "node_modules/m/i.js": "" });
     const { author } = await p.workspace(backend);
     expect((await author(`mv node_modules moved && ln -s '${p.home}' node_modules`)).code).toBe(0);
-    expect(await author("ls -A ~")).toMatchObject({ code: 0, output: ".local\n" });
+    expect(await author("ls -A ~")).toMatchObject({ code: 0, output: ".cache\n.local\n" });
     expect(fs.existsSync(path.join(p.home, ".pawl"))).toBe(false);
   });
 });
@@ -125,6 +159,36 @@ describe.for(Object.keys(PROBES))("%s", (backend) => {
     expect((await author("echo a > /dev/stderr && echo a > /dev/stdout")).output).toBe("a\na\n");
     const { output } = await author("yes | head -c 3000000");
     expect(output.length).toBeLessThan(70_000);
+  });
+
+  test("only the baseline's builds reach another tree or a later run", async (context) => {
+    needs(context, PROBES[backend]);
+    const p = project({ a: "", "go.mod": "", "Cargo.toml": "" });
+    const leave = (name) =>
+      `for d in "$GOCACHE" "$CARGO_TARGET_DIR" "$XDG_CACHE_HOME" "$TMPDIR"; do : > "$d/${name}"; done`;
+    const look = 'for d in "$GOCACHE" "$CARGO_TARGET_DIR" "$XDG_CACHE_HOME" "$TMPDIR"; do ls "$d" | grep built; done';
+    const { author, judge, workspace, store, start } = await p.workspace(backend);
+    await judge(leave("built-base"));
+    await author(leave("built-author"));
+    await workspace.checkout(await edited(store, start, { a: "1" }));
+    expect(await judge(leave("built-change"))).toMatchObject({ code: 0 });
+    await workspace.checkout(start);
+    expect((await judge(`${look}; ${leave("built-late")}`)).output).toBe("built-base\nbuilt-base\n");
+    await workspace.dispose();
+    expect((await (await p.workspace(backend)).judge(look)).output).toBe("built-base\nbuilt-base\n");
+  });
+
+  test("a service is awaited, starts afresh for the judge, and says why it failed", async (context) => {
+    needs(context, PROBES[backend]);
+    const port = await freePort();
+    const server = `let n = 0; require("net").createServer((s) => s.on("error", () => {}).end(++n + "\\n")).listen(${port})`;
+    const p = project({ "server.cjs": server });
+    const opened = await p.workspace(backend, { services: [{ command: "node server.cjs", port }] });
+    const { author, judge, workspace, store, start } = opened;
+    const [first, second] = (await author(`${read(port)}; ${read(port)}`)).output.split("\n").map(Number);
+    expect([second, Number((await judge(read(port))).output)]).toEqual([first + 1, first]);
+    await workspace.checkout(await edited(store, start, { "server.cjs": "throw 'no database'" }));
+    expect(await judge("true")).toMatchObject({ code: 1, output: expect.stringContaining("no database") });
   });
 
   test("packages are usable and accept caches, and workspace links reach the changed code", async (context) => {
@@ -159,4 +223,17 @@ describe.for(Object.keys(PROBES))("%s", (backend) => {
     expect(output).toBe("2 .venv\n");
     expect(await changed()).toEqual(["src/shop/__init__.py"]);
   });
+});
+
+test.for([
+  ["memory_mb", 100, "node -e 'b = Buffer.alloc(200e6, 1); setTimeout(() => {}, 20000)'"],
+  ["processes", 20, "for i in $(seq 40); do sleep 20 & done; wait"],
+  ["disk_mb", 5, "head -c 30000000 /dev/zero > $TMPDIR/big; sleep 20"],
+])("a command that exceeds %s is stopped and told why", async ([setting, cap, command], context) => {
+  needs(context, PROBES.bubblewrap);
+  const { author } = await project({ a: "" }).workspace("bubblewrap", { [setting]: cap });
+  const { code, output, exceeded } = await author(command);
+  expect([code, output.trim()]).toEqual([137, exceeded]);
+  expect(exceeded).toContain(`sandbox.${setting}`);
+  expect(await author("rm -f $TMPDIR/big")).toEqual({ code: 0, output: "", timedOut: false });
 });

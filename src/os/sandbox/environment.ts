@@ -1,31 +1,33 @@
+import fs from "node:fs";
 import path from "node:path";
-import { TOOLCHAIN_VARIABLES } from "./host.ts";
+import { readText } from "../files.ts";
+import { expandPlaces, LOCATION_VARIABLES } from "./toolchains.ts";
 
-const PASSED = new Set([
-  ...["PATH", "HOME", "USER", "LOGNAME", "SHELL", "TZ", "LANG", "LANGUAGE", "LC_ALL", "LC_CTYPE"],
-  ...["CC", "CXX", "CFLAGS", "CXXFLAGS", "LDFLAGS", "PKG_CONFIG_PATH", "LD_LIBRARY_PATH", "SDKROOT", "DEVELOPER_DIR"],
-  ...["CARGO_HOME", "RUSTUP_TOOLCHAIN", "RUSTFLAGS", "GOPATH", "GOFLAGS", "GOTOOLCHAIN", "CGO_ENABLED"],
-  ...["PYENV_VERSION", "PYTHONPATH", "NODE_PATH"],
-  ...TOOLCHAIN_VARIABLES,
-]);
+const PASSED = `
+  PATH HOME USER LOGNAME SHELL TZ LANG LANGUAGE LC_ALL LC_CTYPE
+  CC CXX CFLAGS CXXFLAGS CPPFLAGS LDFLAGS CPATH LIBRARY_PATH LD_LIBRARY_PATH PKG_CONFIG_PATH SDKROOT DEVELOPER_DIR
+  CMAKE_PREFIX_PATH CMAKE_GENERATOR RUSTUP_TOOLCHAIN RUSTFLAGS GOFLAGS GOTOOLCHAIN CGO_ENABLED
+  PYENV_VERSION PYTHONPATH CONDA_DEFAULT_ENV CONDA_EXE UV_PYTHON PIPENV_VENV_IN_PROJECT POETRY_VIRTUALENVS_IN_PROJECT
+  NODE_PATH NVM_BIN ASDF_NODEJS_VERSION ASDF_PYTHON_VERSION MISE_ENV MISE_TRUSTED_CONFIG_PATHS
+`.match(/\S+/g);
 
 const UNATTENDED = {
   CI: "true",
   PAGER: "cat",
   EDITOR: "false",
   GIT_TERMINAL_PROMPT: "0",
-  // Python takes a file with the same size and second for unchanged.
+  // Python would reuse the bytecode of a file that was rewritten at the same size within a second.
   PYTHONDONTWRITEBYTECODE: "1",
   npm_config_update_notifier: "false",
-  // Dependencies are read-only, so tools must use them as they are.
-  UV_NO_SYNC: "1",
-  pnpm_config_verify_deps_before_run: "false",
   COREPACK_ENABLE_AUTO_PIN: "0",
-  // Without its settings, Maven would disown what it fetched from a mirror.
+  // Without its settings, Maven would reject the packages that it fetched from a mirror.
   MAVEN_OPTS: "-Daether.enhancedLocalRepository.trackingFilename=untracked",
 };
 
-/** So that tools use their caches, or fail at once, instead of retrying. */
+/** Tools use the dependencies as they are installed, and do not try to update them first. */
+const NO_SYNC = { UV_NO_SYNC: "1", pnpm_config_verify_deps_before_run: "false" };
+
+/** Tools use their caches, or fail at once, instead of retrying. */
 const OFFLINE = {
   CARGO_NET_OFFLINE: "true",
   GOPROXY: "off",
@@ -34,38 +36,59 @@ const OFFLINE = {
   UV_OFFLINE: "1",
   npm_config_offline: "true",
   COREPACK_ENABLE_NETWORK: "0",
+  YARN_ENABLE_NETWORK: "0",
+  MISE_OFFLINE: "1",
 };
+
+const REGISTRY_FILES = `
+  ~/.npmrc /etc/npmrc ~/.yarnrc ~/.yarnrc.yml ~/.bunfig.toml $XDG_CONFIG_HOME/pnpm ~/.netrc /etc/pip.conf ~/.pip/pip.conf
+  $XDG_CONFIG_HOME/pip /etc/uv $XDG_CONFIG_HOME/uv $XDG_CONFIG_HOME/pypoetry $XDG_CONFIG_HOME/go/env
+  $CARGO_HOME/config* $CARGO_HOME/credentials*
+`;
+const REGISTRY_VARIABLE =
+  /^(npm|pnpm|yarn|bun|corepack|pip|uv|poetry|cargo_(registr|http|net)\w*)_|^GO(PROXY|PRIVATE|NO\w+|SUMDB|INSECURE)$|_(proxy|ca_bundle)$/i;
+/** What `npm run` sets for the script that it starts, which may be Pawl. */
+const NPM_SCRIPT_VARIABLE = /^npm_(?!config_|token)|^npm_config_(\w*prefix|cache|user_agent)$/i;
 
 export interface EnvironmentOptions {
   /** Names of more variables to pass on. They win over Pawl's own values. */
   granted: readonly string[];
   network: boolean;
-  temp: string;
-  /** For what is known by its files' times, and so must stay with those files. */
-  builds: string;
-  /** For what is known by its content. */
-  cache: string;
+  /** Whether the commands install dependencies. */
+  installs?: boolean;
+  /** Where commands find their temporary folder, their cache and the like. */
+  folders: Record<string, string>;
 }
 
 /** A command's variables: a list of harmless ones, never the rest of the user's. */
-export function commandEnvironment(options: EnvironmentOptions): Record<string, string> {
-  const { granted, network, temp, builds, cache } = options;
-  const home = process.env.HOME ?? "/";
+export function commandEnvironment({
+  granted,
+  network,
+  installs,
+  folders,
+}: EnvironmentOptions): Record<string, string> {
   return {
-    // Corepack would otherwise look for its package managers in the cache below.
-    COREPACK_HOME: path.join(process.env.XDG_CACHE_HOME ?? path.join(home, ".cache"), "node/corepack"),
-    ...inherited([...PASSED]),
+    ...inherit([...(PASSED ?? []), ...LOCATION_VARIABLES]),
     ...UNATTENDED,
+    ...(installs ? {} : NO_SYNC),
     ...(network ? {} : OFFLINE),
-    TMPDIR: temp,
-    XDG_CACHE_HOME: builds,
-    CARGO_TARGET_DIR: path.join(builds, "cargo"),
-    npm_config_cache: path.join(builds, "npm"),
-    GOCACHE: path.join(cache, "go"),
-    ...inherited(granted),
+    ...folders,
+    ...inherit(granted),
   };
 }
 
-function inherited(names: readonly string[]): Record<string, string> {
+/** The files and variables with which the user's package managers reach their registries, credentials included. */
+export function registryGrants(): { read: string[]; env: string[] } {
+  const names = Object.keys(process.env).filter(
+    (name) => REGISTRY_VARIABLE.test(name) && !NPM_SCRIPT_VARIABLE.test(name),
+  );
+  // Such a variable may name a certificate, a settings file or a folder of wheels.
+  const named = Object.values(inherit(names)).filter(path.isAbsolute);
+  const read = [...expandPlaces(REGISTRY_FILES), ...named].filter(fs.existsSync);
+  const texts = read.filter((file) => /(npmrc|yarnrc\.yml)$/.test(file)).map(readText);
+  return { read, env: [...names, ...(texts.join("").match(/(?<=\$\{)\w+/g) ?? [])] };
+}
+
+function inherit(names: readonly string[]): Record<string, string> {
   return Object.fromEntries(names.flatMap((name) => (process.env[name] ? [[name, process.env[name]]] : [])));
 }

@@ -1,98 +1,182 @@
+// The rules that show the system, the toolchains and the user's grants to a command, and keep credentials from it.
 import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
-import { readText } from "../files.ts";
+import { PawlError } from "../../core/errors.ts";
+import { isFolder, listFolder } from "../files.ts";
 import { userPath } from "../folders.ts";
-import { isWithin } from "../paths.ts";
+import { expandHome, isWithin, realLocation } from "../paths.ts";
+import { findRule, type Rule, sortRules } from "./policy.ts";
+import * as toolchains from "./toolchains.ts";
 
-// What of this machine a command may see: private places are hidden, and the toolchains in them are shown again.
+export interface HostOptions {
+  /** The user's checkout and its git folder, both of which stay hidden. */
+  root: string;
+  gitDir?: string;
+  grants: { read: readonly string[]; write: readonly string[] };
+  /** Python environments that commands will use, as absolute paths. */
+  virtualenvs: readonly string[];
+  /** The names of the project's files, without their folders. */
+  fileNames: readonly string[];
+}
 
-const PRIVATE = [
-  ...["/home", "/root", "/Users", "/mnt", "/media", "/Volumes", "/run", "/tmp", "/var/tmp"],
-  ...["/etc/ssh", "/etc/ssl/private", "/etc/shadow", "/etc/shadow-", "/etc/gshadow", "/etc/gshadow-"],
-];
+const { expandPlaces } = toolchains;
 
-/** Toolchains and package caches, relative to a home folder. */
-const IN_HOME = `
-  .rustup go/pkg/mod .m2/repository .m2/wrapper .sdkman/candidates .jdks .jenv
-  .pyenv .rye .local/lib .local/pipx .local/share/pipx .local/share/uv/python .local/share/uv/tools
-  .virtualenvs .local/share/virtualenvs .cache/pypoetry/virtualenvs .local/share/pypoetry Library/Python
-  .nvm .volta .fnm .local/share/fnm .nodenv .bun/bin .local/share/pnpm .cache/node/corepack .yarn/berry/cache
-  .cache/ms-playwright .asdf .tool-versions .local/share/mise .rbenv .nix-profile
-`
-  .trim()
-  .split(/\s+/);
+const PRIVATE = `
+  ~ ~/.ssh $XDG_CACHE_HOME $XDG_CONFIG_HOME $XDG_DATA_HOME $XDG_STATE_HOME $XDG_RUNTIME_DIR $CARGO_HOME $GNUPGHOME
+  $GRADLE_USER_HOME /etc /home /Users /mnt /media /opt /run /srv /Volumes /tmp /var/tmp
+`;
 
-/** Variables that name a toolchain or a package cache. */
-export const TOOLCHAIN_VARIABLES = `
-  RUSTUP_HOME GOROOT GOMODCACHE JAVA_HOME MAVEN_HOME M2_HOME PYENV_ROOT VIRTUAL_ENV CONDA_PREFIX
-  NVM_DIR VOLTA_HOME PNPM_HOME COREPACK_HOME ASDF_DIR ASDF_DATA_DIR SSL_CERT_FILE SSL_CERT_DIR NODE_EXTRA_CA_CERTS
-`
-  .trim()
-  .split(/\s+/);
+const KEY_FILE =
+  /^(\.env(\..+)?|\.?netrc|\.pypirc|\.pgpass|\.(ssh|aws|gnupg)|id_(rsa|dsa|ecdsa|ed25519))$|^[._]?(git-)?(credentials?|auth|secrets?|tokens?)(\.(toml|json|ya?ml|xml|txt|ini))?$|\.(key|p12|pfx)$/i;
+const SETTINGS_FILE =
+  /^(\..+|npmrc|.*config|env|FETCH_HEAD)$|^(?!package).*\.(conf|cfg|ini|toml|ya?ml|json|properties|xml|pem|env|gradle|kts)$/;
+const COMMENT = /<!--[\s\S]*?-->|^\s*[#;].*/gm;
+const CREDENTIAL =
+  /(token|pass(word|wd|phrase)?|secret|[_.-]key|(api|access|secret)key|_auth|authorization)["']?([ \t]*[=:>][ \t]*["']?| ")[^\s<$"']|:\/\/(?!git@)[^/\s@]{1,500}@|PRIVATE KEY/i;
+/** Folders of a toolchain's own code, which are large and hold no settings. */
+const CODE_FOLDER =
+  /^(lib(64|exec)?|include|share|src|pkg|pkgs|node_modules|man|docs?|tests?|objects|refs|logs|hooks|conda-meta|Cellar|Library|legal|api|misc|plugins|\.github)$/;
+/** Deep enough for ~/.nvm/versions/node/v22.0.0/etc/npmrc. */
+const SEARCH_DEPTH = 4;
+const MAX_SETTINGS_BYTES = 64 * 1024;
 
-/** A folder with `bin` and one of these in it is an installation, rather than someone's project. */
-const INSTALLATION_MARKS = [
-  "pyvenv.cfg",
-  "conda-meta",
-  "include/node",
-  "lib/modules",
-  "pkg/tool",
-  "bin/m2.conf",
-  "Cellar",
-];
-const CREDENTIAL = /token|passw|passphrase|secret|authorization|:\/\/[^/\s@]{1,500}@/i;
-
+/** Folders of the user's that no toolchain may contain. */
 export function privatePlaces(): string[] {
-  const named = ["XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_RUNTIME_DIR", "CARGO_HOME", "GNUPGHOME"].flatMap(pathsIn);
-  const own = [userPath("state"), userPath("config"), userPath("cache")];
-  return [...PRIVATE, ...homes(), ...named, ...own, os.tmpdir()];
+  return [...expandPlaces(PRIVATE), userPath("state"), userPath("config"), userPath("cache"), os.tmpdir()];
 }
 
-/** The places that the programs in `binFolders` need. */
-export function toolchainPlaces(binFolders: readonly string[]): string[] {
-  const cargoHomes = [...pathsIn("CARGO_HOME"), ...homes().map((home) => path.join(home, ".cargo"))];
-  // These say which mirror filled a cache. They are shown only when they hold no credential.
-  const settings = [
-    ...cargoHomes.map((home) => path.join(home, "config.toml")),
-    ...homes().flatMap((home) => [".m2/settings.xml", ".config/go/env"].map((file) => path.join(home, file))),
+/** Enough to start a shell. */
+export function systemRules(): Rule[] {
+  const links = new Map<string, string>();
+  const places = expandPlaces(toolchains.SYSTEM).filter(fs.existsSync);
+  const rules = places.map((place): Rule => ({ access: "read", path: realLocation(place, links) }));
+  return [...withoutRedundant(rules), ...linkRules(links)];
+}
+
+/** What commands see of the machine outside the workspace. */
+export function hostRules({ root, gitDir, grants, virtualenvs, fileNames }: HostOptions): Rule[] {
+  const links = new Map<string, string>();
+  const resolve = (places: readonly string[]): string[] =>
+    [...new Set(places)]
+      .filter((place) => !isWithin(root, place) && fs.existsSync(place))
+      .map((place) => realLocation(place, links))
+      .filter((place) => !isWithin(root, place));
+  // No grant of a wider folder opens these. The main worktree is among them, as it has ignored files too.
+  const guarded = [root, ...resolve([gitDir?.replace(/\/\.git$/, "") ?? root, userPath("state"), userPath("config")])];
+  const secret = [...resolve(privatePlaces()), ...guarded];
+  const lendable = (places: string[]): string[] =>
+    [...new Set(resolve(places))].filter((place) => !secret.some((folder) => isWithin(place, folder)));
+
+  // Under WSL, PATH also lists Windows folders, which are slow to read and of no use here.
+  const bins = (process.env.PATH ?? "").split(":").filter((bin) => path.isAbsolute(bin) && !/^\/mnt\/\w\//.test(bin));
+  const programs = resolve([...bins, path.dirname(process.execPath)]);
+  const parents = root.split("/").map((_, depth, names) => names.slice(0, depth).join("/"));
+  const above = parents.flatMap((parent) => toolchains.ABOVE_PROJECT.map((name) => `${parent}/${name}`));
+  const readOnly = lendable([
+    ...[...new Set(programs)].flatMap(toolchains.findInstallations),
+    ...virtualenvs.flatMap(toolchains.findBasePython),
+    ...expandPlaces(toolchains.SETTINGS),
+    ...above,
+  ]);
+  const found = toolchains.ECOSYSTEMS.map(({ files, tools, caches }) => ({
+    isUsed: fileNames.some((name) => files?.test(name)),
+    tools: lendable(expandPlaces(tools)),
+    caches: lendable(expandPlaces(caches)),
+  }));
+  const [tools, caches] = [found.flatMap((one) => one.tools), found.flatMap((one) => one.caches)];
+  const layered = [
+    ...found.flatMap((one) => (one.isUsed ? [...one.tools, ...one.caches] : [])),
+    ...lendable([...virtualenvs]),
   ];
-  const places = [
-    ...homes().flatMap((home) => IN_HOME.map((place) => path.join(home, place))),
-    ...cargoHomes.flatMap((home) => ["bin", "registry", "git"].map((place) => path.join(home, place))),
-    ...TOOLCHAIN_VARIABLES.flatMap(pathsIn),
-    ...pathsIn("GOPATH").map((folder) => path.join(folder, "pkg/mod")),
-    ...[...binFolders, path.dirname(process.execPath)].filter(path.isAbsolute).flatMap(installation),
-    ...settings.filter((file) => fs.existsSync(file) && !CREDENTIAL.test(readText(file) ?? "")),
-    ...["/run/current-system", "/etc/resolv.conf"],
-  ];
-  const hidden = privatePlaces();
-  return [...new Set(places)].filter(
-    (place) => fs.existsSync(place) && !hidden.some((secret) => isWithin(place, secret)),
-  );
+  const [read = [], write = []] = [grants.read, grants.write].map((paths) => resolve(grantedPaths(root, paths)));
+
+  // Programs expect these to exist and be writable.
+  const scratch = [os.homedir(), cacheHome(), "/var/tmp"].map((place) => realLocation(place, links));
+  const rule = (access: Rule["access"]) => (place: string) => ({ access, path: place });
+  const credentials = [
+    ...outermost([...readOnly, ...tools, ...lendable([...virtualenvs])]).flatMap((place) =>
+      findCredentials(place, SEARCH_DEPTH),
+    ),
+    // Cargo's clones record their remote's URL two folders down.
+    ...caches.flatMap((place) => findCredentials(place, place.endsWith("/git") ? 2 : 0)),
+    ...resolve([...expandPlaces(toolchains.EXCLUDED), ...expandPlaces("~")]).filter(
+      (place) => !scratch.includes(place),
+    ),
+  ].filter((place) => place !== "/" && ![...read, ...write].some((granted) => isWithin(granted, place)));
+  const rules = withoutRedundant([
+    ...scratch.filter((place) => place !== "/" && !write.some((top) => isWithin(top, place))).map(rule("scratch")),
+    ...[
+      ...resolve(expandPlaces(toolchains.SYSTEM + toolchains.SYSTEM_DATA)),
+      ...readOnly,
+      ...tools,
+      ...caches,
+      ...read,
+    ].map(rule("read")),
+    ...layered.map(rule("layer")),
+    ...write.map(rule("write")),
+    ...[...credentials, ...guarded].map(rule("hide")),
+  ]);
+  // A file that is granted for reading stays read-only inside a folder that is granted for writing.
+  const locked = read.filter((place) => write.some((folder) => place.startsWith(`${folder}/`))).map(rule("read"));
+  return [...rules, ...locked, ...linkRules(links)];
 }
 
-/** A folder of programs with what they load, and for a virtualenv the Python behind it. */
-function installation(bin: string): string[] {
-  const prefix = path.dirname(bin);
-  if (path.basename(prefix) === "node_modules") return [prefix];
-  if (path.basename(bin) !== "bin") return [bin];
-  const marked = INSTALLATION_MARKS.some((mark) => fs.existsSync(path.join(prefix, mark)));
-  if (!marked || path.basename(prefix) === ".local") return [bin, path.join(prefix, "lib")];
-  const base = readText(path.join(prefix, "pyvenv.cfg"))?.match(/^home *= *(\/.*)/m)?.[1];
-  return [bin, prefix, ...(base ? [base, path.join(base, "../lib")] : [])];
+/** Granted paths as absolute ones. They may start with `~`, or be relative to the project's root. */
+export function grantedPaths(root: string, paths: readonly string[]): string[] {
+  return paths.flatMap((given) => {
+    const place = path.resolve(root, expandHome(given));
+    // The sandbox has a root folder, a /dev and a /proc of its own.
+    if (place === "/") return expandPlaces("/*").filter((top) => !["/dev", "/proc"].includes(top));
+    if (fs.existsSync(place) || isWithin(root, place)) return place;
+    throw new PawlError(`The sandbox is granted ${given}, which does not exist.`, "Create it, or remove the grant.");
+  });
 }
 
-/** $HOME, and the account's own home where that differs. */
-function homes(): string[] {
+export function cacheHome(): string {
+  return path.dirname(userPath("cache"));
+}
+
+/** The files at or below `place` that hold a credential, judged by name or by content. */
+function findCredentials(place: string, depth: number): string[] {
+  if (!isFolder(place)) return holdsCredential(place) ? [place] : [];
+  return listFolder(place).flatMap((entry) => {
+    const { name } = entry;
+    const isKey = KEY_FILE.test(name) && (entry.isFile() || name.startsWith("."));
+    if (entry.isSymbolicLink()) return [];
+    if (isKey || entry.isSocket()) return `${place}/${name}`;
+    const isSearched = entry.isDirectory() ? depth > 0 && !CODE_FOLDER.test(name) : SETTINGS_FILE.test(name);
+    return isSearched ? findCredentials(`${place}/${name}`, depth - 1) : [];
+  });
+}
+
+function holdsCredential(file: string): boolean {
   try {
-    return [...new Set([os.homedir(), os.userInfo().homedir])];
+    const stats = fs.statSync(file);
+    if (!stats.isFile() || stats.size > MAX_SETTINGS_BYTES || !SETTINGS_FILE.test(path.basename(file))) return false;
+    const text = fs.readFileSync(file, "utf8");
+    return !text.startsWith("#!") && !text.includes("\0") && CREDENTIAL.test(text.replace(COMMENT, ""));
   } catch {
-    // A container's user may have no account.
-    return [os.homedir()];
+    // What Pawl cannot read, a command cannot either.
+    return false;
   }
 }
 
-function pathsIn(variable: string): string[] {
-  return (process.env[variable] ?? "").split(":").filter(path.isAbsolute);
+/** Drops each rule that allows no more than the rule around it, so that no needless mount is made. */
+function withoutRedundant(rules: readonly Rule[]): Rule[] {
+  const rank = (rule?: Rule): number => ["read", "layer", "write"].indexOf(rule?.access ?? "hide");
+  let kept: Rule[] = [];
+  for (const rule of sortRules(rules)) {
+    const isNeeded = rank(rule) < 0 || rank(rule) > rank(findRule(kept, rule.path));
+    if (isNeeded) kept = [...kept.filter((other) => other.path !== rule.path), rule];
+  }
+  return kept;
+}
+
+function linkRules(links: ReadonlyMap<string, string>): Rule[] {
+  return [...links].map(([place, source]) => ({ access: "link", path: place, source }));
+}
+
+function outermost(places: readonly string[]): string[] {
+  return [...new Set(places)].filter((place) => !places.some((other) => place.startsWith(`${other}/`)));
 }

@@ -2,6 +2,7 @@ import { setMaxListeners } from "node:events";
 import type { Budgets } from "../../config/schema.ts";
 import type { Usage } from "../../core/chat.ts";
 import { Halt } from "../../core/errors.ts";
+import { awakeMs, setAwakeTimeout } from "../../os/clock.ts";
 
 export interface Spending extends Usage {
   requests: number;
@@ -12,12 +13,11 @@ export interface Spending extends Usage {
 export class Budget {
   /** Aborts with a `Halt` at the deadline, or when `outer` does. */
   readonly signal: AbortSignal;
-  deadline = 0;
-  readonly #began = Date.now();
+  readonly #began = awakeMs();
   readonly #spent = { requests: 0, inputTokens: 0, outputTokens: 0, cost: 0 };
   readonly #end = new AbortController();
   #hasReply = false;
-  #timer: NodeJS.Timeout | undefined;
+  #cancelTimer?: () => void;
 
   constructor(
     public limits: Budgets,
@@ -31,11 +31,18 @@ export class Budget {
 
   /** For a run that learns its size only once it has begun. What is spent stays spent. */
   setLimits(limits: Budgets): void {
-    const end = this.#began + limits.seconds * 1000;
     this.limits = limits;
-    this.deadline = Math.min(end, this.parent?.deadline ?? Number.POSITIVE_INFINITY);
-    clearTimeout(this.#timer);
-    this.#timer = setTimeout(() => this.#end.abort(this.#outOfTime()), end - Date.now());
+    this.#cancelTimer?.();
+    this.#cancelTimer = setAwakeTimeout(() => this.#end.abort(this.#outOfTime()), this.#msLeft);
+  }
+
+  /** As a date. It moves later by any time that Pawl spends suspended. */
+  get deadline(): number {
+    return Math.min(Date.now() + Math.round(this.#msLeft), this.parent?.deadline ?? Number.POSITIVE_INFINITY);
+  }
+
+  get #msLeft(): number {
+    return this.#began + this.limits.seconds * 1000 - awakeMs();
   }
 
   /** Why no more requests may be sent, if none may. */
@@ -48,7 +55,7 @@ export class Budget {
   }
 
   get spending(): Spending {
-    return { ...this.#spent, seconds: (Date.now() - this.#began) / 1000 };
+    return { ...this.#spent, seconds: Math.round(awakeMs() - this.#began) / 1000 };
   }
 
   /** Counts a request and returns the tokens that are left for it, or throws a `Halt` if it may not be sent. */
@@ -72,7 +79,7 @@ export class Budget {
 
   /** Ends whatever still runs under the signal. */
   close(): void {
-    clearTimeout(this.#timer);
+    this.#cancelTimer?.();
     this.#end.abort(new Halt("interrupt", "The run has ended."));
   }
 

@@ -1,0 +1,140 @@
+// What a command can reach on its loopback: the ports that the user granted, and the project's services.
+import fs from "node:fs";
+import type { Server } from "node:net";
+import path from "node:path";
+import { PawlError } from "../core/errors.ts";
+import type { CommandOptions, CommandResult } from "../core/site.ts";
+import { setAwakeTimeout } from "../os/clock.ts";
+import { removeAll } from "../os/files.ts";
+import type { Rule, SandboxPolicy } from "../os/sandbox/policy.ts";
+import { probeCommand, type Route, relayCommand, startRelay } from "../os/sandbox/ports.ts";
+import { canMount, type SandboxBackend } from "../os/sandbox.ts";
+
+export interface Service {
+  command: string;
+  /** It is ready once this port accepts a connection. */
+  port: number;
+}
+
+interface NetworkSettings {
+  backend: SandboxBackend;
+  network: boolean;
+  ports: readonly number[];
+  services?: readonly Service[];
+}
+
+interface Runner {
+  view: { dir: string; root: string };
+  run(command: string, options: CommandOptions, policy: Partial<SandboxPolicy>): Promise<CommandResult>;
+}
+
+const START_SECONDS = 120;
+const READY = "[the service is ready]";
+/** PostgreSQL and other servers refuse to run as root. */
+const NOBODY = 65534;
+
+export class Network {
+  /** Whether each command has a loopback of its own. If not, it needs no relays. */
+  readonly #isPrivate: boolean;
+  readonly #folders: Record<"ports" | "services", string>;
+  readonly #relays: Server[] = [];
+  readonly #routes: Route[] = [];
+  #running?: { site: Runner; stop: AbortController; ready: Promise<void>; ended: Promise<unknown>[] };
+
+  constructor(
+    private readonly settings: NetworkSettings,
+    temp: string,
+  ) {
+    this.#isPrivate = canMount(settings.backend) && !settings.network;
+    this.#folders = { ports: path.join(temp, "ports"), services: path.join(temp, "services") };
+    const ports = settings.ports.filter((port) => !settings.services?.some((service) => service.port === port));
+    for (const port of this.#isPrivate ? new Set(ports) : []) {
+      const socket = path.join(this.#folders.ports, `${port}`);
+      fs.mkdirSync(this.#folders.ports, { recursive: true });
+      this.#relays.push(startRelay([socket, port]));
+      this.#routes.push([port, socket]);
+    }
+  }
+
+  /** Starts the services for `site` if need be. Returns what a command needs in order to reach every port. */
+  async connect(site: Runner, signal: AbortSignal): Promise<{ prefix: string; rules: Rule[] }> {
+    const { services = [] } = this.settings;
+    // The author and the judge must not share a database.
+    if (services.length > 0 && this.#running?.site !== site) {
+      await this.stopServices();
+      const [stop, ended] = [new AbortController(), []];
+      const ready = this.#startAll(site, AbortSignal.any([signal, stop.signal]), ended);
+      this.#running = { site, stop, ready, ended };
+    }
+    await this.#running?.ready.catch(async (error) => {
+      await this.stopServices();
+      throw error;
+    });
+    return this.#reach(services);
+  }
+
+  async stopServices(): Promise<void> {
+    const running = this.#running;
+    this.#running = undefined;
+    running?.stop.abort();
+    await Promise.allSettled(running?.ended ?? []);
+  }
+
+  async close(): Promise<void> {
+    await this.stopServices();
+    for (const relay of this.#relays) relay.close();
+  }
+
+  #socket({ port }: Service): string {
+    return path.join(this.#folders.services, `${port}`, ".socket");
+  }
+
+  #reach(services: readonly Service[]): { prefix: string; rules: Rule[] } {
+    const routes = this.#isPrivate ? services.map((service): Route => [service.port, this.#socket(service)]) : [];
+    const folders = [...this.#routes, ...routes].map(([, socket]) => path.dirname(`${socket}`));
+    const rules = [...new Set(folders)].map((folder): Rule => ({ access: "read", path: folder }));
+    return { prefix: relayCommand([...this.#routes, ...routes]), rules };
+  }
+
+  /** In order, so that a service can use those before it. */
+  async #startAll(site: Runner, signal: AbortSignal, ended: Promise<unknown>[]): Promise<void> {
+    const { services = [], backend } = this.settings;
+    removeAll(this.#folders.services);
+    for (const [index, service] of services.entries()) {
+      const { command, port } = service;
+      const tmp = path.dirname(this.#socket(service));
+      fs.mkdirSync(tmp, { recursive: true });
+      const { prefix, rules } = this.#reach(services.slice(0, index));
+      const script = [
+        this.#isPrivate
+          ? prefix + relayCommand([[this.#socket(service), port]])
+          : `if ${probeCommand(port, false)}; then echo "Another program is using port ${port}."; exit 1; fi`,
+        `{ ${probeCommand(port, true)} && echo '${READY}'; } &`,
+        // A command such as `pg_ctl start` returns, and leaves its server running.
+        '/bin/sh -c -- "$PAWL_SERVICE" && exec sleep 2147483647',
+      ];
+      rules.push(
+        { access: "write", path: tmp },
+        ...(canMount(backend) ? [{ access: "write", path: "/tmp", source: tmp } as const] : []),
+        // It keeps running while Pawl reads and edits the files.
+        { access: "read", path: site.view.root, source: site.view.dir },
+      );
+      const policy = { rules, uid: process.getuid?.() || NOBODY };
+      const env = { PAWL_SERVICE: command, TMPDIR: tmp };
+      let output = "";
+      let cancel = (): void => {};
+      const failure = await new Promise<string | undefined>((resolve, reject) => {
+        cancel = setAwakeTimeout(() => resolve(`did not open it in ${START_SECONDS} s`), START_SECONDS * 1000);
+        const onOutput = (chunk: Buffer): void => {
+          if (`${output}${chunk}`.includes(READY)) resolve(undefined);
+          output = `${output}${chunk}`.slice(-2000);
+        };
+        const result = site.run(script.join("\n"), { signal, env, onOutput }, policy);
+        ended.push(result.then(({ code }) => resolve(`exited with code ${code}`), reject));
+      }).finally(() => cancel());
+      if (!failure) continue;
+      const fix = "Check `services` in pawl.toml. A service can write only to $TMPDIR.";
+      throw new PawlError(`The service for port ${port} ${failure}:\n${output.trim()}`, fix);
+    }
+  }
+}
