@@ -2,6 +2,7 @@
 import { explain } from "../core/errors.ts";
 import { type GateVerdict, PROOF_KINDS, type Proof, type Verdict } from "../core/verdicts.ts";
 import type { Candidate, GateContext } from "./context.ts";
+import { coverageGate } from "./coverage.ts";
 import { quotesGate, scopeGate, secretsGate, sizeGate, todosGate } from "./diff.ts";
 import { expectationsGate } from "./expectations.ts";
 import type { Gate, SharedResults } from "./gate.ts";
@@ -27,6 +28,7 @@ export function allGates({ beforeTests = [], beforeReview = [] }: Record<string,
     untilGate,
     tamperGate,
     expectationsGate,
+    coverageGate,
     requestedGate,
     proofGate,
     hiddenTestsGate(),

@@ -11,6 +11,8 @@ export const go: Language = {
     value: ["const_spec", "var_spec"],
   },
   statement: /^(?!empty)\w+_statement$|^short_var_declaration$/,
+  // Recovering from a panic returns zero values, whatever their types.
+  earlyReturn: (_, body) => `{defer func() { recover() }(); if true { panic(0) };${body.slice(1)}`,
   testFile: /_test\.go$/,
   // A file sees its whole folder. An import starts with the module's name, which is not a folder.
   imports: (text) => [".", ...captures(text, IMPORT).flatMap((name) => pathSuffixes(name).slice(1))],

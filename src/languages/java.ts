@@ -9,6 +9,13 @@ export const java: Language = {
       annotation_type_declaration`),
     value: ["variable_declarator"],
   },
+  earlyReturn(head, body) {
+    const type = /([\w>\]]+)\s+\w+\s*\([^(]*$/.exec(head)?.[1] ?? "public";
+    const value =
+      { void: "", boolean: "false" }[type] ?? (/^(byte|short|int|long|char|float|double)$/.test(type) ? "0" : "null");
+    // A constructor must begin with its call of `super`.
+    return /^(public|protected|private)$/.test(type) ? body : `{if (true) return ${value};${body.slice(1)}`;
+  },
   testFile: /(.Tests?|[a-z\d]IT)\.java$/,
   imports: (text) =>
     captures(text, /^(?:import|package) (?:static )?([\w.]+)/gm)

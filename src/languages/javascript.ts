@@ -12,6 +12,7 @@ export const javascript: Language = {
   },
   statement: /^(?!import|export|empty)\w+_statement$|^(lexical|variable)_declaration$/,
   // Not `ab-test.js`: outside a test folder, such a name is as often a feature.
+  earlyReturn: (_, body) => (body.startsWith("{") ? `{if (true) return;${body.slice(1)}` : `(undefined && (${body}))`),
   testFile: /([._](test|spec)|\.(e2e|e2e-spec|cy|test-d))\.\w+$|^test\.\w+$|^test[_-].*\.[cm]?js$/,
   imports: (text) =>
     captures(text, /\b(?:from|import|require)[ (]{0,3}["']([^"'\n]{1,300})["']/g).flatMap((name) => {

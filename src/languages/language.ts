@@ -24,6 +24,8 @@ export interface Language {
   directive?: RegExp;
   /** Whether a node is documentation, although the grammar does not call it a comment. */
   isDocstring?(node: SyntaxNode): boolean;
+  /** A function's `body`, made to return at once, if possible without an error. `head` is all before the body. */
+  earlyReturn?(head: string, body: string): string;
   /** The tests written inside a source file. */
   inlineTests?: {
     /** Whether a file may have any. `runsSourceFiles` says that the baseline reported tests from such files. */

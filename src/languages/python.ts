@@ -8,6 +8,11 @@ export const python: Language = {
   extensions: ["py", "pyi"],
   definitions: { function: ["function_definition"], type: ["class_definition"], value: ["assignment"] },
   statement: /^(?!(future_)?import|global|nonlocal|pass)\w+_statement$/,
+  earlyReturn(head, body) {
+    if (/\blambda\b[^:]*:\s*$/.test(head)) return `None and (${body})`;
+    const indent = /\n([ \t]*)$/.exec(head)?.[1];
+    return indent === undefined ? `return; ${body}` : `return\n${indent}${body}`;
+  },
   testFile: /^(test_.*|tests|conftest)\.py$|_tests?\.py$/,
   imports: (text) =>
     [...text.matchAll(IMPORT)].flatMap(([, dots = "", from = "", names = ""]) => {

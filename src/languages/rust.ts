@@ -11,6 +11,14 @@ export const rust: Language = {
     type: words("struct_item enum_item union_item trait_item type_item impl_item"),
     value: ["const_item", "static_item"],
   },
+  earlyReturn(head, body) {
+    const hasDefault =
+      !head.includes("->") ||
+      /-> (bool|char|[iuf](\d+|size)|String|&('\w+ )?str|(Vec|Option|HashMap)<.*>)\s*$/.test(head);
+    return /\bconst fn\b/.test(head)
+      ? body
+      : `{if true { ${hasDefault ? "return Default::default()" : "panic!()"}; }${body.slice(1)}`;
+  },
   testFile: /(^|_)tests?\.rs$/,
   imports: (text) => captures(text, IMPORT).flatMap((tree) => ["src/lib", ...captures(tree, /\b([a-z]\w*)/g)]),
   folderModule: /^mod\./,

@@ -7,6 +7,7 @@ import { isCodePath } from "../../languages/table.ts";
 import { canNarrow } from "../../testing/runners/table.ts";
 import { NO_TESTS, type WatchedRun } from "../../testing/test-runner.ts";
 import type { Candidate, GateContext } from "../context.ts";
+import { changeCoverage, coveredPaths } from "../coverage.ts";
 import {
   CHANCE,
   covers,
@@ -69,7 +70,11 @@ export async function compareTests(candidate: Candidate, context: GateContext): 
   // The tree as the author left it.
   const isSame = parts.yardstick === candidate.tree && baseline.tests.length > 0;
   const onOwnTree = { tree: candidate.tree, ownCommand: !isSame };
-  const left = await runner.test(candidate.tree, { ownCommand: !isSame, watch: parts.watched });
+  const left = await runner.test(candidate.tree, {
+    ownCommand: !isSame,
+    watch: parts.watched,
+    coverage: coveredPaths(parts.pieces),
+  });
   const unmetAsLeft = since.notPassing(targets, left);
   const failingAnew = left.tests.filter((test) => test.status === "fail" && !since.failedAtStart(test));
   const bringsChance = parts.pieces.some(
@@ -158,12 +163,28 @@ async function canAffectTests({ changes }: Candidate, { store, runner, task }: G
   return false;
 }
 
-async function runStartingTests(
-  { yardstick, watched }: Split,
-  _left: SuiteRun,
-  { runner, task }: GateContext,
-): Promise<WatchedRun> {
-  return task.baseline?.tests.length ? runner.test(yardstick, { watch: watched }) : NO_TESTS;
+/**
+ * The new source under the starting tests. In a slow suite, a test is not run again if it has just passed, the author
+ * edited nothing that it uses, and it runs none of the changed source, so that no new test can have masked a failure.
+ */
+async function runStartingTests(parts: Split, left: SuiteRun, { runner, task }: GateContext): Promise<WatchedRun> {
+  const { baseline = NO_TESTS } = task;
+  if (baseline.tests.length === 0) return NO_TESTS;
+  const { pieces, yardstick, watched: watch } = parts;
+  const edited = new Set(pieces.filter(changesTests).map((piece) => piece.path));
+  const hasOwnTests = new Set(left.tests.map(({ file }) => file));
+  const { ranBy, atImport, unmeasured } = changeCoverage(pieces, left);
+  const isKnown = !atImport && unmeasured.length === 0 && [...edited].every((file) => hasOwnTests.has(file));
+  if (isKnown && baseline.milliseconds > SLOW_MS && runner.suite && canNarrow(runner.suite)) {
+    const isUnaffected = (test: TestResult): boolean =>
+      test.status === resultOf(test, left)?.status && !ranBy.has(test.id) && !edited.has(test.file ?? "");
+    const only = baseline.tests.filter((test) => !isUnaffected(test));
+    const run = only.length > 0 ? await runner.test(yardstick, { only, watch }) : NO_TESTS;
+    // A failure may come from running without the other tests, so only a full run can confirm one.
+    if (only.every((test) => test.status === "skip" || outcomeOf(test, run, baseline) === "pass"))
+      return { ...run, tests: [...without(baseline.tests.filter(isUnaffected), run.tests), ...run.tests] };
+  }
+  return runner.test(yardstick, { watch });
 }
 
 /** Looks up the baseline's tests in a later run. */
