@@ -25,6 +25,8 @@ export interface ConversationOptions extends ToolboxOptions {
   pinned?: string[];
   /** The project's rules for these paths that the model has not been sent yet. */
   rulesFor?(paths: string[]): Promise<string>;
+  /** Snapshots the workspace. It is called only when a call repeats, and around commands under `stopOnEdit`. */
+  tree(): Promise<string>;
   /** The user's messages since the last call. */
   inbox?(): string[];
 }

@@ -60,7 +60,12 @@ export async function parseReply(reply: Reply, context: ReplyContext): Promise<P
       const input = raw.trimStart().startsWith(BEGIN_PATCH) ? { input: raw } : parseArguments(raw);
       if (input) calls.push({ id, name, arguments: input });
     }
-    return asCalls(calls, text, calls.length < reply.calls.length);
+    const broken = calls.length < reply.calls.length;
+    // A patch in the text of a reply that only calls `finish` is the work, not a description of it.
+    for (const block of calls.every(({ name }) => name === "finish") ? parseBlocks(text).reverse() : [])
+      if (block.kind === "patch" && context.mayBeEdit(block))
+        calls.unshift({ name: "apply_patch", arguments: { input: block.text } });
+    return asCalls(calls, text, broken);
   }
 
   const inText = parseTextCalls(text);

@@ -42,7 +42,7 @@ export async function warmUp(run: RunContext, workspace: Workspace, speaker: Spe
 }
 
 function optionsFor(
-  { model, signal, emit }: RunContext,
+  { model, store, signal, emit }: RunContext,
   workspace: Workspace,
   { lane, ...speaker }: Speaker,
 ): ConversationOptions {
@@ -51,6 +51,7 @@ function optionsFor(
     model: model(lane),
     edits: lane.edits,
     site: workspace.author,
+    isDelivered: async (path) => (await store.read(await workspace.capture(), path)) !== undefined,
     tree: () => workspace.capture(),
     signal,
     emit,

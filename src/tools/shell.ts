@@ -1,4 +1,5 @@
 import fs from "node:fs";
+import path from "node:path";
 import * as z from "zod";
 import { prompt } from "../core/prompts.ts";
 import { printable, shellQuote } from "../core/text.ts";
@@ -6,6 +7,8 @@ import { defineTool, truncate } from "./tool.ts";
 
 const TIMEOUT_SECONDS = 300;
 const BACKGROUND_JOB = /[^&>|]&(\s|$)/;
+/** Captures the file in `cat > file`, `echo … > file` or `tee file`. Other commands write output, not the author's text. */
+const WRITES_TEXT = /\b(?:(?:cat|echo|printf)\b[^|;&\n>]{0,999}>>?|tee(?: -a)? )\s{0,9}["']?([\w.@][\w./@-]{0,300})/g;
 
 /** Models write bash, whatever they are told. These folders are visible in every sandbox. */
 export const SHELL = ["/bin/bash", "/usr/bin/bash", "/usr/local/bin/bash"].find(fs.existsSync) ?? "/bin/sh";
@@ -22,6 +25,8 @@ export const shell = defineTool({
       timedOut ? prompt("tools#timed-out", { seconds: TIMEOUT_SECONDS }) : prompt("tools#exit", { code }),
       BACKGROUND_JOB.test(command) && prompt("tools#background"),
     ];
-    return { ok: code === 0 && !timedOut, text: lines.filter(Boolean).join("\n") };
+    const named = [...command.matchAll(WRITES_TEXT)].map(([, file = ""]) => path.normalize(file));
+    const wrote = named.filter((file) => !file.startsWith("..") && fs.existsSync(path.join(site.dir, file)));
+    return { ok: code === 0 && !timedOut, text: lines.filter(Boolean).join("\n"), wrote };
   },
 });

@@ -42,6 +42,8 @@ export interface ToolResult {
   /** What the model reads. */
   text: string;
   change?: FileChange;
+  /** The files that a command wrote text into. */
+  wrote?: string[];
   /** The call named an unknown tool, or had invalid arguments. */
   malformed?: true;
   ending?: { kind: "finished" | "blocked"; summary: string };

@@ -30,8 +30,8 @@ export interface ToolPolicy {
 export interface ToolboxOptions extends ToolPolicy {
   /** The files that the first message shows, likeliest first. */
   focus?: string[];
-  /** Snapshots the files that would be delivered. It costs a process, so it is called sparingly. */
-  tree(): Promise<string>;
+  /** Whether a file is part of the change, and not ignored. It costs a snapshot. */
+  isDelivered?(path: string): Promise<boolean>;
   signal: AbortSignal;
 }
 
@@ -65,15 +65,15 @@ export class Toolbox {
   readonly #readPaths = new Set<string>();
   /** The model knows these without having been shown them. */
   readonly #editedLines: string[] = [];
-  /** Files that are known to be part of the delivered tree. */
-  readonly #tracked: Set<string>;
+  /** Files that are known to be delivered, or were reported as ignored. */
+  readonly #checkedPaths: Set<string>;
 
   constructor(private readonly options: ToolboxOptions) {
     const { access, only, extraTools = [], focus } = options;
     const builtIn = BUILT_IN.filter(({ name }) => only?.includes(name) ?? true);
     const extra = extraTools.filter((tool) => !BUILT_IN.some(({ name }) => name === tool.name));
     this.#tools = [...builtIn.map((tool) => ({ ...tool, ...describe(tool) })), ...extra];
-    this.#tracked = new Set(focus);
+    this.#checkedPaths = new Set(focus);
     this.specs = [...builtIn, ...extra]
       .filter((tool) => allows(access, tool.access))
       .map((tool) => ("schema" in tool ? describe(tool, tool.unlisted) : tool))
@@ -153,13 +153,11 @@ export class Toolbox {
     if (reason !== undefined) return { ok: false, text: prompt("tools#guarded", { reason }) };
 
     try {
-      const mayBeIgnored = tool.schema && tool.access === "write" && !this.#tracked.has(String(input.path));
-      const treeBefore = mayBeIgnored && (await this.options.tree());
       const result = await tool.run(input, context);
       const text = paragraphs(
         tool.schema ? result.text : truncate(result.text, context.maxChars, "more-matches"),
         keys && prompt("tools#ignored-arguments", { keys }),
-        treeBefore && result.change && (await this.#warnIfIgnored(result.change.path, treeBefore)),
+        ...(await this.#warnOfIgnored(result.change ? [result.change.path] : (result.wrote ?? []))),
       );
       return { ...result, text };
     } catch (error) {
@@ -171,11 +169,16 @@ export class Toolbox {
     }
   }
 
-  /** A write that leaves the tree as it was will not be delivered, whichever ignore rule is the cause. */
-  async #warnIfIgnored(path: string, treeBefore: string): Promise<string | undefined> {
-    if (treeBefore !== (await this.options.tree())) return void this.#tracked.add(path);
-    this.options.emit({ type: "warning", text: `The author wrote ${path}, but ignored files are not delivered.` });
-    return prompt("tools#not-delivered", { path });
+  async #warnOfIgnored(paths: string[]): Promise<string[]> {
+    const { isDelivered, emit } = this.options;
+    const warnings: string[] = [];
+    for (const path of paths.filter((one) => !this.#checkedPaths.has(one))) {
+      this.#checkedPaths.add(path);
+      if (!isDelivered || (await isDelivered(path))) continue;
+      emit({ type: "warning", text: `The author wrote ${path}, but ignored files are not delivered.` });
+      warnings.push(prompt("tools#not-delivered", { path }));
+    }
+    return warnings;
   }
 }
 

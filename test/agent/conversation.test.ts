@@ -226,9 +226,15 @@ describe("text edits", () => {
 
   test("a patch is run even after edits with tools, with or without JSON around it", async () => {
     const patch = (file) => `*** Begin Patch\n*** Add File: ${file}\n+{"name": "x", "arguments": {}}\n*** End Patch`;
-    const { talk, text } = await start([fix, call("apply_patch", patch("b")), say(patch("c"))]);
+    const { talk, text } = await start([
+      fix,
+      call("apply_patch", patch("b")),
+      { ...finish, text: patch("c") },
+      say(patch("d")),
+    ]);
     await talk.send("Go.");
-    expect([text("b"), text("c")]).toEqual(Array(2).fill('{"name": "x", "arguments": {}}\n'));
+    await talk.send("More.");
+    expect([text("b"), text("c"), text("d")]).toEqual(Array(3).fill('{"name": "x", "arguments": {}}\n'));
   });
 
   test("a model that has edited with tools keeps them", async () => {

@@ -13,9 +13,7 @@ const UTIL = "export function one() {\n  return 1;\n}\n";
 function setUp(files = {}, { scope = [], site: own = {}, ...policy } = {}) {
   const dir = folder({ "src/util.ts": UTIL, ...files });
   const site = { ...plainSite(dir), ...own };
-  let snapshots = 0;
-  const tree = async () => `${snapshots++}`;
-  const tools = new Toolbox({ access: "write", site, scope, tree, signal: never, emit() {}, ...policy });
+  const tools = new Toolbox({ access: "write", site, scope, signal: never, emit() {}, ...policy });
   const shown = [];
   const at = (file) => path.join(dir, file);
   return {
@@ -311,9 +309,14 @@ describe("no text is lost", () => {
 
   test("the model and the user are told of a write that is not delivered", async () => {
     const events = [];
-    const { run } = setUp({}, { tree: async () => "unchanged", emit: (event) => events.push(event) });
+    const { run } = setUp(
+      {},
+      { isDelivered: async (file) => !file.startsWith("build/"), emit: (event) => events.push(event) },
+    );
     expect((await run("write", { path: "build/a.md", content: "a" })).text).toMatch(/build\/a.md is ignored/);
     expect(events[0]).toEqual({ type: "warning", text: expect.stringContaining("build/a.md") });
+    const command = "echo b > b.md; ls > build/output; cat > ./build/b.md <<'END'\nb\nEND";
+    expect((await run("shell", { command })).text.match(/\S+(?= is ignored)/g)).toEqual(["build/b.md"]);
   });
 
   test.each([

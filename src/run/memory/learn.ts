@@ -9,7 +9,10 @@ import { createEntry, MAX_CHARS, type MemoryDraft } from "../../memory/entry.ts"
 import { addToInbox } from "../../memory/ledger.ts";
 import { keywords } from "../../memory/rank.ts";
 import type { TestRunner } from "../../testing/test-runner.ts";
+import { openRepository } from "../../workspace/repository.ts";
+import { type RunSummary, runDir } from "../log/catalog.ts";
 import { readLog } from "../log/log.ts";
+import { readDetails, readReceipt } from "../log/receipt.ts";
 import type { Project } from "../project.ts";
 import type { Ratchet } from "../ratchet.ts";
 import type { RunContext } from "../record.ts";
@@ -52,8 +55,19 @@ export async function learn(run: RunContext & Replay, task: Task, ratchet: Ratch
   }
 }
 
+/** Remembers the user's correction of a run that has ended, or their answer to its question. Never throws. */
+export async function learnFromReply({ id, root }: Pick<RunSummary, "id" | "root">, message: string): Promise<void> {
+  try {
+    const paths = readReceipt(runDir(id))?.changes?.map(({ path }) => path) ?? [];
+    const drafts = correction(message, paths, readDetails(runDir(id)).question);
+    if (drafts.length > 0) await remember({ id, repository: await openRepository(root) }, drafts);
+  } catch {
+    // The run that takes up the message reports a repository or a disk that cannot be used.
+  }
+}
+
 /** Leaves drafts for the next reader of memory. One that holds a secret is dropped, and a repeat counts once. */
-export async function remember(run: Pick<RunContext, "repository" | "id">, drafts: MemoryDraft[]): Promise<void> {
+async function remember(run: Pick<RunContext, "repository" | "id">, drafts: MemoryDraft[]): Promise<void> {
   const made = await Promise.allSettled(drafts.map((draft) => createEntry({ ...draft, run: run.id })));
   const entries = new Map(made.flatMap((one) => (one.status === "fulfilled" ? [[one.value.id, one.value]] : [])));
   if (entries.size > 0) addToInbox(memoryDir(run), [...entries.values()]);
