@@ -1,6 +1,7 @@
-# Sourced by shim.sh: has Cargo start each test program through libtest.sh.
+# Sourced by shim.sh: has Cargo start each test program through libtest.sh or nextest.sh.
 case " $1 $2 " in
-  " test "* | " t "* | " +"*" test ") ;;
+  " test "* | " t "* | " +"*" test ") runner=libtest.sh ;;
+  " nextest run " | " nextest r ") runner=nextest.sh ;;
   *) return 0 ;;
 esac
 begin
@@ -9,13 +10,13 @@ flags=1
 for word; do
   shift
   case $word in
-    -q | --quiet | --no-fail-fast | --nocapture | --no-capture) continue ;;
+    -q | --quiet | --fail-fast | --no-fail-fast | --max-fail=* | --nocapture | --no-capture) continue ;;
     --no-run) report=$probes/build ;;
   esac
   set -- "$@" "$word"
   case $flags$word in
-    1test | 1t)
-      set -- "$@" --no-fail-fast --config "target.'cfg(all())'.runner=['''$probes/libtest.sh''', '''$report.programs''']"
+    1test | 1t | 1run | 1r)
+      set -- "$@" --no-fail-fast --config "target.'cfg(all())'.runner=['''$probes/$runner''', '''$report.programs''']"
       flags= ;;
   esac
 done

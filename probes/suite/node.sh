@@ -8,4 +8,10 @@ case " $* " in
   *" --test "* | */jest\ * | */jest.js\ * | */vitest\ * | */vitest.mjs\ * | */mocha\ * | */mocha.js\ * | */_mocha\ *)
     "$real" "$@"
     finish $? ;;
+  # These report on standard output, so an empty file shows that one has started.
+  */tape\ * | */tap\ * | */ava\ *)
+    : >"$probes/reports/$$.started"
+    case $1 in */ava) set -- "$@" --tap ;; esac
+    "$real" "$@"
+    finish $? ;;
 esac

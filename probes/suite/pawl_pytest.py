@@ -4,7 +4,7 @@ import os
 import re
 
 import pytest
-from pawl_record import Report, failure
+from pawl_record import Report, failure, refused_address
 
 # Whatever the project's settings say: run everything, remember nothing, and write no snapshot.
 OPTIONS = {
@@ -79,6 +79,12 @@ class Reporter:
         self.statuses.pop(nodeid, None)
         self.record(nodeid, status="running")
 
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtest_makereport(self, call):
+        outcome = yield
+        if call.excinfo and not outcome.excinfo:
+            outcome.get_result().pawl_address = refused_address(call.excinfo.value)
+
     def pytest_runtest_logreport(self, report):
         # Set-up, each subtest, the call and tear-down all report, and the first failure counts.
         if self.statuses.get(report.nodeid) == "fail":
@@ -101,4 +107,5 @@ def explain(report):
     source = [line[1:].strip() for line in lines if line.startswith("> ")][:1]
     places = [line for line in lines if re.match(r'\S.{0,500}:\d+:( |$)|E +File "', line)]
     own = [line for line in reversed(places) if "site-packages" not in line]
-    return {"message": "\n".join(source + [line[3:] for line in marked] or lines), "stack": "\n".join(own)}
+    message = "\n".join(source + [line[3:] for line in marked] or lines) + getattr(report, "pawl_address", "")
+    return {"message": message, "stack": "\n".join(own)}

@@ -39,6 +39,18 @@ def truncate(text):
     return text
 
 
+def refused_address(error):
+    """Python leaves the address out of a refused connection's message, so look for it in the frames' variables."""
+    for _ in range(10):
+        if isinstance(error, ConnectionRefusedError):
+            for frame, _line in reversed(list(traceback.walk_tb(error.__traceback__))):
+                for value in list(frame.f_locals.values()):
+                    if type(value) is tuple and [type(part) for part in value[:2]] == [str, int]:
+                        return "\nConnection refused by %s:%d" % value[:2]
+        error = error and (error.__cause__ or error.__context__)
+    return ""
+
+
 def failure(error):
     """The message of an exception, and its frames from the innermost out."""
     frames = [(frame.f_code.co_filename, line) for frame, line in traceback.walk_tb(error.__traceback__)]
@@ -46,6 +58,6 @@ def failure(error):
         frames.append((error.filename, error.lineno))
     lines = dict.fromkeys('File "%s", line %s' % frame for frame in reversed(frames))
     return {
-        "message": "".join(traceback.format_exception_only(type(error), error)),
+        "message": "".join(traceback.format_exception_only(type(error), error)) + refused_address(error),
         "stack": "\n".join(line for line in lines if "site-packages" not in line and "<frozen" not in line),
     }

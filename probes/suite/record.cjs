@@ -34,9 +34,16 @@ function failure(error) {
   // A syntax error's location comes before its name.
   const place = error.name === "SyntaxError" ? stack.slice(0, Math.max(0, stack.indexOf("SyntaxError"))) : "";
   return {
-    message: `${place}${error.name ?? "Error"}: ${error.message}\n${values}`,
+    message: `${place}${error.name ?? "Error"}: ${error.message}\n${values}${causes(error)}`,
     stack: stack.replace(error.message, ""),
   };
+}
+
+/** The errors behind this one. `fetch` says only "fetch failed", and names the address in its cause. */
+function causes(error, depth = 3) {
+  const cause = error.cause ?? error.errors?.[0];
+  if (depth === 0 || typeof cause?.message !== "string") return "";
+  return `\nCaused by: ${cause.message || cause.code}${causes(cause, depth - 1)}`;
 }
 
 /** Keeps the probes out of any runner that the tests themselves start. */

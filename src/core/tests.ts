@@ -10,10 +10,30 @@ export interface TestResult {
   unloaded?: true;
   /** Set when it was still running as time ran out. */
   timedOut?: true;
+  /** Set when it fails because of its environment, and not of the code. */
+  needs?: Need;
   /** For a failure: the assertion or error, in a few lines. */
   message?: string;
   /** For a failure: its places in the repository's own files, innermost first. */
   trace?: Place[];
+}
+
+/** Something that a test lacks, such as "the variable" "DATABASE_URL". */
+export interface Need {
+  what: string;
+  name: string;
+  grant?: Grants;
+  /** What the user has to do, if a grant may not be enough. */
+  advice?: string;
+}
+
+/** Sandbox settings that only the user can give. */
+export interface Grants {
+  read?: string[];
+  write?: string[];
+  env?: string[];
+  ports?: number[];
+  network?: boolean;
 }
 
 export interface Place {

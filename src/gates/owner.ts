@@ -1,4 +1,4 @@
-// Whose fault a failing test is, so that it goes to the one who can mend it.
+// Whose fault a failing test is, so that it goes to the role that can fix it.
 
 import { prompt } from "../core/prompts.ts";
 import type { SuiteRun, TestResult } from "../core/tests.ts";
@@ -13,23 +13,22 @@ const OWNERS = ["the new test", "the environment", "the source", "already broken
 export type Owner = (typeof OWNERS)[number];
 
 const ASSERTION = /\bassert|\bexpect(ed)?\b|\bwant\b|to (be|equal)|DID NOT RAISE/i;
-const SURROUNDINGS =
-  /\b(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|ENETUNREACH|EADDRINUSE|ENOSPC|EROFS|EACCES|EMFILE)\b|connection refused|network is unreachable|name resolution|no space left|read-only file system|permission denied|command not found/i;
-const SLIP = /\b(Reference|Syntax|Type|Name|Attribute|Import|ModuleNotFound)Error\b|is not (defined|a function)/;
+const CODING_ERROR =
+  /\b(Reference|Syntax|Type|Name|Attribute|Import|ModuleNotFound)Error\b|is not (defined|a function)/;
 
 /** `before` is the run on the tree that the test writer was handed. */
 export function ownerOf(test: TestResult, baseline: SuiteRun | undefined, before: SuiteRun): Owner {
   const message = test.message ?? "";
   const [headline = ""] = message.trim().split("\n");
   if (baseline && resultOf(test, baseline)?.status === "fail") return "already broken";
-  if (!ASSERTION.test(headline) && SURROUNDINGS.test(message)) return "the environment";
+  if (test.needs) return "the environment";
   const earlier = resultOf(test, before)?.status;
   if (earlier === "fail") return "the source";
   // The source is as it was, so only the writer can have broken a test that passed.
   if (test.unloaded || (earlier === "pass" && before.perTest)) return "the new test";
   const [place] = test.trace ?? [];
   const isInTest = !place || isTestPath(place.path);
-  return isInTest && !ASSERTION.test(headline) && SLIP.test(message) ? "the new test" : "the source";
+  return isInTest && !ASSERTION.test(headline) && CODING_ERROR.test(message) ? "the new test" : "the source";
 }
 
 /**

@@ -2,6 +2,7 @@ import { prompt } from "../core/prompts.ts";
 import type { SuiteRun, TestResult } from "../core/tests.ts";
 import { clip, listed, paragraphs, plural, printable } from "../core/text.ts";
 import type { Verdict } from "../core/verdicts.ts";
+import { describeNeeds } from "../testing/needs.ts";
 import { describeFailures } from "../testing/results.ts";
 import { ranInFull } from "../testing/test-runner.ts";
 import type { Candidate, GateContext } from "./context.ts";
@@ -60,10 +61,14 @@ export const testsGate: Gate = {
         ? `${plural(passed, "test")} passed`
         : `the command ${passed ? "passed" : "failed"}; it gives no report, so it counts as one test`,
       failing.length > 0 && `failing as before: ${names(failing)}`,
+      describeNeeds(failing),
       flaky.length > 0 && `flaky: ${names(flaky)}`,
     ];
     const detail = notes.filter(Boolean).join("; ");
-    return passed > 0 ? { result: "pass", detail, tests: "pass" } : { result: "unknown", effect: "advise", detail };
+    const unchecked = failing.some((test) => test.needs) ? [`${describeNeeds(failing)}.`] : [];
+    return passed > 0
+      ? { result: "pass", detail, tests: "pass", unchecked }
+      : { result: "unknown", effect: "advise", detail };
   },
 };
 

@@ -1,16 +1,17 @@
-import path from "node:path";
+import { grantLines } from "../config/grants.ts";
+import { userConfigFile } from "../config/load.ts";
 import type { Config } from "../config/schema.ts";
 import { PawlError } from "../core/errors.ts";
-import type { SuiteRun, TestResult } from "../core/tests.ts";
-import { listed } from "../core/text.ts";
+import type { Grants, SuiteRun, TestResult } from "../core/tests.ts";
+import { clip, listed } from "../core/text.ts";
+import { couldNotStart, describeNeeds, failAlike } from "../testing/needs.ts";
 import { matchTests, namedIn } from "../testing/select.ts";
-import { couldNotStart, missedFiles } from "../testing/startup.ts";
 import type { TestRunner } from "../testing/test-runner.ts";
-import { lstat } from "../workspace/disk.ts";
 import type { Job } from "./job.ts";
+import type { Project } from "./project.ts";
 import type { RunContext } from "./record.ts";
 
-const NAME_THE_COMMAND = "Give the right command with --test, or as `test` in pawl.toml.";
+export const NAME_THE_COMMAND = "Give the right command with --test, or as `test` in pawl.toml.";
 const MENTIONS_HANG = /\b(hangs?|hanging|deadlock\w*|(endless|infinite) loop|never (ends|returns|finishes))\b/i;
 /** A test that has given no result for this long is taken to hang, even if nobody says so. */
 const HANG_SECONDS = 300;
@@ -26,54 +27,87 @@ export async function takeBaseline(run: RunContext, runner: TestRunner, job: Job
     return undefined;
   }
   const command = `\`${runner.suite?.command}\``;
-  const cause = couldNotStart(baseline);
-  if (cause)
-    throw new PawlError(
-      `${command} could not start: ${cause.replace(/\.$/, "")}.`,
-      `Install the project's dependencies. ${NAME_THE_COMMAND}`,
-    );
-  if (baseline.timedOut && !isHangToFix(baseline, job, run.config)) {
-    const running = baseline.hung ? baseline.tests.filter((test) => test.timedOut).map((test) => test.name) : [];
-    throw new PawlError(
-      `${command} did not finish${running.length > 0 ? `: ${listed(running)} was still running` : " in time"}.`,
-      "One test may take a quarter of the time budget, and the suite half. Raise --max-seconds, or narrow it with --test. " +
-        "If a test hangs and should be fixed, name it with --target.",
-    );
-  }
+  const unfinished = whyUnfinished(command, baseline);
+  if (unfinished && !isHangToFix(baseline, job, run.config)) throw unfinished;
   if (!task && baseline.tests.every((test) => test.status === "skip"))
     throw new PawlError(`${command} ran no tests.`, NAME_THE_COMMAND);
-  await checkLeftOut(run, baseline, job);
+
+  // Adding a missing package, say, may be the task itself.
+  for (const test of baseline.tests) {
+    if (test.needs?.advice && test.needs.name && task.split(/[^\w@/-]+/).includes(test.needs.name)) delete test.needs;
+  }
+  checkNeeds(run, baseline, job);
+  if (!task && job.target.length === 0 && failAlike(baseline)) {
+    throw new PawlError(
+      `Every test fails in the same way, which looks like a fault of the set-up: ${clip(baseline.tests[0]?.message ?? "", 400)}`,
+      "`pawl doctor --outside` shows whether the sandbox is the cause. If it is a bug, describe it as the task.",
+    );
+  }
   return baseline;
 }
 
+/** The error for a command that could not start, or ran out of time. */
+export function whyUnfinished(command: string, run: SuiteRun): PawlError | undefined {
+  const cause = couldNotStart(run);
+  if (cause) {
+    const fix = `Install the project's dependencies. ${NAME_THE_COMMAND}`;
+    return new PawlError(`${command} could not start: ${cause.replace(/\.$/, "")}.`, fix);
+  }
+  if (!run.timedOut) return undefined;
+  const running = run.hung ? run.tests.filter((test) => test.timedOut).map((test) => test.name) : [];
+  return new PawlError(
+    `${command} did not finish${running.length > 0 ? `: ${listed(running)} was still running` : " in time"}.`,
+    "One test may take a quarter of the time budget, and the suite half. Raise --max-seconds, or narrow it with " +
+      "--test. If a test hangs and should be fixed, name it with --target.",
+  );
+}
+
 /** A slow test looks the same as one that hangs, so this needs the user's word, or a very long wait. */
-function isHangToFix(baseline: SuiteRun, { task, target }: Job, config: Config): boolean {
-  if (MENTIONS_HANG.test(task) && (baseline.hung || !baseline.perTest)) return true;
+function isHangToFix(baseline: SuiteRun, job: Job, config: Config): boolean {
+  if (baseline.timedOut && MENTIONS_HANG.test(job.task) && (baseline.hung || !baseline.perTest)) return true;
   const failures = openFailures(baseline, config);
   if (!baseline.hung || !failures.some((test) => test.timedOut)) return false;
-  if (!task && target.length === 0) return config.budgets.seconds / 4 >= HANG_SECONDS;
-  const named = [namedIn(task, failures), ...target.map((pattern) => matchTests(failures, pattern))];
-  return named.some((tests) => tests.length > 0 && tests.every((test) => test.timedOut));
+  if (!job.task && job.target.length === 0) return config.budgets.seconds / 4 >= HANG_SECONDS;
+  return namedGroups(failures, job).some((tests) => tests.every((test) => test.timedOut));
 }
 
-/** A test that fails only for want of an ignored file is not the author's to fix. */
-async function checkLeftOut(run: RunContext, baseline: SuiteRun, { task, target, start }: Job): Promise<void> {
-  const snapshot = await run.store.byPath(start);
-  const isLeftOut = (file: string): boolean =>
-    !snapshot.has(file) && lstat(path.join(run.repository.root, file))?.isFile() === true;
-  for (const test of openFailures(baseline, run.config)) {
-    const file = missedFiles(test).find(isLeftOut);
-    if (!file) continue;
-    const cause = `${test.name} needs ${file}, which Pawl's copy of the project lacks, as it leaves out ignored files.`;
-    const fix =
-      'Build it in the test command, as in --test "npm run build && npm test", or list it as `read` under [sandbox] in your own config.';
-    if (!task && target.length === 0) throw new PawlError(cause, fix);
-    return run.emit({ type: "warning", text: `${cause} ${fix}` });
-  }
+/** Tests that fail because of their environment are an error if they block the job, and otherwise a warning. */
+function checkNeeds(run: RunContext, baseline: SuiteRun, job: Job): void {
+  const failures = unexpectedFailures(baseline, run.config);
+  const blocked = failures.filter((test) => test.needs);
+  if (blocked.length === 0) return;
+  const [cause, fix] = [`${describeNeeds(blocked)}.`, howToProvide(run, blocked).text];
+  const hasOtherWork = blocked.length < failures.length;
+  const hasPassing = baseline.tests.some((test) => test.status === "pass");
+  const isNamed = namedGroups(failures, job).some((tests) => tests.every((test) => test.needs));
+  if (isNamed || !(hasOtherWork || (hasPassing && (job.task || job.target.length > 0))))
+    throw new PawlError(cause, fix);
+  run.emit({ type: "warning", text: `${cause} The run goes on without them. ${fix}` });
 }
 
-/** The failing tests, less those in `known_failing`. */
-export function openFailures(baseline: SuiteRun | undefined, { known_failing }: Config): TestResult[] {
+/** What the user should do for these tests, with the exact lines of config. `grants` are the ones not yet given. */
+export function howToProvide({ config, repository }: Project, tests: TestResult[]): { text: string; grants: Grants[] } {
+  const sandbox: Record<string, unknown> = config.sandbox;
+  const isGiven = ([key, values]: [string, unknown]): boolean =>
+    [values].flat().every((value) => [sandbox[key]].flat().includes(value));
+  const grants = tests.flatMap(({ needs }) => needs?.grant ?? []).filter((one) => !Object.entries(one).every(isGiven));
+  const advice = [...new Set(tests.flatMap(({ needs }) => needs?.advice ?? []))].slice(0, 5);
+  const lines = grants.length > 0 ? [`Add to ${userConfigFile()}:`, ...grantLines(repository.root, grants)] : [];
+  return { text: [...advice, ...lines].join("\n"), grants };
+}
+
+/** The failing tests that the task names, and those that each `--target` does. */
+function namedGroups(failures: TestResult[], { task, target }: Job): TestResult[][] {
+  const groups = [namedIn(task, failures), ...target.map((pattern) => matchTests(failures, pattern))];
+  return groups.filter((tests) => tests.length > 0);
+}
+
+/** The failing tests that an edit might fix. */
+export function openFailures(baseline: SuiteRun | undefined, config: Config): TestResult[] {
+  return unexpectedFailures(baseline, config).filter((test) => !test.needs);
+}
+
+function unexpectedFailures(baseline: SuiteRun | undefined, { known_failing }: Config): TestResult[] {
   const failures = baseline?.tests.filter(({ status }) => status === "fail") ?? [];
   const known = new Set(known_failing.flatMap((pattern) => matchTests(failures, pattern)));
   return failures.filter((test) => !known.has(test));

@@ -93,7 +93,8 @@ export function namedTargets(
   { target, task }: Pick<Job, "target" | "task">,
 ): TestResult[] | undefined {
   const tests = baseline?.tests ?? [];
-  const failures = tests.filter(({ status }) => status === "fail");
+  const isFixable = ({ status, needs }: TestResult): boolean => status === "fail" && !needs;
+  const failures = tests.filter(isFixable);
   if (target.length === 0) {
     const named = namedIn(task, failures);
     return named.length > 0 ? named : undefined;
@@ -107,7 +108,7 @@ export function namedTargets(
       `Give a test's name or file. Failing now: ${failing}.`,
     );
   });
-  return [...new Set(matches)].filter(({ status }) => status === "fail");
+  return [...new Set(matches)].filter(isFixable);
 }
 
 async function askPlanner(

@@ -5,13 +5,13 @@ import type { Site } from "../core/site.ts";
 import type { Diagnostic } from "../core/tests.ts";
 import { packageManager, workingFolder } from "./detect.ts";
 import { diagnosticParser } from "./diagnostics.ts";
+import { missingTool } from "./needs.ts";
 import { ProjectFiles, upwards } from "./project.ts";
 import { shortenMessage } from "./results.ts";
 import type { Linter } from "./runners/adapter.ts";
 import { outputLines } from "./runners/reports.ts";
 import { MANIFESTS, RUNNERS } from "./runners/table.ts";
 import { traceCommand } from "./scripts.ts";
-import { missingTool } from "./startup.ts";
 
 export interface LintCheck {
   kind: "lint" | "types";

@@ -33,6 +33,7 @@ export const AS_WRITTEN = { PAWL_AS_WRITTEN: "1" };
 
 /** Variables that hold lists, with their separators. Those ending in OPTS, OPTIONS or FLAGS are lists of words. */
 const SEPARATORS: Environment = { PATH: ":", PYTHONPATH: ":", PYTEST_PLUGINS: "," };
+const NO_TESTS = /\b(no|0) test(s|\(s\)| files)/i;
 const POLLS_PER_STALL = 20;
 const MAX_OUTPUT = 32 * 1024;
 
@@ -56,7 +57,9 @@ export async function runSuite(suite: Suite, site: Site, options: SuiteOptions):
     const runnerCode = await savedExitCode(folder);
     const result = { ...steps, code: steps.code || runnerCode };
     const probed = await readResults(result);
-    const reported = probed ?? tap.results(result.output);
+    // A runner that fails before its first test, unable to reach a database perhaps, leaves an empty report.
+    const crashed = probed?.length === 0 && result.code !== 0 && only.length === 0 && !NO_TESTS.test(result.output);
+    const reported = crashed ? undefined : (probed ?? tap.results(result.output));
     const hasFailure = reported?.some(({ status }) => status === "fail" || status === "running") === true;
     const run: SuiteRun = {
       tests: toResults(reported ?? [wholeCommand(suite, result)], project, suite.cwd, result.timedOut),

@@ -7,12 +7,16 @@ import type { TreeId } from "../core/trees.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 import { detectSuite, type Suite } from "./detect.ts";
 import { detectChecks, type LintCheck, runCheck } from "./lint.ts";
+import { withNeeds } from "./needs.ts";
+import { ProjectFiles } from "./project.ts";
 import { runSuite, type SuiteOptions } from "./run.ts";
 
 export interface TestRunnerOptions {
   test?: string;
   junit?: string;
   lint?: string[];
+  /** The user's checkout, if commands see the project at another path. */
+  root?: string;
   /** Where detection starts, relative to the root. */
   subdir: string;
   /** The longest that one test or check may take. A whole suite may take twice as long. */
@@ -88,11 +92,12 @@ export class TestRunner {
       if (redetect) await this.#checkout(tree);
       const suite = redetect ? this.#detect() : this.suite;
       if (!suite) return NO_TESTS;
-      const { signal, emit } = this.settings;
+      const { signal, emit, root } = this.settings;
       const key = [suite, options.only?.map(({ id }) => id), options.env, options.coverage?.join() || null];
       return this.#cached(tree, key, again, async (site) => {
         const stamps = stampFiles(site.dir, watch);
         const run = await runSuite(suite, site, { signal, ...this.#timeLimits(options), ...options });
+        run.tests = withNeeds(run, new ProjectFiles(site), root ?? site.root, suite.cwd);
         const count = (status: TestResult["status"]): number =>
           run.tests.filter((test) => test.status === status).length;
         emit({

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { couldNotStart } from "../../src/testing/startup.ts";
+import { couldNotStart } from "../../src/testing/needs.ts";
 import { needs } from "../support/toolchains.ts";
 import { runIn, siteWith, untilHanging } from "./support.ts";
 

@@ -1,9 +1,9 @@
 import fs from "node:fs";
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { couldNotStart } from "../../src/testing/needs.ts";
 import { parseJUnit } from "../../src/testing/runners/junit.ts";
 import { RUNNERS } from "../../src/testing/runners/table.ts";
-import { couldNotStart } from "../../src/testing/startup.ts";
 import { folder } from "../support/folders.ts";
 import { runIn, siteWith } from "./support.ts";
 

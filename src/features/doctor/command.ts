@@ -9,6 +9,7 @@ export const doctorCommand = command({
   examples: ["pawl doctor", "pawl doctor --connect-only"],
   input: z.object({
     connectOnly: z.boolean().default(false).describe("run no tests, and ask the models for nothing"),
+    outside: z.boolean().default(false).describe("also run the tests outside the sandbox, and list those that differ"),
     ...workFlags.pick({ test: true, sandbox: true }).shape,
     ...laneFlags.shape,
   }),

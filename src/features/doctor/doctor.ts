@@ -19,6 +19,7 @@ import { checkTests } from "./tests.ts";
 
 interface Options {
   connectOnly: boolean;
+  outside?: boolean;
   yes: boolean;
 }
 
@@ -45,7 +46,11 @@ class Checks {
 }
 
 /** Every check that can be made: one that fails skips only those that depend on it. */
-export async function examine(caller: Caller, flags: Settings, { connectOnly, yes }: Options): Promise<Check[]> {
+export async function examine(
+  caller: Caller,
+  flags: Settings,
+  { connectOnly, outside, yes }: Options,
+): Promise<Check[]> {
   const checks = new Checks(caller);
   const files = await checks.step("git", async () => {
     const repository = await openRepository(caller.cwd);
@@ -65,7 +70,9 @@ export async function examine(caller: Caller, flags: Settings, { connectOnly, ye
   if (sandbox) checks.add("sandbox", describeSandbox(sandbox));
   if (files && sandbox) {
     const project = { ...files, ...loaded };
-    await checks.step("tests", async () => checks.list.push(await checkTests(project, caller, connectOnly)));
+    await checks.step("tests", async () =>
+      checks.add("tests", await checkTests(project, caller, { connectOnly, outside })),
+    );
   }
   await checks.step("lanes", async () => {
     const { config } = await withModels(loaded, caller, yes);

@@ -1,7 +1,8 @@
 import type { RunnerAdapter } from "./adapter.ts";
 import { cargo } from "./cargo.ts";
+import { ctest } from "./ctest.ts";
 import { go } from "./go.ts";
-import { jest, mocha, nodeTest, vitest } from "./javascript.ts";
+import { bun, jest, mocha, nodeTest, vitest } from "./javascript.ts";
 import { gradle, maven } from "./jvm.ts";
 import { pytest, unittest } from "./python.ts";
 import { tap } from "./tap.ts";
@@ -14,11 +15,11 @@ export const RUNNERS: RunnerAdapter[] = [
   gradle,
   pytest,
   unittest,
-
+  ctest,
   vitest,
   jest,
   mocha,
-
+  bun,
   nodeTest,
   tap,
 ];

@@ -1,7 +1,9 @@
 import { expect, test } from "vitest";
+import { doctorCommand } from "../../../src/features/doctor/command.ts";
 import { nearWorld } from "../../cli/support.ts";
+import { runIn } from "../../support/in-process.ts";
 import { call } from "../../support/model.ts";
-import { bareClock, nodeTests, WITHOUT_NPM } from "../../support/projects.ts";
+import { bareClock, WITHOUT_NPM } from "../../support/projects.ts";
 
 const byName = ({ json }) => Object.fromEntries(json.checks.map((check) => [check.name, check]));
 const reads = () => call("read", { path: "notes.txt" });
@@ -29,13 +31,17 @@ test("a malformed config fails one check, and the others still run", async () =>
   for (const check of result.json.checks) if (check.result !== "ok") expect(check.fix).toBeTruthy();
 });
 
-test("tests that need the network are noticed, and the grant cures them", async () => {
+test("with consent, doctor lists the tests that differ outside the sandbox, and writes the grants", async () => {
   const w = await nearWorld({ "package.json": bareClock["package.json"], ...WITHOUT_NPM });
-  const connects = `return new Promise((done, fail) => get("${w.model.url}/models", (reply) => done(reply.resume())).on("error", fail));`;
-  w.write({ "test/net.test.js": nodeTests('import { get } from "node:http";', { "reaches the server": connects }) });
-  expect(byName(await w.pawl("doctor")).tests.fix).toContain("network = true");
-  w.configure("[sandbox]\nnetwork = true");
-  expect(byName(await w.pawl("doctor")).tests.result).toBe("ok");
+  const tests = `import test from "node:test"; test("bills", { skip: !process.env.CLOCK_ZONE }, () => {});`;
+  w.write({ "test/zone.test.js": tests });
+  w.configure("# mine\n");
+  w.env.CLOCK_ZONE = "UTC";
+  expect(byName(await w.pawl("doctor")).tests.detail).not.toContain("outside");
+  const { checks } = await runIn(w, doctorCommand, {}, { confirm: async (question) => !question.includes("model") });
+  expect(checks.find(({ name }) => name === "tests").detail).toContain("zone.test.js::bills: skip here, pass outside");
+  expect(w.read(`${w.env.HOME}/.config/pawl/config.toml`)).toMatch(/^# mine\n.*env = \["CLOCK_ZONE"]/s);
+  expect(byName(await w.pawl("doctor", "--outside")).tests.detail).toContain("1 passed, 0 failed. Every test gives");
 });
 
 test("init writes configs that load, and never overwrites one", async () => {

@@ -67,7 +67,7 @@ test("alone, the test writer is never told to bend a test that the source fails"
 
 test.each([
   ["already broken", { id: "old", message: "AssertionError" }],
-  ["the environment", { message: "Error: connect ECONNREFUSED" }],
+  ["the environment", { needs: { what: "a server", name: "" } }],
   ["the source", { message: "AssertionError: expected 'permission denied'" }],
   ["the source", { message: "TypeError: x is not a function", trace: [{ path: "src/a.js", line: 1 }] }],
   ["the new test", { message: "NameError: name 'x' is not defined", trace: [{ path: "tests/test_a.py", line: 1 }] }],
