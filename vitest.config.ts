@@ -3,7 +3,7 @@ import { defineConfig } from "vitest/config";
 export default defineConfig({
   test: {
     include: ["test/**/*.test.ts"],
-    exclude: ["test/live/**", "test/package/**"],
+    exclude: ["test/live/**", "test/package/**", "test/toolchains/**"],
     maxWorkers: "100%",
     testTimeout: 120_000,
     hookTimeout: 120_000,

@@ -51,6 +51,8 @@ export interface SuiteRun {
   timedOut: boolean;
   /** It timed out because results stopped arriving, and not because the suite is long. */
   hung?: boolean;
+  /** The cap of the sandbox that ended it, if one did. */
+  exceeded?: string;
   /** The head and tail of what the command printed. */
   output: string;
   milliseconds: number;

@@ -53,6 +53,7 @@ export function whyUnfinished(command: string, run: SuiteRun): PawlError | undef
     const fix = `Install the project's dependencies. ${NAME_THE_COMMAND}`;
     return new PawlError(`${command} could not start: ${cause.replace(/\.$/, "")}.`, fix);
   }
+  if (run.exceeded) return new PawlError(`${command} did not finish. ${run.exceeded}`);
   if (!run.timedOut) return undefined;
   const running = run.hung ? run.tests.filter((test) => test.timedOut).map((test) => test.name) : [];
   return new PawlError(

@@ -46,6 +46,7 @@ export class WorkspacePool {
     const limitMs = Math.max(10, config.budgets.seconds / 4) * 1000;
     const lint = config.lint === undefined ? undefined : [config.lint].flat().filter(Boolean);
     const options = {
+      root: repository.root,
       test: config.test,
       junit: config.junit,
       lint,

@@ -70,6 +70,7 @@ export async function runSuite(suite: Suite, site: Site, options: SuiteOptions):
       stepFailed: steps.code !== 0 && (probed !== undefined || runnerCode !== 0 || !reported || !hasFailure),
       timedOut: result.timedOut,
       hung: steps.hung,
+      exceeded: steps.exceeded,
       output: result.output,
       milliseconds: Math.round(performance.now() - started),
     };

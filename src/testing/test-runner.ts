@@ -114,9 +114,12 @@ export class TestRunner {
 
   check(tree: TreeId, check: LintCheck): Promise<CheckRun> {
     const { signal, limitMs: timeoutMs } = this.settings;
-    return this.#enqueue(() =>
-      this.#cached(tree, check, false, (site) => runCheck(check, site, { signal, timeoutMs })),
-    );
+    return this.inSite(tree, check, (site) => runCheck(check, site, { signal, timeoutMs }));
+  }
+
+  /** Runs `job` on a clean checkout of `tree`. `key` names it in the cache. */
+  inSite<Result>(tree: TreeId, key: unknown, job: (site: Site) => Promise<Result>): Promise<Result> {
+    return this.#enqueue(() => this.#cached(tree, key, false, job));
   }
 
   /** Hands the workspace to the author, holding exactly `tree`. */

@@ -1,7 +1,7 @@
 // Both runners share one probe, probes/suite/sitecustomize.py, which PYTHONPATH loads into each Python process.
 import path from "node:path";
 import { shellQuote } from "../../core/text.ts";
-import { type ProjectFiles, parentOf, upwards } from "../project.ts";
+import { type ProjectFiles, parentOf } from "../project.ts";
 import type { RunnerAdapter } from "./adapter.ts";
 
 const CONFIG_FILES = ["pyproject.toml", "setup.cfg", "setup.py", "tox.ini", "pytest.ini", "pytest.toml"];
@@ -45,36 +45,25 @@ function testCommand(project: ProjectFiles, folder: string): string | undefined 
   const [first = ""] = files;
   if (!first && !usesPytest) return undefined;
 
-  const manager = environmentManager(project, folder);
-  const python = manager ? `${manager} python` : "python3";
+  // An environment of Poetry's, uv's, Pipenv's or conda's is already first on PATH.
   const installedIn = project.findOnPath("pytest");
   const toxEnvironment = project.names(path.join(folder, ".tox")).find((name) => /^py/.test(name));
-  if (toxEnvironment && !manager && !project.site.env.VIRTUAL_ENV && project.findOnPath("tox"))
+  if (toxEnvironment && !project.site.env.VIRTUAL_ENV && project.findOnPath("tox"))
     return `tox run -e ${shellQuote(toxEnvironment)}`;
   // Run as a module, pytest can import a project that is not installed.
-  const isModule = manager || !installedIn || installedIn === project.findOnPath("python3");
-  const pytestCommand = isModule ? `${python} -m pytest` : "pytest";
+  const isModule = !installedIn || installedIn === project.findOnPath("python3");
+  const pytestCommand = isModule ? "python3 -m pytest" : "pytest";
   if (usesPytest) return pytestCommand;
 
   const django = project.files(folder).find((file) => /^([^/]+\/)?manage\.py$/.test(path.relative(folder, file)));
   if (django && project.read(django).includes("DJANGO")) {
     const home = path.relative(folder, parentOf(django));
-    return `${home && `cd ${shellQuote(home)} && `}${python} manage.py test --noinput`;
+    return `${home && `cd ${shellQuote(home)} && `}python3 manage.py test --noinput`;
   }
-  const hasPytest = !manager && installedIn === project.findOnPath("python3");
+  const hasPytest = installedIn === project.findOnPath("python3");
   const pytestFindsThem = hasPytest && files.some((file) => !/(^|\/)tests?\.py$/.test(file));
   if (pytestFindsThem || !files.every((file) => project.read(file).includes("unittest"))) return pytestCommand;
   const start = path.relative(folder, parentOf(first));
   const startFlag = start === "" || project.has(parentOf(first), "__init__.py") ? "" : ` -s ${shellQuote(start)}`;
-  return `${python} -m unittest discover${startFlag}${first.endsWith("_test.py") ? " -p '*_test.py'" : ""}`;
-}
-
-/** The prefix that runs a command in the project's virtual environment, unless one is already active. */
-function environmentManager(project: ProjectFiles, folder: string): string | undefined {
-  if (project.site.env.VIRTUAL_ENV) return undefined;
-  const uses = (file: string): boolean => upwards(folder).some((above) => project.has(above, file));
-  const isPoetry = uses("poetry.lock") || /^\[tool\.poetry\b/m.test(project.read(folder, "pyproject.toml"));
-  const managers = [uses("uv.lock") && "uv", isPoetry && "poetry", uses("Pipfile") && "pipenv"];
-  const manager = managers.find((name) => name && project.findOnPath(name));
-  return manager ? `${manager} run` : undefined;
+  return `python3 -m unittest discover${startFlag}${first.endsWith("_test.py") ? " -p '*_test.py'" : ""}`;
 }
