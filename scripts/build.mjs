@@ -11,7 +11,7 @@ const common = { outdir, bundle: true, external, logLevel: "warning" };
 const forNode = { ...common, platform: "node", target: "node20" };
 
 rmSync(outdir, { recursive: true, force: true });
-const [{ outputFiles, metafile }] = await Promise.all([
+const [{ outputFiles, metafile }, probe] = await Promise.all([
   build({
     ...forNode,
     entryPoints: ["src/cli/cli.ts"],
@@ -25,6 +25,14 @@ const [{ outputFiles, metafile }] = await Promise.all([
     define: { "import.meta.url": "moduleUrl" },
     banner: { js: '(function (module, require, importModule, moduleUrl) { "use strict";' },
     footer: { js: "})" },
+  }),
+  // One file, as it is copied into the sandbox and run by the project's own Node.
+  build({
+    ...forNode,
+    entryPoints: { "behaviour-probe": "probes/behaviour/node/main.ts" },
+    outExtension: { ".js": ".cjs" },
+    mainFields: ["module", "main"],
+    metafile: true,
   }),
   build({ ...forNode, entryPoints: { pawl: "src/cli/main.ts" }, format: "esm" }),
   // Temporal runs a workflow in a sandbox without Node's modules, so it is a bundle of its own.
@@ -43,7 +51,7 @@ for (const folder of folders)
   for (const name of filesIn(folder, /\.wasm$|^web-tree-sitter\.cjs$/))
     cpSync(`${folder}/${name}`, `${outdir}/grammars/${name}`);
 
-const bundled = Object.keys(metafile.inputs).flatMap(
+const bundled = Object.keys({ ...metafile.inputs, ...probe.metafile.inputs }).flatMap(
   (file) => file.match(/^[\w./@-]*node_modules\/(@[^/]+\/)?[^/]+/)?.[0] ?? [],
 );
 const licenses = [...new Set([...folders, ...bundled])].flatMap((folder) =>

@@ -26,7 +26,8 @@ const imports = new Map(
     .filter((file) => file.endsWith(".ts"))
     .map((file) => {
       const found = fs.readFileSync(path.join("src", file), "utf8").matchAll(/(?:from |import\()"(\.[^"]+)"/g);
-      return [file, [...found].map(([, target]) => path.join(path.dirname(file), target))];
+      const targets = [...found].map(([, target]) => path.join(path.dirname(file), target));
+      return [file, targets.filter((target) => !target.startsWith("../probes/"))];
     }),
 );
 

@@ -1,6 +1,7 @@
 // The gates in order, and the one function that can call a change verified.
 import { explain } from "../core/errors.ts";
 import { type GateVerdict, PROOF_KINDS, type Proof, type Verdict } from "../core/verdicts.ts";
+import { behaviourGate } from "./behaviour.ts";
 import type { Candidate, GateContext } from "./context.ts";
 import { coverageGate } from "./coverage.ts";
 import { quotesGate, scopeGate, secretsGate, sizeGate, todosGate } from "./diff.ts";
@@ -28,6 +29,7 @@ export function allGates({ beforeTests = [], beforeReview = [] }: Record<string,
     untilGate,
     tamperGate,
     expectationsGate,
+    behaviourGate,
     coverageGate,
     requestedGate,
     proofGate,
