@@ -10,7 +10,7 @@ import { listed } from "../core/text.ts";
 import { userPath } from "../os/folders.ts";
 import { isWithin, realLocation } from "../os/paths.ts";
 import { privatePlaces } from "../os/sandbox/host.ts";
-import type { Visit } from "../workspace/guest.ts";
+import type { AgentGrants } from "../workspace/site.ts";
 import { type Agent, expandPath, findProgram, listAgents } from "./catalog.ts";
 import { REQUIRED_FILES } from "./known.ts";
 
@@ -18,7 +18,7 @@ import { REQUIRED_FILES } from "./known.ts";
 export class NotStarted extends PawlError {}
 export class NotInstalled extends NotStarted {}
 
-export interface Launch extends Omit<Visit, "access"> {
+export interface Launch extends Omit<AgentGrants, "access"> {
   name: string;
   argv: string[];
   env: Record<string, string>;

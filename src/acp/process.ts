@@ -4,7 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { type ClientApp, type ClientContext, ndJsonStream, RequestError } from "@agentclientprotocol/sdk/unstable";
 import { explain } from "../core/errors.ts";
 import { clip, printable, shellQuote } from "../core/text.ts";
-import type { Guest } from "../workspace/guest.ts";
+import type { SandboxSite } from "../workspace/site.ts";
 import type { Launch } from "./launch.ts";
 
 /** Time to save its session once its input has closed. */
@@ -17,13 +17,13 @@ const STDERR_CHARS = 4000;
  */
 export async function withAgentProcess<Result>(
   launch: Launch,
-  { guest, client, signal }: { guest: Guest; client: ClientApp; signal: AbortSignal },
+  { agentSite, client, signal }: { agentSite: SandboxSite; client: ClientApp; signal: AbortSignal },
   use: (agent: ClientContext) => Promise<Result>,
 ): Promise<Result> {
   const [input, output] = [new PassThrough(), new PassThrough()];
   const kill = new AbortController();
   let stderr = "";
-  const exited = guest.run(`exec ${launch.argv.map(shellQuote).join(" ")}`, {
+  const exited = agentSite.run(`exec ${launch.argv.map(shellQuote).join(" ")}`, {
     input,
     env: launch.env,
     signal: AbortSignal.any([signal, kill.signal]),

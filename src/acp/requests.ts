@@ -9,14 +9,14 @@ import { inScope } from "../tools/scope.ts";
 import { SHELL } from "../tools/shell.ts";
 import { type Access, type Arguments, allows, Refusal } from "../tools/tool.ts";
 import type { ToolPolicy } from "../tools/toolbox.ts";
-import type { Guest } from "../workspace/guest.ts";
+import type { SandboxSite } from "../workspace/site.ts";
 import type { Terminals } from "./terminals.ts";
 import type { AgentTurn } from "./turn.ts";
 
 /** Where an agent works, and what it may do there. */
 export interface SessionContext extends ToolPolicy {
   /** Runs the agent itself. The commands that it asks for run in `site`, without its login and network. */
-  guest: Guest;
+  agentSite: SandboxSite;
   /** The reason to stop, if a turn that has cost this many dollars is over budget. */
   overspent?(cost: number): Halt | undefined;
 }
@@ -39,11 +39,11 @@ export function createClient(
   terminals: Terminals,
   signal: AbortSignal,
 ): ClientApp {
-  const { guest, scope = [] } = session;
-  const quotedPath = (file: ResolvedPath): string => shellQuote(path.join(guest.root, file.path));
+  const { agentSite, scope = [] } = session;
+  const quotedPath = (file: ResolvedPath): string => shellQuote(path.join(agentSite.root, file.path));
 
   function resolve(name: string, needs: Access): ResolvedPath {
-    const file = resolvePath(name, { site: guest, signal });
+    const file = resolvePath(name, { site: agentSite, signal });
     if (needs === "write" && !inScope(file.path, scope))
       throw new Refusal("out-of-scope", { path: file.path, scope: scope.join(", ") });
     return file;
@@ -94,7 +94,7 @@ export function createClient(
         if (file.kind === "missing") throw RequestError.resourceNotFound(name);
         const chunks: Buffer[] = [];
         const command = `head -c ${MAX_MEGABYTES * 2 ** 20 + 1} ${quotedPath(file)}`;
-        const { code, output } = await guest.run(command, { signal, onOutput: (chunk) => chunks.push(chunk) });
+        const { code, output } = await agentSite.run(command, { signal, onOutput: (chunk) => chunks.push(chunk) });
         if (code !== 0) throw new Error(output.trim());
         const bytes = Buffer.concat(chunks);
         if (bytes.length > MAX_MEGABYTES * 2 ** 20)
@@ -112,7 +112,7 @@ export function createClient(
         const file = resolve(name, "write");
         await permit("write", "write", { path: file.path, content });
         const command = `mkdir -p ${quotedPath({ ...file, path: path.dirname(file.path) })} && cat > ${quotedPath(file)}`;
-        const { code, output } = await guest.run(command, { signal, input: content });
+        const { code, output } = await agentSite.run(command, { signal, input: content });
         if (code !== 0) throw new Error(output.trim());
         turn()?.addSource(content);
         return {};

@@ -97,7 +97,7 @@ export class Session implements Model {
     this.#turn = undefined;
     const client = createClient(context, () => this.#turn, terminals, signal);
     try {
-      return await withAgentProcess(launch, { guest: context.guest, client, signal }, async (agent) => {
+      return await withAgentProcess(launch, { agentSite: context.agentSite, client, signal }, async (agent) => {
         const opened = await this.#open(agent);
         clearTimeout(timer);
         return use(opened, stop);
@@ -128,7 +128,7 @@ export class Session implements Model {
     if (handshake.protocolVersion !== PROTOCOL_VERSION)
       throw new Error(`it speaks version ${handshake.protocolVersion} of the protocol, and Pawl ${PROTOCOL_VERSION}`);
     const resumed = await this.#resume(agent, handshake);
-    const session = resumed ?? (await agent.request("session/new", { cwd: context.guest.root, mcpServers: [] }));
+    const session = resumed ?? (await agent.request("session/new", { cwd: context.agentSite.root, mcpServers: [] }));
     const { model, effort, caveats } = await applySettings(agent, session, {
       model: launch.choice,
       effort: lane.effort,
@@ -155,7 +155,7 @@ export class Session implements Model {
     if (!sessionId || !method) return undefined;
     try {
       return {
-        ...(await agent.request(method, { sessionId, cwd: this.context.guest.root, mcpServers: [] })),
+        ...(await agent.request(method, { sessionId, cwd: this.context.agentSite.root, mcpServers: [] })),
         sessionId,
       };
     } catch (error) {
@@ -179,13 +179,13 @@ export class Session implements Model {
   }
 
   #caveats({ sampling, schema }: ChatRequest, { usage }: PromptResponse): string[] {
-    const { guest, guard, extraTools = [] } = this.context;
+    const { agentSite, guard, extraTools = [] } = this.context;
     const caveats = [
       sampling &&
         `An agent cannot be asked for ${sampling === "greedy" ? "greedy decoding" : "a temperature or seed"}.`,
       schema && "An agent cannot be held to a schema.",
       `An agent's tokens are ${usage ? "its own count" : "estimated"}, and are charged when its turn ends.`,
-      guest.backend === "none" && "The agent ran with no sandbox.",
+      agentSite.backend === "none" && "The agent ran with no sandbox.",
       guard && "Only the calls that the agent asked permission for were guarded.",
       extraTools.length > 0 && "The agent was not given the role's extra tools.",
     ];

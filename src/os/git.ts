@@ -1,7 +1,7 @@
 import type { SimpleGit } from "simple-git";
 import { type StreamOptions, streamProcess } from "./process.ts";
 
-/** Who the user is, and where their git and its settings are. Any other GIT_ variable could redirect a command. */
+/** The user's identity, and the location of their git and its settings. Any other GIT_ variable could redirect a command. */
 const KEPT_VARIABLES =
   /^GIT_((AUTHOR|COMMITTER)_(NAME|EMAIL)|CONFIG_(GLOBAL|SYSTEM|NOSYSTEM)|CEILING_DIRECTORIES|EXEC_PATH)$/;
 
@@ -15,7 +15,7 @@ const NEUTRAL_SETTINGS = [
   "log.showSignature=false",
 ];
 
-/** Plumbing, bound to one repository. `env` adds to the environment. */
+/** Git's plumbing commands in one repository. They need stdin and raw bytes, and simple-git adds 55 ms to a silent one. */
 export class Git {
   private constructor(
     private readonly cwd: string,
@@ -27,7 +27,7 @@ export class Git {
     return new Git(cwd, { ...userEnvironment(), ...env });
   }
 
-  /** One of Pawl's bare repositories, which no setting of the user's reaches. */
+  /** One of Pawl's bare repositories, unaffected by the user's git settings. */
   static bare(gitDir: string): Git {
     const { PATH, GIT_EXEC_PATH } = process.env;
     return new Git(gitDir, { PATH, GIT_EXEC_PATH, GIT_DIR: gitDir, GIT_CONFIG_NOSYSTEM: "1", GIT_ATTR_NOSYSTEM: "1" });
@@ -45,7 +45,7 @@ export class Git {
     return Buffer.concat(chunks);
   }
 
-  /** The output less its last newline. */
+  /** The output without its last newline. */
   async text(args: readonly string[], options?: StreamOptions): Promise<string> {
     return (await this.bytes(args, options)).toString().replace(/\n$/, "");
   }
@@ -65,12 +65,12 @@ export class Git {
   async *blobs(ids: readonly string[]): AsyncGenerator<Buffer> {
     if (ids.length === 0) return;
     let parts: Buffer[] = [];
-    let held = 0;
+    let buffered = 0;
     let needed = 1;
     for await (const chunk of this.stream(["cat-file", "--batch", "--buffer"], { input: `${ids.join("\n")}\n` })) {
       parts.push(chunk);
-      held += chunk.length;
-      if (held < needed) continue;
+      buffered += chunk.length;
+      if (buffered < needed) continue;
       let rest = Buffer.concat(parts);
       for (;;) {
         const start = rest.indexOf("\n") + 1;
@@ -82,7 +82,7 @@ export class Git {
         rest = rest.subarray(needed);
       }
       parts = [rest];
-      held = rest.length;
+      buffered = rest.length;
     }
   }
 }

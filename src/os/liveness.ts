@@ -1,10 +1,10 @@
 import fs from "node:fs";
 import { errorCode } from "../core/errors.ts";
 
-/** The birth of every live process, on a system that does not tell when one began. */
+/** Stands for the start time on a system that does not report one. */
 const UNKNOWN = "0";
 
-/** What tells one of this user's processes from a later one with its id. Undefined if it is dead. */
+/** Tells a process of this user's from a later one with the same id. Undefined if it has ended. */
 export function birthOf(pid: number): string | undefined {
   if (!(pid > 0)) return undefined;
   try {
@@ -20,8 +20,8 @@ export function birthOf(pid: number): string | undefined {
   }
 }
 
-/** With no `birth`, any live process with that id counts. */
-export function isAlive(pid: number, birth?: string): boolean {
+/** With no `startTime`, any live process with that id counts. */
+export function isAlive(pid: number, startTime?: string): boolean {
   const now = birthOf(pid);
-  return now !== undefined && now === (birth ?? now);
+  return now !== undefined && now === (startTime ?? now);
 }

@@ -21,9 +21,9 @@ export function claim(folder: string, label: string = randomUUID()): string {
 /** The claims in `folder` of running processes. The others are removed. */
 export function liveClaims(folder: string): string[] {
   return fs.readdirSync(folder).flatMap((name) => {
-    const [pid, birth] = name.split(".");
+    const [pid, startTime] = name.split(".");
     const file = path.join(folder, name);
-    if (birth && isAlive(Number(pid), birth)) return [file];
+    if (startTime && isAlive(Number(pid), startTime)) return [file];
     fs.rmSync(file, { force: true });
     return [];
   });

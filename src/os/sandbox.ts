@@ -1,15 +1,18 @@
+import { once } from "node:events";
 import fs from "node:fs";
+import { type AddressInfo, createServer, type ListenOptions, type Server } from "node:net";
 import path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { explain, PawlError } from "../core/errors.ts";
 import type { CommandResult } from "../core/site.ts";
-import { readText, removeAll } from "./files.ts";
+import { makeTempFolder, readText, removeAll } from "./files.ts";
 import { userPath } from "./folders.ts";
 import { killGroup, type ProcessOptions, runProcess } from "./process.ts";
-import { systemRules } from "./sandbox/host.ts";
+import { hostRules, systemRules } from "./sandbox/host.ts";
 import type { ResourceLimits } from "./sandbox/limits.ts";
 import { bubblewrap, unshare } from "./sandbox/linux.ts";
 import type { Launcher, Rule, SandboxPolicy } from "./sandbox/policy.ts";
+import { probeCommand } from "./sandbox/ports.ts";
 import { seatbelt } from "./sandbox/seatbelt.ts";
 
 export type SandboxBackend = "bubblewrap" | "unshare" | "seatbelt" | "none";
@@ -29,7 +32,7 @@ const LIMIT_CHECK_MS = 200;
 const THREADS_PER_PROCESS = 8;
 
 /** For each backend that was seen to work, whether it has layers. A failure is not remembered. */
-const probes = new Map<SandboxBackend, Promise<boolean>>();
+const probes = new Map<SandboxBackend, Promise<boolean>>([["none", Promise.resolve(false)]]);
 
 const busyFolders = new Set<string>();
 
@@ -40,7 +43,8 @@ export function canMount(backend: SandboxBackend): boolean {
 
 /** Whether `layer` rules are writable under the backend. Throws if it does not work at all. */
 export function canLayer(backend: SandboxBackend): Promise<boolean> {
-  const result = probes.get(backend) ?? probe(backend);
+  // Seatbelt has never been seen to work, so it is tested in full each time.
+  const result = probes.get(backend) ?? testSandbox(backend, backend === "seatbelt");
   probes.set(backend, result);
   result.catch(() => probes.delete(backend));
   return result;
@@ -85,23 +89,45 @@ export function explainSetup(read: (file: string) => string | undefined = readTe
   return process.platform === "darwin" ? "Start Pawl outside any other sandbox." : "Install bubblewrap.";
 }
 
-/** Tries to write to a layer where real ones will be kept, since not every file system can hold one. */
-async function probe(backend: SandboxBackend): Promise<boolean> {
-  if (backend === "none") return false;
+/**
+ * Tests the sandbox's promises on files, a socket and a port of its own, and throws if one does not hold. Returns whether
+ * layers work, which depends on the state folder's file system. Only a `thorough` test starts Node to try the sockets.
+ */
+export async function testSandbox(backend: SandboxBackend, thorough: boolean): Promise<boolean> {
   fs.mkdirSync(userPath("state"), { recursive: true, mode: 0o700 });
   const dir = fs.realpathSync(fs.mkdtempSync(userPath("state", "probe-")));
-  const lent = path.join(dir, "lent");
-  const rules: Rule[] = [...systemRules(), { access: "layer", path: lent }];
+  const [lent, secret, temp] = [path.join(dir, "lent"), path.join(dir, "secret"), makeTempFolder()];
+  const broken = new Set<string>();
+  const listen = async (what: string, address: ListenOptions): Promise<Server> => {
+    const server = createServer((client) => broken.add(`connect to ${what} outside it`) && client.destroy());
+    await once(server.listen(address), "listening");
+    return server;
+  };
+  const servers = thorough ? [await listen("a Unix socket", { path: path.join(temp, "socket") })] : [];
+  // Seatbelt shares the machine's loopback.
+  if (thorough && backend !== "seatbelt") servers.push(await listen("a port", { host: "127.0.0.1", port: 0 }));
+  const connects = servers.map((server) => {
+    const address = server.address() as string | AddressInfo;
+    return `${probeCommand(typeof address === "string" ? address : address.port, false)}; `;
+  });
+  const host = thorough ? hostRules({ root: dir, grants: { read: [], write: [] } }) : systemRules();
+  const rules: Rule[] = [...host, { access: "layer", path: lent }];
+  const script = `${connects.join("")}[ -r ../secret ] && read text < ../secret; echo "$text"; true > file`;
   const run = (layers: string[], command: string): Promise<CommandResult> =>
     runSandboxed(backend, { rules, layers, network: false, cwd: lent }, command, { dir, timeoutMs: PROBE_MS });
   try {
     fs.mkdirSync(lent);
-    if (canMount(backend) && (await run([path.join(dir, "layer")], ": > file")).code === 0) return true;
-    const { code, output } = await run([], "true");
+    fs.writeFileSync(secret, "not for commands\n");
+    const layered = canMount(backend) ? await run([path.join(dir, "layer")], script) : undefined;
+    const { code, output } = layered?.code === 0 ? layered : await run([], `${script}; true`);
     if (code !== 0) throw new Error(output.trim() || `exit code ${code}`);
-    return false;
+    if (output.includes("not for commands")) broken.add("read a file outside it");
+    if (fs.existsSync(path.join(lent, "file"))) broken.add("write to a read-only folder");
+    if (broken.size > 0) throw new Error(`A command under ${backend} could ${[...broken].join(", and ")}.`);
+    return layered?.code === 0;
   } finally {
-    removeAll(dir);
+    for (const server of servers) server.close();
+    for (const folder of [dir, temp]) removeAll(folder);
   }
 }
 

@@ -3,7 +3,7 @@ import fs from "node:fs";
 import type { Server } from "node:net";
 import path from "node:path";
 import { PawlError } from "../core/errors.ts";
-import type { CommandOptions, CommandResult } from "../core/site.ts";
+import type { CommandOptions, CommandResult, Site } from "../core/site.ts";
 import { setAwakeTimeout } from "../os/clock.ts";
 import { removeAll } from "../os/files.ts";
 import type { Rule, SandboxPolicy } from "../os/sandbox/policy.ts";
@@ -23,9 +23,8 @@ interface NetworkSettings {
   services?: readonly Service[];
 }
 
-interface Runner {
-  view: { dir: string; root: string };
-  run(command: string, options: CommandOptions, policy: Partial<SandboxPolicy>): Promise<CommandResult>;
+interface Runner extends Site {
+  run(command: string, options: CommandOptions, policy?: Partial<SandboxPolicy>): Promise<CommandResult>;
 }
 
 const START_SECONDS = 120;
@@ -39,7 +38,7 @@ export class Network {
   readonly #folders: Record<"ports" | "services", string>;
   readonly #relays: Server[] = [];
   readonly #routes: Route[] = [];
-  #running?: { site: Runner; stop: AbortController; ready: Promise<void>; ended: Promise<unknown>[] };
+  #running?: { site: Runner; stop: AbortController; failure: Promise<string | undefined>; ended: Promise<unknown>[] };
 
   constructor(
     private readonly settings: NetworkSettings,
@@ -56,21 +55,32 @@ export class Network {
     }
   }
 
-  /** Starts the services for `site` if need be. Returns what a command needs in order to reach every port. */
-  async connect(site: Runner, signal: AbortSignal): Promise<{ prefix: string; rules: Rule[] }> {
+  /** `site` with the ports and services. A service that does not start fails the command, or throws if `isFatal`. */
+  connect(site: Runner, isFatal: () => boolean): Site {
     const { services = [] } = this.settings;
-    // The author and the judge must not share a database.
-    if (services.length > 0 && this.#running?.site !== site) {
+    const run: Site["run"] = async (command, options) => {
+      // The author and the judge must not share a database.
+      if (services.length > 0 && this.#running?.site !== site) {
+        const [stop, ended] = [new AbortController(), []];
+        const failure = this.stopServices().then(() => this.#startAll(site, stop.signal, ended));
+        this.#running = { site, stop, failure, ended };
+      }
+      // The services outlive this command, so its signal ends them only while it waits for them.
+      const abort = (): void => this.#running?.stop.abort(options.signal.reason);
+      options.signal.addEventListener("abort", abort);
+      const failure = await this.#running?.failure.catch((error) =>
+        this.stopServices().then(() => Promise.reject(error)),
+      );
+      options.signal.removeEventListener("abort", abort);
+      const { prefix, rules } = this.#reach(services);
+      if (!failure) return site.run(prefix + command, options, { rules });
       await this.stopServices();
-      const [stop, ended] = [new AbortController(), []];
-      const ready = this.#startAll(site, AbortSignal.any([signal, stop.signal]), ended);
-      this.#running = { site, stop, ready, ended };
-    }
-    await this.#running?.ready.catch(async (error) => {
-      await this.stopServices();
-      throw error;
-    });
-    return this.#reach(services);
+      if (isFatal())
+        throw new PawlError(failure, "Check `services` in pawl.toml. A service can write only to $TMPDIR.");
+      options.onOutput?.(Buffer.from(failure), "stderr");
+      return { code: 1, output: failure, timedOut: false };
+    };
+    return { ...site, run };
   }
 
   async stopServices(): Promise<void> {
@@ -96,8 +106,8 @@ export class Network {
     return { prefix: relayCommand([...this.#routes, ...routes]), rules };
   }
 
-  /** In order, so that a service can use those before it. */
-  async #startAll(site: Runner, signal: AbortSignal, ended: Promise<unknown>[]): Promise<void> {
+  /** In order, so that a service can use those before it. Returns what went wrong, if anything did. */
+  async #startAll(site: Runner, signal: AbortSignal, ended: Promise<unknown>[]): Promise<string | undefined> {
     const { services = [], backend } = this.settings;
     removeAll(this.#folders.services);
     for (const [index, service] of services.entries()) {
@@ -117,7 +127,7 @@ export class Network {
         { access: "write", path: tmp },
         ...(canMount(backend) ? [{ access: "write", path: "/tmp", source: tmp } as const] : []),
         // It keeps running while Pawl reads and edits the files.
-        { access: "read", path: site.view.root, source: site.view.dir },
+        { access: "read", path: site.root, source: site.dir },
       );
       const policy = { rules, uid: process.getuid?.() || NOBODY };
       const env = { PAWL_SERVICE: command, TMPDIR: tmp };
@@ -132,9 +142,8 @@ export class Network {
         const result = site.run(script.join("\n"), { signal, env, onOutput }, policy);
         ended.push(result.then(({ code }) => resolve(`exited with code ${code}`), reject));
       }).finally(() => cancel());
-      if (!failure) continue;
-      const fix = "Check `services` in pawl.toml. A service can write only to $TMPDIR.";
-      throw new PawlError(`The service for port ${port} ${failure}:\n${output.trim()}`, fix);
+      if (failure) return `The service for port ${port} ${failure}:\n${output.trim()}`;
     }
+    return undefined;
   }
 }

@@ -3,13 +3,13 @@ import fs from "node:fs";
 import { homedir } from "node:os";
 import path from "node:path";
 import type { SandboxSettings } from "../config/schema.ts";
-import { PawlError } from "../core/errors.ts";
 import type { CommandOptions, CommandResult, Site } from "../core/site.ts";
 import type { TreeId } from "../core/trees.ts";
-import { listFolder, makeTempFolder, removeAll } from "../os/files.ts";
+import { makeTempFolder, removeAll } from "../os/files.ts";
+import { withLock } from "../os/lock.ts";
 import { isWithin, realLocation } from "../os/paths.ts";
 import { type ProcessOptions, runProcess } from "../os/process.ts";
-import { commandEnvironment, registryGrants } from "../os/sandbox/environment.ts";
+import { commandEnvironment, NO_SYNC, registryGrants } from "../os/sandbox/environment.ts";
 import { cacheHome, hostRules } from "../os/sandbox/host.ts";
 import { ResourceLimits } from "../os/sandbox/limits.ts";
 import type { Rule, SandboxPolicy } from "../os/sandbox/policy.ts";
@@ -35,7 +35,7 @@ export interface SiteOptions {
 }
 
 /** What another vendor's agent needs beyond a command's rights. It also gets the network. */
-export interface Visit {
+export interface AgentGrants {
   /** To the project's files. */
   access: "read" | "write";
   /** Paths outside the project, all of which exist. */
@@ -43,20 +43,41 @@ export interface Visit {
   write: string[];
 }
 
-export interface Guest extends Site {
+export interface SandboxSite extends Site {
   backend: SandboxBackend;
-  run(command: string, options: CommandOptions & Pick<ProcessOptions, "input">): Promise<CommandResult>;
+  /** `extra` overrides the site's policy, and its rules add to the site's. */
+  run(
+    command: string,
+    options: CommandOptions & Pick<ProcessOptions, "input">,
+    extra?: Partial<SandboxPolicy>,
+  ): Promise<CommandResult>;
+  /** Drops all that earlier commands left outside the workspace's files and the scratch folder. */
+  reset(): void;
 }
 
 export interface Sites {
   author: Site;
   judge: Site;
   /** Has the network and the user's registry credentials. The other sites see what it writes to a layer. */
-  installer(): Site & { reset(): void };
-  guest(visit: Visit): Guest;
+  installer(): SandboxSite;
+  agent(grants: AgentGrants): SandboxSite;
   /** Call before the folder is reset to `tree`. What another tree's code left for the judge is dropped. */
   checkedOut(tree: TreeId): Promise<void>;
   close(): Promise<void>;
+}
+
+interface SiteSettings extends Pick<Site, "dir" | "root"> {
+  sandbox: Sandbox;
+  /** For this site's own files. */
+  folder: string;
+  /** Its temporary folder. With no mounts, commands see this path, so it must be short. */
+  tmp: string;
+  limits: ResourceLimits;
+  host: readonly Rule[];
+  layers: readonly string[];
+  env?: Record<string, string>;
+  /** Called before each command, for what changes between them. */
+  prepare(): Promise<{ rules: Rule[]; env?: Record<string, string> }>;
 }
 
 /** Where an installer's first download goes, on a machine that has none of these yet. */
@@ -68,78 +89,62 @@ const INSTALL_CACHES = {
 
 export async function openSites(options: SiteOptions): Promise<Sites> {
   const { store, sandbox, dependencies, dir, start } = options;
-  const { repository } = store;
   const home = path.join(dir, "../sites");
   removeAll(home);
-  fs.mkdirSync(home);
   const temp = makeTempFolder();
-  const root = canMount(sandbox.backend) ? repository.root : dir;
-  const hasLayers = await canLayer(sandbox.backend);
+  const root = canMount(sandbox.backend) ? store.repository.root : dir;
   const { virtualenvs, env } = pythonEnvironment(options, root);
+  const fileNames = [...new Set([...(await store.byPath(start)).keys()].map((file) => path.basename(file)))];
+  const findRules = (grants: Sandbox): Rule[] => hostRules({ ...store.repository, grants, virtualenvs, fileNames });
+  const host = findRules(sandbox);
+  const hasLayers = await canLayer(sandbox.backend);
   const limits = new ResourceLimits(sandbox, [path.dirname(dir), temp]);
   const network = new Network(sandbox, temp);
   const installed = path.join(home, "installer/layer");
-  const fileNames = [...new Set([...(await store.byPath(start)).keys()].map((file) => path.basename(file)))];
-  const findRules = (grants: Sandbox): Rule[] => hostRules({ ...repository, grants, virtualenvs, fileNames });
-  const host = findRules(sandbox);
   const newCaches = Object.entries(INSTALL_CACHES)
     .flatMap(([file, places]) => (fileNames.includes(file) ? expandPlaces(places) : []))
     .filter((place) => !fs.existsSync(place));
-
   // Cargo goes by files' times, so its cache stays with these files. Go's goes by content, and workspaces share it.
-  const warm = {
+  const buildCaches = {
     ...(fileNames.includes("Cargo.toml") && { CARGO_TARGET_DIR: path.join(dir, "../cargo") }),
     ...(fileNames.includes("go.mod") && { GOCACHE: realLocation(path.join(store.cacheDir, "go")) }),
   };
-  // Only the user's own code may write to the caches that later runs use. That ends when the baseline does.
   let isBaseline = true;
   let tree = start;
 
-  const open = (name: string, grants: Sandbox, access: Visit["access"] = "write"): SandboxSite =>
-    new SandboxSite({
-      ...{ dir, root, temp, limits, env, sandbox: grants, folder: path.join(home, name) },
+  function open(name: string, grants: Sandbox, access: AgentGrants["access"] = "write"): SandboxSite {
+    const folder = path.join(home, name);
+    return createSite({
+      ...{ dir, root, limits, folder, sandbox: grants },
+      env: name === "installer" ? env : { ...NO_SYNC, ...env },
+      tmp: canMount(sandbox.backend) ? path.join(folder, "tmp") : path.join(temp, name),
       host: grants === sandbox ? host : findRules(grants),
-      layers: hasLayers ? [...new Set([path.join(home, name, "layer"), installed])] : [],
-      installs: name === "installer",
-      async prepare(site) {
+      layers: hasLayers ? [...new Set([path.join(folder, "layer"), installed])] : [],
+      async prepare() {
         isBaseline &&= name === "judge" || name === "installer";
-        const caches = await site.openCaches(warm, isBaseline && name === "judge");
+        // Only the user's own code may write to the caches that later runs use. Other code gets a layer, or a copy.
+        const isTrusted = isBaseline && name === "judge";
+        const caches = isTrusted || hasLayers ? buildCaches : await copyCaches(buildCaches, path.join(folder, "layer"));
+        for (const cache of Object.values(caches)) fs.mkdirSync(cache, { recursive: true });
         const downloads = name === "installer" || fs.existsSync(installed) ? newCaches : [];
         const rules: Rule[] = [
-          ...caches.rules,
+          ...Object.values(caches).map((path): Rule => ({ access: hasLayers && !isTrusted ? "layer" : "write", path })),
           ...downloads.map((place): Rule => ({ access: "layer", path: realLocation(place) })),
           { access: "read", path: realLocation(path.join(store.dir, "objects")) },
           { access, path: root, source: dir },
           ...dependencies.rules,
         ];
-        return { rules, env: caches.env };
+        return { rules, env: caches };
       },
     });
-  const connect = (site: SandboxSite): Site => ({
-    ...site.view,
-    async run(command, runOptions) {
-      try {
-        const { prefix, rules } = await network.connect(site, runOptions.signal);
-        return await site.run(prefix + command, runOptions, { rules });
-      } catch (error) {
-        // A service may run the project's code, so after the baseline its failure may be the author's to fix.
-        if (isBaseline || !(error instanceof PawlError)) throw error;
-        runOptions.onOutput?.(Buffer.from(error.message), "stderr");
-        return { code: 1, output: error.message, timedOut: false };
-      }
-    },
-  });
+  }
   const judge = open("judge", sandbox);
   return {
-    author: connect(open("author", sandbox)),
-    judge: connect(judge),
-    installer() {
-      const { read, env: names } = registryGrants();
-      const grants = { ...withVisit(sandbox, { read, write: [] }), env: [...sandbox.env, ...names] };
-      const site = open("installer", grants);
-      return { ...site.view, reset: () => site.reset() };
-    },
-    guest: (visit) => open("guest", withVisit(sandbox, visit), visit.access).view,
+    // A service may run the project's code, so after the baseline its failure may be the author's to fix.
+    author: network.connect(open("author", sandbox), () => isBaseline),
+    judge: network.connect(judge, () => isBaseline),
+    installer: () => open("installer", withNetwork(sandbox, registryGrants())),
+    agent: ({ access, read, write }) => open("agent", withNetwork(sandbox, { read, write }), access),
     async checkedOut(next) {
       await network.stopServices();
       if (next === tree) return;
@@ -156,153 +161,92 @@ export async function openSites(options: SiteOptions): Promise<Sites> {
 /** Gives an empty, read-only folder to an agent that is to answer from its prompt alone. */
 export async function inEmptyFolder<Result>(
   { sandbox, repository }: { sandbox: Sandbox; repository?: Repository },
-  visit: Visit,
-  use: (guest: Guest) => Promise<Result>,
+  { read, write }: AgentGrants,
+  use: (site: SandboxSite) => Promise<Result>,
 ): Promise<Result> {
-  const temp = makeTempFolder();
+  const folder = makeTempFolder();
   try {
-    const root = path.join(temp, "empty");
+    const root = path.join(folder, "empty");
     fs.mkdirSync(root);
-    const grants = { ...withVisit(sandbox, visit), env: [] };
-    const site = new SandboxSite({
-      ...{ dir: root, root, temp, sandbox: grants, folder: path.join(temp, "site"), layers: [] },
-      limits: new ResourceLimits(sandbox, [temp]),
-      host: hostRules({ ...(repository ?? { root }), grants, virtualenvs: [], fileNames: [] }),
-      prepare: async () => ({ rules: [{ access: "read", path: root }], env: {} }),
+    const grants = withNetwork({ ...sandbox, env: [] }, { read, write });
+    const site = createSite({
+      ...{ dir: root, root, folder, tmp: path.join(folder, "tmp"), sandbox: grants, layers: [] },
+      limits: new ResourceLimits(sandbox, [folder]),
+      host: hostRules({ ...(repository ?? { root }), grants }),
+      prepare: async () => ({ rules: [{ access: "read", path: root }] }),
     });
-    return await use(site.view);
+    return await use(site);
   } finally {
-    removeAll(temp);
+    removeAll(folder);
   }
 }
 
-function withVisit(sandbox: Sandbox, { read, write }: Pick<Visit, "read" | "write">): Sandbox {
-  return { ...sandbox, network: true, read: [...sandbox.read, ...read], write: [...sandbox.write, ...write] };
+function withNetwork(sandbox: Sandbox, more: Partial<Pick<Sandbox, "read" | "write" | "env">>): Sandbox {
+  const both = (key: keyof typeof more): string[] => [...sandbox[key], ...(more[key] ?? [])];
+  return { ...sandbox, network: true, read: both("read"), write: both("write"), env: both("env") };
 }
 
-interface Mounts {
-  rules: Rule[];
-  env: Record<string, string>;
+function createSite(settings: SiteSettings): SandboxSite {
+  const { dir, root, folder, tmp, sandbox, host, layers, limits } = settings;
+  const { backend, network } = sandbox;
+  const [scratch, own, cache] = [path.join(folder, "scratch"), path.join(folder, "sandbox"), path.join(tmp, ".cache")];
+  const folders: Record<string, string> = canMount(backend)
+    ? { TMPDIR: "/tmp", XDG_CACHE_HOME: cacheHome() }
+    : { TMPDIR: tmp, XDG_CACHE_HOME: cache, npm_config_cache: path.join(cache, "npm") };
+  if (backend === "seatbelt") Object.assign(folders, seatbeltEnvironment(tmp));
+  const env = commandEnvironment(sandbox, { ...folders, ...settings.env });
+  const createFolders = (): void => {
+    for (const place of [scratch, tmp]) fs.mkdirSync(place, { recursive: true });
+    if (!canMount(backend)) linkLent(host, cacheHome(), cache);
+    if (folders.HOME) linkLent(host, homedir(), folders.HOME);
+  };
+  createFolders();
+  return {
+    ...{ dir, root, scratch, env, backend },
+    reset() {
+      for (const place of [path.join(folder, "layer"), own, tmp]) removeAll(place);
+      createFolders();
+    },
+    async run(command, { cwd = "", ...options }, extra = {}) {
+      const prepared = await settings.prepare();
+      fs.chmodSync(dir, 0o755);
+      const rules: Rule[] = [
+        ...host,
+        { access: "write", path: scratch },
+        { access: "write", path: folders.TMPDIR ?? tmp, source: tmp },
+        ...prepared.rules,
+        ...(extra.rules ?? []),
+      ];
+      const policy = { layers, network, cwd: path.join(root, cwd), ...extra, rules };
+      const variables = { ...prepared.env, ...env, ...options.env };
+      return runSandboxed(backend, policy, command, { ...options, env: variables, limits, dir: own });
+    },
+  };
 }
 
-interface SiteSettings extends Pick<Site, "dir" | "root">, Pick<SandboxPolicy, "layers"> {
-  sandbox: Sandbox;
-  /** For this site's own files. */
-  folder: string;
-  /** A folder with a short path, shared by the workspace's sites. */
-  temp: string;
-  limits: ResourceLimits;
-  host: readonly Rule[];
-  env?: Record<string, string>;
-  installs?: boolean;
-  /** Called before each command, for what changes between them. */
-  prepare(site: SandboxSite): Promise<Mounts>;
-}
-
-export class SandboxSite {
-  readonly view: Guest;
-  readonly #mounted: boolean;
-  readonly #tmp: string;
-  readonly #copies = new Map<string, Promise<unknown>>();
-
-  constructor(private readonly settings: SiteSettings) {
-    const { dir, root, folder, temp, sandbox, installs } = settings;
-    const { backend, network, env: granted } = sandbox;
-    this.#mounted = canMount(backend);
-    this.#tmp = this.#mounted ? path.join(folder, "tmp") : path.join(temp, `${path.basename(folder)}-tmp`);
-    const cache = path.join(this.#tmp, ".cache");
-    const folders: Record<string, string> = this.#mounted
-      ? { TMPDIR: "/tmp", XDG_CACHE_HOME: cacheHome() }
-      : { TMPDIR: this.#tmp, XDG_CACHE_HOME: cache, npm_config_cache: path.join(cache, "npm") };
-    if (backend === "seatbelt") Object.assign(folders, seatbeltEnvironment(this.#tmp));
-    const env = { ...commandEnvironment({ granted, network, installs, folders }), ...settings.env };
-    const scratch = path.join(folder, "scratch");
-    this.view = { dir, root, scratch, env, backend, run: (command, options) => this.run(command, options) };
-    this.#createFolders();
-  }
-
-  /** Drops all that earlier commands left outside the workspace's files and the scratch folder. */
-  reset(): void {
-    for (const name of ["layer", "caches", "sandbox"]) removeAll(path.join(this.settings.folder, name));
-    removeAll(this.#tmp);
-    this.#copies.clear();
-    this.#createFolders();
-  }
-
-  /** Build caches by variable. Unless `isTrusted`, writes go to this site's layer, or else to a copy. */
-  async openCaches(caches: Record<string, string>, isTrusted: boolean): Promise<Mounts> {
-    const { layers, folder } = this.settings;
-    const isCopied = !isTrusted && layers.length === 0;
-    const env = { ...caches };
-    for (const [name, cache] of Object.entries(caches)) {
-      const copy = path.join(folder, "caches", name);
-      if (!isCopied) fs.mkdirSync(cache, { recursive: true });
-      else {
-        if (!this.#copies.has(name)) this.#copies.set(name, copyFolder(cache, copy));
-        await this.#copies.get(name);
-        env[name] = copy;
-      }
-    }
-    const access = isTrusted || isCopied ? "write" : "layer";
-    return { env, rules: Object.values(env).map((place) => ({ access, path: place })) };
-  }
-
-  async run(
-    command: string,
-    { cwd = "", ...options }: Parameters<Guest["run"]>[1],
-    extra: Partial<SandboxPolicy> = {},
-  ): Promise<CommandResult> {
-    const { dir, root, folder, sandbox, host, layers, limits } = this.settings;
-    const prepared = await this.settings.prepare(this);
-    fs.chmodSync(dir, 0o755);
-    const rules: Rule[] = [
-      ...host,
-      { access: "write", path: this.view.scratch },
-      { access: "write", path: this.#mounted ? "/tmp" : this.#tmp, source: this.#tmp },
-      ...prepared.rules,
-      ...(extra.rules ?? []),
-    ];
-    const policy = { layers, network: sandbox.network, cwd: path.join(root, cwd), ...extra, rules };
-    const env = { ...prepared.env, ...this.view.env, ...options.env };
-    return runSandboxed(sandbox.backend, policy, command, {
-      ...options,
-      env,
-      limits,
-      dir: path.join(folder, "sandbox"),
-    });
-  }
-
-  /** With no mounts, the private home and cache folders hold links to what is lent from the real ones. */
-  #createFolders(): void {
-    const { env, scratch } = this.view;
-    for (const folder of [scratch, this.#tmp]) fs.mkdirSync(folder, { recursive: true });
-    const lent = this.#mounted
-      ? []
-      : this.settings.host.filter(({ access }) => access !== "hide" && access !== "scratch");
-    for (const [real, own] of [
-      [cacheHome(), env.XDG_CACHE_HOME],
-      [homedir(), env.HOME],
-    ]) {
-      if (!real || !own?.startsWith(`${this.#tmp}/`) || fs.existsSync(own)) continue;
-      fs.mkdirSync(own);
-      for (const rule of lent.filter((rule) => rule.path.startsWith(`${real}/`))) {
-        const link = path.join(own, path.relative(real, rule.path));
-        if (fs.existsSync(link)) continue;
-        fs.mkdirSync(path.dirname(link), { recursive: true });
-        fs.symlinkSync(rule.path, link);
-      }
-    }
+/** Where nothing can be mounted, the folder `own` stands in for `real`, with links to what is lent from it. */
+function linkLent(rules: readonly Rule[], real: string, own: string): void {
+  if (fs.lstatSync(own, { throwIfNoEntry: false })) return;
+  fs.mkdirSync(own);
+  for (const { access, path: place } of rules) {
+    const link = path.join(own, path.relative(real, place));
+    if (access === "hide" || access === "scratch" || !isWithin(real, place) || fs.existsSync(link)) continue;
+    fs.mkdirSync(path.dirname(link), { recursive: true });
+    fs.symlinkSync(place, link);
   }
 }
 
-/** Copies with times kept, sharing blocks where the file system can. If that fails, the copy starts empty. */
-async function copyFolder(from: string, to: string): Promise<void> {
-  fs.mkdirSync(to, { recursive: true });
-  if (listFolder(from).length === 0) return;
+/** Copies each cache into `folder` once, with its times, sharing blocks where the file system can. */
+async function copyCaches(caches: Record<string, string>, folder: string): Promise<Record<string, string>> {
   const flags = process.platform === "darwin" ? ["-cRp"] : ["-a", "--reflink=auto"];
-  if ((await runProcess("cp", [...flags, `${from}/.`, to])).code === 0) return;
-  removeAll(to);
-  fs.mkdirSync(to);
+  const copies = Object.entries(caches).map(async ([name, cache]) => {
+    const copy = path.join(folder, name);
+    await withLock(`${copy}.lock`, async () => {
+      if (!fs.existsSync(copy) && (await runProcess("cp", [...flags, cache, copy])).code !== 0) removeAll(copy);
+    });
+    return [name, copy];
+  });
+  return Object.fromEntries(await Promise.all(copies));
 }
 
 /** Puts the project's Python environment first on PATH: the active one, the nearest, or one that a tool keeps. */
@@ -325,9 +269,6 @@ function pythonEnvironment(options: SiteOptions, root: string): { virtualenvs: s
   if (root !== checkout && pythonRoots.length > 0) {
     env.PYTHONPATH = [...pythonRoots.map((folder) => path.join(root, folder)), PYTHONPATH ?? []].flat().join(":");
   }
-  const virtualenvs = [
-    ...dependencies.virtualenvs.map((folder) => path.join(checkout, folder)),
-    outside ?? active ?? [],
-  ];
-  return { virtualenvs: virtualenvs.flat(), env };
+  const virtualenvs = dependencies.virtualenvs.map((folder) => path.join(checkout, folder));
+  return { virtualenvs: virtualenvs.concat(outside ?? []), env };
 }

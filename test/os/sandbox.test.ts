@@ -1,12 +1,18 @@
 import { expect, test } from "vitest";
 import { seatbelt } from "../../src/os/sandbox/seatbelt.ts";
-import { chooseSandbox, explainSetup, NoSandbox } from "../../src/os/sandbox.ts";
+import { chooseSandbox, explainSetup, NoSandbox, testSandbox } from "../../src/os/sandbox.ts";
 import { needs } from "../support/toolchains.ts";
 
 test("chooses a backend that works", async (context) => {
   needs(context, "unshare -Urmnpf true");
   expect(["bubblewrap", "unshare"]).toContain(await chooseSandbox("auto"));
   expect(await chooseSandbox("unshare")).toBe("unshare");
+});
+
+test("the self-test passes a sandbox that holds, and names each promise that is broken", async (context) => {
+  needs(context, "unshare -Urmnpf true");
+  for (const backend of ["bubblewrap", "unshare"]) await testSandbox(backend, true);
+  await expect(testSandbox("none", true)).rejects.toThrow(/Unix socket.*port.*read a file.*write to/);
 });
 
 test("a backend that does not work is refused, with the way out", async () => {

@@ -5,7 +5,7 @@ import { buildInstructions } from "../../config/roles/instructions.ts";
 import { loadRole, type Role, roleNames } from "../../config/roles/role.ts";
 import type { Config } from "../../config/schema.ts";
 import { listed, plural } from "../../core/text.ts";
-import { chooseSandbox } from "../../os/sandbox.ts";
+import { chooseSandbox, type SandboxBackend, testSandbox } from "../../os/sandbox.ts";
 import { loadPipelineRoles } from "../../run/pipeline.ts";
 import { type Caller, withModels } from "../../run/project.ts";
 import { checkPackages, checkTools } from "../../run/roles/extensions.ts";
@@ -66,8 +66,8 @@ export async function examine(
     loadConfig(root, flags, { skipBroken: true });
   await checks.step("roles", () => checkRoles(checks, root, loaded.config));
   await checks.step("mcp", () => checkMcpServers(checks, loaded.config, caller.signal));
-  const sandbox = await checks.step("sandbox", () => chooseSandbox(loaded.config.sandbox.backend));
-  if (sandbox) checks.add("sandbox", describeSandbox(sandbox));
+  const sandbox = await checks.step("sandbox", () => checkSandbox(loaded.config.sandbox.backend));
+  if (sandbox) checks.add("sandbox", sandbox);
   if (files && sandbox) {
     const project = { ...files, ...loaded };
     await checks.step("tests", async () =>
@@ -89,9 +89,12 @@ function checkConfig(checks: Checks, loaded: LoadedConfig): LoadedConfig {
   return loaded;
 }
 
-function describeSandbox(name: string): CheckResult {
-  if (name !== "none") return ok(`Commands and tests run under ${name}.`);
-  return warn("It is off, so the model's commands run with your rights.", 'Set sandbox.backend to "auto".');
+async function checkSandbox(setting: SandboxBackend | "auto"): Promise<CheckResult> {
+  const backend = await chooseSandbox(setting);
+  if (backend === "none")
+    return warn("It is off, so the model's commands run with your rights.", 'Set sandbox.backend to "auto".');
+  const layers = (await testSandbox(backend, true)) ? "" : " It has no layers here, so toolchains are read-only.";
+  return ok(`Commands and tests run under ${backend}, which passed its self-test.${layers}`);
 }
 
 /** Each broken role and pipeline is a check of its own. No script is run. */

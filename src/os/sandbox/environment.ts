@@ -3,13 +3,15 @@ import path from "node:path";
 import { readText } from "../files.ts";
 import { expandPlaces, LOCATION_VARIABLES } from "./toolchains.ts";
 
+type Variables = Record<string, string>;
+
 const PASSED = `
   PATH HOME USER LOGNAME SHELL TZ LANG LANGUAGE LC_ALL LC_CTYPE
   CC CXX CFLAGS CXXFLAGS CPPFLAGS LDFLAGS CPATH LIBRARY_PATH LD_LIBRARY_PATH PKG_CONFIG_PATH SDKROOT DEVELOPER_DIR
   CMAKE_PREFIX_PATH CMAKE_GENERATOR RUSTUP_TOOLCHAIN RUSTFLAGS GOFLAGS GOTOOLCHAIN CGO_ENABLED
   PYENV_VERSION PYTHONPATH CONDA_DEFAULT_ENV CONDA_EXE UV_PYTHON PIPENV_VENV_IN_PROJECT POETRY_VIRTUALENVS_IN_PROJECT
   NODE_PATH NVM_BIN ASDF_NODEJS_VERSION ASDF_PYTHON_VERSION MISE_ENV MISE_TRUSTED_CONFIG_PATHS
-`.match(/\S+/g);
+`.split(/\s+/);
 
 const UNATTENDED = {
   CI: "true",
@@ -25,7 +27,7 @@ const UNATTENDED = {
 };
 
 /** Tools use the dependencies as they are installed, and do not try to update them first. */
-const NO_SYNC = { UV_NO_SYNC: "1", pnpm_config_verify_deps_before_run: "false" };
+export const NO_SYNC = { UV_NO_SYNC: "1", pnpm_config_verify_deps_before_run: "false" };
 
 /** Tools use their caches, or fail at once, instead of retrying. */
 const OFFLINE = {
@@ -50,31 +52,10 @@ const REGISTRY_VARIABLE =
 /** What `npm run` sets for the script that it starts, which may be Pawl. */
 const NPM_SCRIPT_VARIABLE = /^npm_(?!config_|token)|^npm_config_(\w*prefix|cache|user_agent)$/i;
 
-export interface EnvironmentOptions {
-  /** Names of more variables to pass on. They win over Pawl's own values. */
-  granted: readonly string[];
-  network: boolean;
-  /** Whether the commands install dependencies. */
-  installs?: boolean;
-  /** Where commands find their temporary folder, their cache and the like. */
-  folders: Record<string, string>;
-}
-
-/** A command's variables: a list of harmless ones, never the rest of the user's. */
-export function commandEnvironment({
-  granted,
-  network,
-  installs,
-  folders,
-}: EnvironmentOptions): Record<string, string> {
-  return {
-    ...inherit([...(PASSED ?? []), ...LOCATION_VARIABLES]),
-    ...UNATTENDED,
-    ...(installs ? {} : NO_SYNC),
-    ...(network ? {} : OFFLINE),
-    ...folders,
-    ...inherit(granted),
-  };
+/** A command's variables: harmless ones of the user's, then Pawl's and `own`, then those that the user granted. */
+export function commandEnvironment(grants: { env: string[]; network: boolean }, own: Variables): Variables {
+  const passed = inherit([...PASSED, ...LOCATION_VARIABLES]);
+  return { ...passed, ...UNATTENDED, ...(grants.network ? {} : OFFLINE), ...own, ...inherit(grants.env) };
 }
 
 /** The files and variables with which the user's package managers reach their registries, credentials included. */
@@ -89,6 +70,6 @@ export function registryGrants(): { read: string[]; env: string[] } {
   return { read, env: [...names, ...(texts.join("").match(/(?<=\$\{)\w+/g) ?? [])] };
 }
 
-function inherit(names: readonly string[]): Record<string, string> {
+function inherit(names: readonly string[]): Variables {
   return Object.fromEntries(names.flatMap((name) => (process.env[name] ? [[name, process.env[name]]] : [])));
 }

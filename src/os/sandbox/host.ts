@@ -15,9 +15,9 @@ export interface HostOptions {
   gitDir?: string;
   grants: { read: readonly string[]; write: readonly string[] };
   /** Python environments that commands will use, as absolute paths. */
-  virtualenvs: readonly string[];
+  virtualenvs?: readonly string[];
   /** The names of the project's files, without their folders. */
-  fileNames: readonly string[];
+  fileNames?: readonly string[];
 }
 
 const { expandPlaces } = toolchains;
@@ -55,7 +55,7 @@ export function systemRules(): Rule[] {
 }
 
 /** What commands see of the machine outside the workspace. */
-export function hostRules({ root, gitDir, grants, virtualenvs, fileNames }: HostOptions): Rule[] {
+export function hostRules({ root, gitDir, grants, virtualenvs = [], fileNames = [] }: HostOptions): Rule[] {
   const links = new Map<string, string>();
   const resolve = (places: readonly string[]): string[] =>
     [...new Set(places)]

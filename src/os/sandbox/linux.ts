@@ -21,7 +21,8 @@ const KERNEL_SETTINGS = ["sys", "sysrq-trigger", "irq", "bus"].map((name) => `/p
 
 /** A folder on a file system that overlayfs refuses is shown read-only instead. */
 const MOUNT_OVERLAYS = `mount -naT overlays.fstab 2>/dev/null ||
-  for at in overlay-*; do mountpoint -q $at/merged || mount -n --bind -o ro $at/source $at/merged || :; done`;
+  for at in overlay-*; do [ -d $at/source ] && ! mountpoint -q $at/merged || continue
+    mount -nB $at/source $at/merged; mount -no remount,bind,ro $at/merged; done`;
 
 // util-linux cannot bring an interface up. 0x8914 is SIOCSIFFLAGS, and 1 is IFF_UP.
 const LOOPBACK_UP = [
@@ -128,11 +129,8 @@ function prepareRoot(policy: SandboxPolicy, dir: string): { root: string; mounts
       continue;
     }
     placed.push(isEmptied ? { ...rule, source } : rule);
-    mounts.push({
-      source,
-      target,
-      writable: access === "layer" ? canOverlay : access === "write" || access === "scratch",
-    });
+    const writable = access === "layer" ? canOverlay : access === "write" || access === "scratch";
+    mounts.push({ source, target, writable });
   }
   if (overlays.length > 0) fs.writeFileSync(path.join(dir, "overlays.fstab"), overlays.join(""));
   return { root, mounts, hasOverlays: overlays.length > 0 };

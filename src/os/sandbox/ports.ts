@@ -31,11 +31,11 @@ export function relayCommand(routes: readonly Route[]): string {
   return `{ ${nodeCommand(script)} & } | read _\n`;
 }
 
-/** A shell command that succeeds if `port` accepts a connection, at once or, with `wait`, as soon as it does. */
-export function probeCommand(port: number, wait: boolean): string {
+/** A shell command that succeeds if `address` accepts a connection, at once or, with `wait`, as soon as it does. */
+export function probeCommand(address: Address, wait: boolean): string {
   const onError = wait ? "setTimeout(probe, 50)" : "process.exit(1)";
   return nodeCommand(
-    `(function probe() { net.connect(${port}, () => process.exit()).on("error", () => ${onError}) })()`,
+    `(function probe() { net.connect(${JSON.stringify(address)}, () => process.exit()).on("error", () => ${onError}) })()`,
   );
 }
 

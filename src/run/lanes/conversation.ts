@@ -15,8 +15,8 @@ import { connect, serverModel } from "../../models/connect.ts";
 import { FallbackChain, RetryableError, recordResult } from "../../models/fallback.ts";
 import { familyOf, hasKnownFamily } from "../../models/identity.ts";
 import { chooseSandbox } from "../../os/sandbox.ts";
-import { inEmptyFolder } from "../../workspace/guest.ts";
 import type { Repository } from "../../workspace/repository.ts";
+import { inEmptyFolder } from "../../workspace/site.ts";
 import type { Workspace } from "../../workspace/workspace.ts";
 import type { Budget } from "../log/budget.ts";
 import { metered } from "../log/meter.ts";
@@ -30,10 +30,10 @@ export function agentModel(lane: Lane, config: Config, repository: Repository | 
   async function withSession<Result>(use: (session: Session) => Promise<Result>): Promise<Result> {
     const launch = launchOf(lane, config.agents);
     const sandbox = { ...config.sandbox, backend: await chooseSandbox(config.sandbox.backend) };
-    return inEmptyFolder({ sandbox, repository }, { ...launch, access: "read" }, async (guest) => {
-      const options = { guest, site: guest, access: "read", emit } as const;
+    return inEmptyFolder({ sandbox, repository }, { ...launch, access: "read" }, async (agentSite) => {
+      const options = { agentSite, site: agentSite, access: "read", emit } as const;
       const [turn] = await Promise.allSettled([use(new Session(lane, launch, options, assumedFamily(config, lane)))]);
-      if (fs.readdirSync(guest.dir).length > 0)
+      if (fs.readdirSync(agentSite.dir).length > 0)
         throw new PawlError("The agent changed files in a read-only role, so its turn does not count.");
       if (turn.status === "rejected") throw turn.reason;
       return turn.value;
@@ -102,8 +102,8 @@ export function agentLaneConversation(
       return converse({ ...options, inbox, edits: lane.edits, model });
     }
     const launch = launchOf(lane, config.agents);
-    const guest = workspace.guest({ ...launch, access: options.access === "read" ? "read" : "write" });
-    const session = new Session(lane, launch, { ...options, guest, overspent }, assumedFamily(config, lane));
+    const agentSite = workspace.agent({ ...launch, access: options.access === "read" ? "read" : "write" });
+    const session = new Session(lane, launch, { ...options, agentSite, overspent }, assumedFamily(config, lane));
     emit({ type: "ready" });
     return converseWithAgent(session, { ...options, inbox, model: recorded(session) });
   }

@@ -1,1 +1,0 @@
-export { type Guest, inEmptyFolder, type Visit } from "./site.ts";
