@@ -78,6 +78,7 @@ export const configSchema = z.strictObject({
   memory: memorySchema.prefault({}),
   jobs: count.max(64).optional().describe("A goal's tasks at once. The author's slots, up to 4, when unset."),
   on_end: z.string().min(1).optional().describe("A shell command that is called when a run ends."),
+  on_wait: z.string().min(1).optional().describe("A shell command that is called as soon as something waits for you."),
   ...roleSettings,
   ...panelSettings,
   ...agentSettings,

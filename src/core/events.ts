@@ -5,7 +5,8 @@ import type { Status, Verdict } from "./verdicts.ts";
 /** Where one task of a goal stands. */
 export interface TaskState {
   id: string;
-  status: Status | "running" | "skipped";
+  /** `waiting` is for an answer. An `unverified` task waits to be `accepted`. */
+  status: Status | "running" | "skipped" | "waiting" | "accepted";
   /** The start of its text. */
   title?: string;
   reason?: string;
@@ -56,6 +57,8 @@ export type RunEvent =
   | { type: "gate"; name: string; result: Verdict["result"]; detail: string }
   | { type: "note" | "warning"; text: string }
   | { type: "applied" | "undone"; files: string[] }
+  /** The user has accepted this task of a goal. */
+  | { type: "accepted" }
   | { type: "ended"; status: Status; reason: string; receipt: string };
 
 export type Emit = (event: RunEvent) => void;

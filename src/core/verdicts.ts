@@ -6,6 +6,7 @@ export type Status = "verified" | "unverified" | "failed" | "error" | "stopped" 
 
 /** Strongest first. */
 export const PROOF_KINDS = [
+  "tasks",
   "starting-test",
   "new-test",
   "check",

@@ -8,7 +8,7 @@ import { memoryCommands } from "./memory/command.ts";
 import { panelCommand } from "./panel/command.ts";
 import { reviewCommand } from "./review/command.ts";
 import { runCommand } from "./run/command.ts";
-import { applyCommand, cleanCommand, showCommand, verifyCommand } from "./runs/command.ts";
+import { acceptCommand, applyCommand, cleanCommand, showCommand, verifyCommand } from "./runs/command.ts";
 import { initCommand, listCommands, schemaCommand } from "./setup/command.ts";
 import type { Command } from "./shared/command.ts";
 import { specCommands } from "./spec/command.ts";
@@ -18,7 +18,7 @@ import { tuneCommand } from "./tune/command.ts";
 /** Every command, under its heading in the help. */
 export const COMMANDS: Record<string, Command[]> = {
   Work: [runCommand, goalCommand, askCommand, panelCommand, reviewCommand, ...specCommands],
-  Runs: [showCommand, applyCommand, cleanCommand, ...backgroundCommands],
+  Runs: [showCommand, acceptCommand, applyCommand, cleanCommand, ...backgroundCommands],
   Evidence: [verifyCommand, calibrateCommand, statsCommand, tuneCommand],
   "Set-up": [initCommand, doctorCommand, ...listCommands, ...memoryCommands, workerCommand, schemaCommand],
 };

@@ -9,6 +9,7 @@ import type { Candidate, GateContext } from "../gates/context.ts";
 import type { Evaluation } from "../gates/evaluate.ts";
 import { startConversation } from "./converse.ts";
 import type { Draft } from "./job.ts";
+import { servingCaptures } from "./log/mailbox.ts";
 import { dropNeedlessHunks } from "./minimize.ts";
 import type { InitialPrompt } from "./prompt.ts";
 import type { Ratchet } from "./ratchet.ts";
@@ -71,6 +72,11 @@ export async function runAttempt(
   });
   const asked = new Set<string>();
   let [tree, message] = [from, initial.text];
+  const capture = async (): Promise<TreeId> => {
+    const tree = await dropApprovals(run, task.start, await workspace.capture());
+    if (tree !== task.start) run.emit({ type: "tree", role: "attempt", tree });
+    return tree;
+  };
 
   try {
     for (let isFirst = true; ; isFirst = false) {
@@ -79,12 +85,12 @@ export async function runAttempt(
       await workspace.runner.checkoutForAuthor(tree);
       ratchet.rounds += 1;
       run.emit({ type: "phase", phase: "code", round: ++series.rounds });
-      const ending = await author
+      const reply = author
         .send(message, { stopOnEdit: !task.text, stopOnFailure: isFirst && initial.options.codeOnly })
         .catch((error: unknown) => ({ kind: "error" as const, error }));
-      tree = await dropApprovals(run, task.start, await workspace.capture());
+      const ending = await servingCaptures(run.dir, capture, reply);
+      tree = await capture();
       const isChange = tree !== task.start;
-      if (isChange) run.emit({ type: "tree", role: "attempt", tree });
       if (ending.kind === "error" || ending.kind === "blocked") {
         if (isChange) ratchet.unjudged = tree;
         if (ending.kind === "error") return ending;

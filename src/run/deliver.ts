@@ -1,13 +1,14 @@
 // The last step of a run: a verified change goes into the user's files, if they are still the files that were judged.
 import path from "node:path";
 import { explain } from "../core/errors.ts";
-import { listed, printable, redacted } from "../core/text.ts";
+import { listed } from "../core/text.ts";
 import type { FileChange, TreeId } from "../core/trees.ts";
 import { isTestPath } from "../languages/test-paths.ts";
 import { applyChange } from "../workspace/apply.ts";
-import { commitChange } from "../workspace/commit.ts";
+import type { Branch } from "../workspace/commit.ts";
 import { checkoutProblem } from "../workspace/repository.ts";
 import type { Store } from "../workspace/store.ts";
+import { type CommitSource, commitEach, commitToBranch } from "./commits.ts";
 import type { RunOutcome } from "./log/receipt.ts";
 import type { RunContext } from "./record.ts";
 
@@ -15,21 +16,19 @@ export interface Delivery {
   task: string;
   apply: boolean;
   commit: boolean;
+  /** Commit there, and leave the user's files alone. */
+  branch?: Branch;
 }
 
-const SUBJECT_CHARS = 72;
 const EMPTY_BLOB = "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391";
 const PAWL_SETTINGS = /(^|\/)(pawl\.toml$|\.pawl(\/|$))/iu;
 const NOTES = /\.(md|markdown|rst|org|adoc|sw[op])$|(^|\/)(notes?|todo|draft|scratch|ideas)[^/.]*(\.txt)?$|~$/i;
-/** Secrets that are too short or too regular for `redacted`: in a URL, after a label, or all capitals. */
-const PLAIN_SECRET =
-  /(?<=:\/\/[^\s/:]*:)[^\s/]+(?=@)|(?<=(?:passw(?:or)?d|secret|token|key)"? ?[=:] ?)\S{8,}|[A-Z\d]{20}/g;
-
 /** A change that cannot be applied stays verified, and waits for `pawl apply`. */
 export async function deliver(
   run: RunContext,
   outcome: RunOutcome,
-  { task, apply, commit }: Delivery,
+  { task, apply, commit, branch }: Delivery,
+  parts?: CommitSource[],
 ): Promise<RunOutcome> {
   if (outcome.status !== "verified" || !outcome.trees || !apply) return outcome;
   const { store } = run;
@@ -39,7 +38,17 @@ export async function deliver(
     reason: `${outcome.reason} Not ${what}: ${why}`,
   });
 
+  const { reason, details, proof } = outcome;
+  const title = task || `Fix ${listed(proof?.by ?? [], 2)}`;
+  const commits = parts ?? [{ from: start, to: end, task: title, summary: details?.summary, reason, run: run.id }];
+
   run.emit({ type: "phase", phase: "apply" });
+  if (branch) {
+    const made = await commitToBranch(store, branch, commits);
+    if (!("commit" in made)) return { ...outcome, ...held("committed", made.reason) };
+    const missing = await uncommittedInputs(store, branch, start, end);
+    return { ...outcome, ...made, reason: missing ? `${reason} ${missing}` : reason };
+  }
   const applied = await applyChange(store, start, end, () => reasonToHold(store, start, end)).catch((error) => ({
     applied: false as const,
     reason: explain(error),
@@ -48,9 +57,16 @@ export async function deliver(
   run.emit({ type: "applied", files: applied.files });
   if (!commit) return { ...outcome, applied: true };
 
-  const message = commitMessage(task || `Fix ${listed(outcome.proof?.by ?? [], 2)}`, outcome.reason, run.id);
-  const committed = await commitChange(store, { from: start, to: end, message });
+  const committed = await commitEach(store, commits);
   return { ...outcome, applied: true, ...("commit" in committed ? committed : held("committed", committed.reason)) };
+}
+
+/** A branch lacks the user's uncommitted work, which the tests may have relied on. */
+async function uncommittedInputs(store: Store, { base }: Branch, start: TreeId, end: TreeId): Promise<string> {
+  const files = base
+    ? await visibleToTests(store, await store.changes(await store.importRevision(base), start), end)
+    : [];
+  return files.length > 0 ? `It was tested with your uncommitted ${listed(files)}, which the branch lacks.` : "";
 }
 
 /** Why the change needs the user's consent, if it does. The store must be locked. */
@@ -91,12 +107,4 @@ async function visibleToTests(store: Store, edits: FileChange[], judged: TreeId)
   const byFolder = await mentioning(topFolders.flatMap((name) => [`${name}/`, `${name}"`, `${name}'`]));
   const byExtension = await mentioning(files.map((file) => path.extname(file)));
   return isNamed || byFolder.length > 0 || byExtension.some(isTestPath) ? files : [];
-}
-
-/** The task is pasted text, so it may contain a key or terminal escape codes. */
-export function commitMessage(task: string, proof: string, id: string): string {
-  const clean = (text: string): string => redacted(printable(text)).replace(PLAIN_SECRET, "…").replaceAll("\t", " ");
-  const [first = ""] = clean(task).trim().split("\n");
-  const subject = first.length > SUBJECT_CHARS ? `${first.slice(0, SUBJECT_CHARS - 1)}…` : first;
-  return `${subject}\n\n${clean(proof)}\n\nPawl-Run: ${id}\n`;
 }

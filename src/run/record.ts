@@ -118,8 +118,12 @@ export async function recordRun<Result extends RunOutcome>(
   emit({ type: "ended", status: receipt.status, reason: receipt.reason, receipt: digest });
   open = false;
   const report = reportOf(receipt);
-  const { on_end } = project.config;
-  if (on_end && !parent) await callOnEnd(on_end, report, project.repository.root, caller);
+  if (!parent) {
+    // A goal has called `on_wait` for each of its tasks already.
+    const isWaiting = report.question || report.undelivered || (report.status === "unverified" && kind !== "goal");
+    if (isWaiting) await callHook("on_wait", report, { ...project, ...caller });
+    await callHook("on_end", report, { ...project, ...caller });
+  }
   return report as RunReport & Partial<Result>;
 }
 
@@ -176,8 +180,14 @@ function listenTo(dirs: string[], emit: Emit): RunContext["listen"] {
   };
 }
 
-/** Calls the user's `on_end` command. It cannot change the outcome, and what the run said reaches it only as data. */
-async function callOnEnd(command: string, report: RunReport, root: string, { emit }: Caller): Promise<void> {
+/** Calls the user's command, if there is one. It cannot change the outcome, and what the run said reaches it only as data. */
+export async function callHook(
+  name: "on_end" | "on_wait",
+  report: { id: string; status: string; reason: string },
+  { config, repository: { root }, emit }: Project & Caller,
+): Promise<void> {
+  const command = config[name];
+  if (!command) return;
   const facts = { PAWL_RUN_ID: report.id, PAWL_RUN_STATUS: report.status, PAWL_RUN_ROOT: root };
   const env = { ...process.env, ...facts, PAWL_RUN_REASON: clip(report.reason, 2000).replaceAll("\0", "") };
   const options = { cwd: root, env, input: JSON.stringify(report), timeoutMs: 30_000 };
@@ -186,5 +196,5 @@ async function callOnEnd(command: string, report: RunReport, root: string, { emi
       timedOut ? "it took over 30 s" : code !== 0 && `exit ${code}. ${clip(output, 400)}`,
     explain,
   );
-  if (fault) emit({ type: "warning", text: `Your on_end command failed: ${fault.trim()}` });
+  if (fault) emit({ type: "warning", text: `Your ${name} command failed: ${fault.trim()}` });
 }

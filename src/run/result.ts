@@ -10,6 +10,7 @@ import type { SearchResult } from "./search.ts";
 import type { RunWorkspace } from "./workspaces.ts";
 
 const PROOFS: Record<Proof["kind"], string> = {
+  tasks: "each task has its own, and they pass the tests together",
   "starting-test": "a starting test failed and now passes",
   "new-test": "a new test passes, and fails without the change",
   check: "a check failed and now passes",

@@ -8,7 +8,9 @@ import { PawlError } from "../core/errors.ts";
 import { COMMANDS } from "../features/commands.ts";
 import type { Command } from "../features/shared/command.ts";
 import { isWithin, realLocation } from "../os/paths.ts";
-import { namedRun } from "../run/log/catalog.ts";
+import { namedRun, type RunSummary, runDir } from "../run/log/catalog.ts";
+import { readInvocation } from "../run/log/invocation.ts";
+import type { RunRow } from "../run/log/listing.ts";
 import type { Caller } from "../run/project.ts";
 import { openRepository } from "../workspace/repository.ts";
 
@@ -34,12 +36,18 @@ const LIMITS = ["maxRounds", "maxSeconds", "detach"];
 
 /** Inputs are listed by name, so that no caller can turn off the sandbox, name an endpoint or read a file elsewhere. */
 const EXPOSED: Record<string, { fields: string[]; writes?: true }> = {
-  run: { fields: ["task", "target", "editTests", "scope", "plan", "apply", "commit", ...LIMITS], writes: true },
-  goal: { fields: ["goal", "jobs", "scope", "apply", ...LIMITS], writes: true },
+  run: {
+    fields: ["task", "target", "editTests", "scope", "plan", "kind", "apply", "commit", "branch", ...LIMITS],
+    writes: true,
+  },
+  goal: { fields: ["goal", "jobs", "scope", "apply", "commit", "branch", ...LIMITS], writes: true },
+  send: { fields: ["id", "message", ...LIMITS], writes: true },
+  accept: { fields: ["id"], writes: true },
+  ps: { fields: ["all"] },
   ask: { fields: ["question", "role", "var"] },
-  review: { fields: ["range", "staged", "task"] },
+  review: { fields: ["range", "path", "staged", "task"] },
   panel: { fields: ["question", "seat", "panel", "strategy", "rounds", "maxSeconds", "detach"] },
-  show: { fields: ["id", "diff", "wait"] },
+  show: { fields: ["id", "diff", "report", "wait"] },
   stop: { fields: ["id"], writes: true },
   "memory search": { fields: ["query", "limit"] },
   "memory add": { fields: ["text"], writes: true },
@@ -83,7 +91,20 @@ export async function invoke(
   requireAccess(root, permissions, endpoint.writes);
   const { command } = endpoint;
   const input = Object.entries(fields).map(([field, value]) => [field, isVariadic(command, field) ? [value] : value]);
-  return command.run(command.input.parse(Object.fromEntries(input)), { ...caller, cwd, confirm: async () => false });
+  if (fields.id && ["send", "accept"].includes(command.name)) requireOrdinaryFlags(namedRun(fields.id));
+  const parsed = command.input.parse(Object.fromEntries(input));
+  const output: { runs?: RunRow[] } = await command.run(parsed, { ...caller, cwd, confirm: async () => false });
+  return output.runs ? { runs: output.runs.filter((run) => mayRead(run.root, permissions)) } : output;
+}
+
+/** A continued run keeps the flags that its user gave, and some of those are not a caller's to use. */
+function requireOrdinaryFlags({ id, parent }: RunSummary): void {
+  const { sandbox, pr, temporal } = readInvocation(runDir(parent ?? id))?.input ?? {};
+  if (sandbox === false || pr || temporal)
+    throw new Forbidden(
+      `Run ${id} was started with --no-sandbox, --pr or --temporal.`,
+      "Only its user can continue it.",
+    );
 }
 
 export async function loadPermissions(cwd: string, trust: string[], mayWrite: boolean): Promise<Permissions> {

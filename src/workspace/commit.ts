@@ -42,13 +42,23 @@ export function commitChange(store: Store, step: Step): Promise<Committed> {
   });
 }
 
-/** Makes the new branch `name`, with one commit a step on top of HEAD. Files, index and HEAD stay as they are. */
-export function createBranch(_: unknown, store: Store, name: string, steps: readonly Step[]): Promise<Committed> {
-  return withUserGit(store, async (git, head) => {
+export interface Branch {
+  name: string;
+  /** The commit to start from, if not HEAD. */
+  base?: string;
+  /** The branch may exist already if this is its tip. */
+  replaces?: string;
+}
+
+/** Makes a branch with one commit a step. Files, index and HEAD stay as they are. */
+export function createBranch(store: Store, { name, base, replaces }: Branch, steps: Step[]): Promise<Committed> {
+  return withUserGit(store, async (git, current) => {
+    const head = base ?? current;
     let tip = head;
     for (const step of steps) if (step.from !== step.to) tip = (await buildCommit(store, git, tip, step)).commit;
     if (!tip || tip === head) throw new PawlError("There is no change to commit.");
-    await (await porcelain(store.repository.root)).raw("branch", "--no-track", "--", name, tip);
+    const force = replaces && replaces === (await git.commitOf(`refs/heads/${name}`)) ? ["--force"] : [];
+    await (await porcelain(store.repository.root)).raw("branch", "--no-track", ...force, "--", name, tip);
     return tip;
   });
 }

@@ -96,10 +96,3 @@ test("a terminal gets one live line, which answers Ctrl-C", () => {
   vi.advanceTimersByTime(100);
   expect(written.at(-1)).toContain("stopping");
 });
-
-test("a task that has only a number is shown with its title", () => {
-  const { screen, written } = terminal({ TERM: "dumb" });
-  const progress = new ProgressDisplay(screen);
-  for (const id of ["2", "export"]) progress.show({ type: "task", id, title: "Add CSV", status: "verified" });
-  expect(written).toEqual(["  task 2 (Add CSV): verified\n", "  task export: verified\n"]);
-});

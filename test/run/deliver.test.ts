@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
-import { commitMessage, deliver } from "../../src/run/deliver.ts";
+import { commitMessage } from "../../src/run/commits.ts";
+import { deliver } from "../../src/run/deliver.ts";
 import { edited, project } from "../workspace/project.ts";
 
 const FILES = {
@@ -58,7 +59,12 @@ test("of two runs that end at once, only the first is applied", async () => {
 test.each([`ghp_${"a1B2c3D4e5F6".repeat(3)}`, "AKIAQWERTYUIOPASDFGH", "db://me:hunter22@host", "password=hunter22"])(
   "a commit message omits %s and escape codes",
   (key) => {
-    const message = commitMessage(`Fix \u001b]0;x\u0007test_of_2_long_lists with ${key}`, `Seen: ${key}`, "id");
+    const message = commitMessage({
+      task: `Fix \u001b]0;x\u0007test_of_2_long_lists with ${key}`,
+      summary: `I saw this in the code: ${key}`,
+      reason: `Seen: ${key}`,
+      run: "id",
+    });
     expect(message).toMatch(/^Fix test_of_2_long_lists with /);
     expect(message).not.toMatch(/hunter22|c3D4|QWERTY/);
   },

@@ -33,12 +33,15 @@ test("the official client drives a run in a trusted folder, with progress or by 
   const { client, use } = await connect(w);
   const { tools } = await client.listTools();
   expect(tools.map((tool) => tool.name).sort()).toEqual([
+    "accept",
     "ask",
     "goal",
     "memory",
     "panel",
+    "ps",
     "review",
     "run",
+    "send",
     "show",
     "stop",
   ]);
@@ -49,6 +52,13 @@ test("the official client drives a run in a trusted folder, with progress or by 
   const { id } = (await use("run", { detach: true })).structuredContent;
   expect((await use("show", { id, wait: true })).structuredContent.status).toBe("verified");
   expect(w.read("lamp.txt")).toBe("on\n");
+
+  const { json: unsandboxed } = await w.pawl("run", "--no-sandbox");
+  expect((await use("send", { id: unsandboxed.id, message: "More." })).content[0].text).toContain("Only its user");
+  expect((await use("send", { id })).content[0].text).toContain("in your files already");
+  await w.cli(["run", "--json"], { cwd: folder() });
+  const listed = (await use("ps", { all: true })).structuredContent.runs;
+  expect([listed.length, (await w.pawl("ps", "--all")).json.runs.length]).toEqual([3, 4]);
 });
 
 test("without trust a caller can only read, and only here", async () => {

@@ -63,14 +63,14 @@ test("makes a first commit", async () => {
 test("a branch gets a commit a step, touches nothing else, and replaces no branch", async () => {
   const p = project({ a: "1" });
   p.write({ draft: "mine" });
-  const { repository, store, start } = await p.open();
+  const { store, start } = await p.open();
   const [one, two] = [await edited(store, start, { a: "2" }), await edited(store, start, { a: "3", b: "" })];
   const steps = [
     { from: start, to: one, message: "One" },
     { from: one, to: two, message: "Two" },
   ];
-  expect(await createBranch(repository, store, "pawl/goal", steps)).toHaveProperty("commit");
+  expect(await createBranch(store, { name: "pawl/goal" }, steps)).toHaveProperty("commit");
   expect(p.sh("git log --format=%s pawl/goal; git ls-tree --name-only pawl/goal")).toBe("Two\nOne\nStart\na\nb\n");
-  expect(await createBranch(repository, store, "main", steps)).toHaveProperty("reason");
+  expect(await createBranch(store, { name: "main" }, steps)).toHaveProperty("reason");
   expect(p.sh("git log --format=%s; git status --porcelain")).toBe("Start\n?? draft\n");
 });

@@ -49,9 +49,15 @@ async function askQuestion(run: RunContext, { question, role: name, vars }: AskR
   return withWorkspaces(run, start, answer, startsNothing ? "none" : undefined);
 }
 
-function answerOutcome({ failure, ungrounded }: RoleAnswer<unknown>, role: string): RunOutcome {
+function answerOutcome({ failure, answer, ungrounded }: RoleAnswer<unknown>, role: string): RunOutcome {
   if (failure) return { status: "failed", reason: `The role ${role} gave no usable answer.` };
   const result = ungrounded.length > 0 ? "fail" : "pass";
   const detail = `${plural(ungrounded.length, "quoted line")} that the role never saw`;
-  return { status: "answered", reason: `The role ${role} answered.`, gates: [{ name: "quotes", result, detail }] };
+  const details = { summary: typeof answer === "string" ? answer : JSON.stringify(answer, null, 2) };
+  return {
+    status: "answered",
+    reason: `The role ${role} answered.`,
+    details,
+    gates: [{ name: "quotes", result, detail }],
+  };
 }

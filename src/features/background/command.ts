@@ -5,7 +5,7 @@ import type { RunRow } from "../../run/log/listing.ts";
 import type { Caller } from "../../run/project.ts";
 import type { Origin, RunReport } from "../../run/record.ts";
 import { goalInput, startGoal } from "../goal/command.ts";
-import { prepareRun, runInput } from "../run/command.ts";
+import { runInput, startRun } from "../run/command.ts";
 import { duration, table } from "../shared/columns.ts";
 import { type Command, command, type Paint } from "../shared/command.ts";
 import { budgetFlags, laneFlags } from "../shared/flags.ts";
@@ -45,7 +45,7 @@ const stopCommand = command({
 
 const sendCommand = command({
   name: "send",
-  summary: "Steer a live run, or continue one that has ended or died",
+  summary: "Steer a live run, answer a task, or continue a run that has ended",
   examples: ['pawl send m5x2k9ab41f0 "Leave the public API as it is"', "pawl send m5x2k9ab41f0 --max-cost 10 --detach"],
   positional: ["id", "message"],
   input: z.object({
@@ -60,8 +60,7 @@ const sendCommand = command({
     const sent = (await import("./send.ts")).send(id, text);
     return "earlier" in sent ? continueWith(sent, flags, caller) : { id: sent.id, status: "running" };
   },
-  render: (run, paint) =>
-    run.status === "running" ? `Run ${run.id} will read that before its next turn.` : renderReport(run, paint),
+  render: (run, paint) => (run.status === "running" ? `Run ${run.id} has your message.` : renderReport(run, paint)),
   exitCode: exitCodeOf,
 });
 
@@ -75,11 +74,10 @@ async function continueWith(continuation: Continuation, flags: object, sender: C
   const origin: Origin = { continues: earlier.id, invocation: { command: earlier.kind, input } };
   const caller = { ...sender, ...origin, cwd };
   const { continueRun, remainingGoal } = await import("./send.ts");
+  const view = (await import("../shared/view.ts")).viewRun(earlier);
   if (earlier.kind === "goal")
-    return startGoal({ ...goalInput.parse(input), planOnly: false }, caller, remainingGoal(continuation));
-
-  const { project, request } = await prepareRun(runInput.parse(input), caller);
-  return continueRun(project, caller, request, continuation);
+    return startGoal({ ...goalInput.parse(input), planOnly: false }, caller, remainingGoal(continuation), view);
+  return startRun(runInput.parse(input), caller, (...args) => continueRun(...args, continuation), view);
 }
 
 /** A header, and then a line for each run. */

@@ -1,126 +1,131 @@
-// Taking up a run or a goal that has ended or died, as a new run that is linked to it.
-
+// `pawl send`: steers a live run, or continues an ended one as a new run that is linked to it.
 import { existsSync } from "node:fs";
 import { PawlError } from "../../core/errors.ts";
-import type { TaskState } from "../../core/events.ts";
 import { prompt } from "../../core/prompts.ts";
 import { paragraphs } from "../../core/text.ts";
-import type { TreeId } from "../../core/trees.ts";
 import { readText } from "../../os/files.ts";
 import { deliver } from "../../run/deliver.ts";
-import type { Job } from "../../run/job.ts";
-import { authorsOf } from "../../run/log/authors.ts";
 import { namedRun, type RunSummary, runDir, summarise } from "../../run/log/catalog.ts";
-import { headline } from "../../run/log/headline.ts";
 import { readInvocation } from "../../run/log/invocation.ts";
 import { listRuns } from "../../run/log/listing.ts";
-import { readLog } from "../../run/log/log.ts";
-import { post, unread } from "../../run/log/mailbox.ts";
-import type { RunOutcome } from "../../run/log/receipt.ts";
+import { post } from "../../run/log/mailbox.ts";
 import type { Caller, Project } from "../../run/project.ts";
-import { type RunContext, type RunReport, recordRun } from "../../run/record.ts";
-import { type RunRequest, solve } from "../../run/run.ts";
+import { type RunReport, recordRun } from "../../run/record.ts";
+import { type RunRequest, snapshot, solve } from "../../run/run.ts";
 import { type GoalRequest, planFile } from "../goal/goal.ts";
 import { parseTaskFile } from "../goal/task-file.ts";
+import { committedRuns, continueJob, findTask, latestRun, rebase, unreadMessages } from "../shared/continue.ts";
+import { isDone, isWaiting } from "../shared/report.ts";
 
-/** An ended or dead run, and how to take it up. */
+/** An ended or dead run, and what is needed to continue it. */
 export interface Continuation {
   earlier: RunSummary;
-  /** All that the user has said and no model has heard. */
+  /** What the user has said and no model has read. */
   message: string;
+  /** One task has been answered, so the goal's other failures are left as they are. */
+  isForOneTask?: boolean;
   /** What the earlier run's command was given, and where. */
   input: Record<string, unknown>;
   cwd: string;
 }
 
-const KINDS = ["run", "goal", "task"];
-
-/** Hands a message to a live run, and returns its id. For any other, returns what is needed to go on with it. */
+/** Posts a message to a live run, and returns its id. For any other, returns what is needed to continue it. */
 export function send(name: string, message: string): Continuation | { id: string } {
-  const run = namedRun(name);
-  const { id, kind } = run;
-  const dir = runDir(id);
-  const { input = {}, cwd = run.root } = readInvocation(dir) ?? {};
-  if (!KINDS.includes(kind))
-    throw new PawlError(`Run ${id} is a ${kind}, which takes no messages.`, "Send to a run, a goal or a task.");
-  const unheard = (): string[] =>
-    unread(dir, new Set(readLog(dir).flatMap((entry) => (entry.type === "message" ? entry.text : []))));
-  const continuation = (earlier: RunSummary, ...more: string[]): Continuation => {
-    requireResumable(earlier);
-    return { earlier, message: paragraphs(...unheard(), ...more), input, cwd: existsSync(cwd) ? cwd : run.root };
-  };
+  const named = namedRun(name);
+  if (!["run", "goal", "task"].includes(named.kind))
+    throw new PawlError(`Run ${named.id} is a ${named.kind}, which takes no messages.`, "Send to a run or a goal.");
+  if (named.kind === "task" && named.status !== "running") return answerTask(named, message);
+  const run = named.kind === "goal" ? latestRun(named) : named;
+  const { id } = run;
   if (run.status !== "running") return continuation(run, message);
 
   if (!message) throw new PawlError(`Run ${id} is still going.`, "Give a message to steer it.");
-  if (input.temporal) throw new PawlError("No message reaches a goal's workers.", "Stop the goal, then send again.");
-  post(dir, message);
-  const now = summarise(id);
-  return now && now.status !== "running" && unheard().length > 0 ? continuation(now) : { id };
+  if (readInvocation(runDir(id))?.input.temporal)
+    throw new PawlError("No message reaches a goal's workers.", "Stop the goal, then send again.");
+  post(runDir(id), message);
+  const now = namedRun(id);
+  return now.status === "running" || now.parent || unreadMessages(id).length === 0 ? { id } : continuation(now, "");
 }
 
-function requireResumable({ id, kind, parent, root }: RunSummary): void {
-  if (kind === "task")
-    throw new PawlError(`Run ${id} was a task of a goal.`, `Send to the goal: pawl send ${parent ?? "<its id>"}`);
+/** The answer waits in the task's inbox. A live goal reads it when its other tasks have ended. */
+function answerTask(named: RunSummary, message: string): Continuation | { id: string } {
+  const { goal, run } = findTask(named);
+  if (!message) throw new PawlError("A task needs a message.", `To go on without one: pawl send ${goal.id}`);
+  post(runDir(run.id), message);
+  const now = namedRun(goal.id);
+  return now.status === "running" ? { id: goal.id } : { ...continuation(now, ""), isForOneTask: true };
+}
+
+function continuation(earlier: RunSummary, message: string): Continuation {
+  const { id, root } = earlier;
   if (!existsSync(root))
     throw new PawlError(`Run ${id} was made in ${root}, which is gone.`, "Move the project back there.");
   const successor = listRuns(false).find((row) => row.continues === id && row.status === "running");
   if (successor) throw new PawlError(`Run ${successor.id} is continuing ${id} already.`, `Send to ${successor.id}.`);
+  const { input = {}, cwd = root } = readInvocation(runDir(id)) ?? {};
+  return { earlier, message: paragraphs(...unreadMessages(id), message), input, cwd: existsSync(cwd) ? cwd : root };
 }
 
-/** Goes on from the earlier run's best attempt, laid over the user's files as they are now. */
-export function continueRun(
+/** Goes on from the earlier run's change. If that is in the user's files already, the message is the new task. */
+export async function continueRun(
   project: Project,
   caller: Caller,
   request: RunRequest,
-  continuation: Continuation,
+  { earlier, message }: Continuation,
 ): Promise<RunReport> {
-  const { earlier, message } = continuation;
-  const task = earlier.applied ? followUp(continuation) : withMessage(earlier.task, message);
-  return recordRun(project, caller, { kind: "run", task }, async (run): Promise<RunOutcome> => {
-    run.emit({ type: "phase", phase: "snapshot" });
-    const start = await run.store.snapshot();
-    const job: Job = { ...request, task, start, target: earlier.applied ? [] : request.target };
-    const tree = await draftOf(run, continuation, start);
-    run.emit({ type: "tree", role: "attempt", tree });
-    // The gates might accept the draft as it is, so the author must act on a message first.
-    const draft = { tree, authors: authorsOf(run.id), message: earlier.status === "failed" ? undefined : message };
-    return deliver(run, await solve(run, tree === start ? job : { ...job, draft }), { ...request, task });
+  const isTaken = await isInFiles(project, earlier);
+  if (isTaken && !message)
+    throw new PawlError(`The change of run ${earlier.id} is in your files already.`, "Give a message to follow it up.");
+  const task = isTaken ? message : withMessage(earlier.task, message);
+  // What "done" meant for the earlier task does not hold for a new one.
+  const asked = isTaken ? { ...request, task, target: [], kind: undefined, until: undefined } : { ...request, task };
+  return recordRun(project, caller, { kind: "run", task }, async (run) => {
+    const job = await continueJob(run, { ...asked, start: await snapshot(run) }, earlier.id, message);
+    if (job.draft) run.emit({ type: "tree", role: "attempt", tree: job.draft.tree });
+    return deliver(run, await solve(run, job), asked);
   });
 }
 
-/** The plan with which to go on. Its merged tasks are not done again. */
-export function remainingGoal(continuation: Continuation): Pick<GoalRequest, "goal" | "tasks" | "earlier"> {
-  const { earlier, message } = continuation;
+async function isInFiles({ store }: Project, { id, applied, start, attempt }: RunSummary): Promise<boolean> {
+  if (applied || !start || !attempt || start === attempt) return applied;
+  const now = await store.snapshot();
+  return (await committedRuns(store)).has(id) || (await rebase(store, { from: start, to: attempt }, now)) === now;
+}
+
+/** The plan to continue with, and the results that stand. A message goes to every task that is not merged. */
+export function remainingGoal({
+  earlier,
+  message,
+  isForOneTask,
+}: Continuation): Partial<GoalRequest> & { goal: string } {
   const file = planFile(runDir(earlier.id));
   const text = readText(file);
   if (text === undefined) return { goal: withMessage(earlier.task, message) };
-  if (earlier.applied) {
-    const task = followUp(continuation);
-    return { goal: task, tasks: [{ id: "follow-up", task, needs: [] }] };
-  }
-  const { goal, tasks } = parseTaskFile(text, file);
-  const states: TaskState[] = earlier.tasks.filter(({ step }) => step);
-  const done = new Set(states.map(({ id }) => id));
-  const told = tasks.map((task) => (done.has(task.id) ? task : { ...task, task: withMessage(task.task, message) }));
-  if (message && tasks.every(({ id }) => done.has(id)))
-    told.push({ id: `follow-up-${tasks.length}`, task: followUp(continuation), needs: [...done] });
-  return { goal, tasks: told, earlier: states };
-}
+  const plan = parseTaskFile(text, file);
+  // A goal that ended before its tasks began still has the results of the one before it.
+  let source = earlier;
+  while (source.tasks.length === 0 && source.continues && existsSync(runDir(source.continues)))
+    source = namedRun(source.continues);
+  const states = source.tasks.filter(({ status }) => status !== "running");
 
-async function draftOf({ store, emit }: RunContext, { earlier }: Continuation, now: TreeId): Promise<TreeId> {
-  const { id, start, attempt, applied } = earlier;
-  if (applied || !start || !attempt) return now;
-  const tree = start === now ? attempt : await store.merge(start, now, attempt);
-  if (!tree)
-    emit({ type: "warning", text: `The change of run ${id} conflicts with your files, so this starts afresh.` });
-  return tree ?? now;
+  const isFinished = states.filter(isDone).length === plan.tasks.length;
+  if (isFinished && message) {
+    const id = `follow-up-${plan.tasks.length}`;
+    const tasks = [...plan.tasks, { id, task: message, needs: [], after: plan.tasks.map((task) => task.id) }];
+    return { ...plan, tasks, earlier: states, earlierRuns: earlier.applied ? { [id]: earlier.id } : {} };
+  }
+  const isAccepted = ({ run }: { run?: string }): boolean => Boolean(run && summarise(run)?.accepted);
+  const kept = states.filter(
+    (task) => isForOneTask || task.step || (isWaiting(task) && (!message || isAccepted(task))),
+  );
+  const tasks = plan.tasks.map((task) => {
+    if (!message || kept.some(({ id }) => id === task.id)) return task;
+    return { ...task, notes: [...(task.notes ?? []), prompt("goal#added", { message })] };
+  });
+  const retried = states.filter((task) => !kept.includes(task));
+  return { ...plan, tasks, earlier: kept, earlierRuns: Object.fromEntries(retried.map(({ id, run }) => [id, run])) };
 }
 
 function withMessage(task: string, message: string): string {
   return message ? paragraphs(task || prompt("author#fix-tests"), prompt("goal#added", { message })) : task;
-}
-
-function followUp({ earlier, message }: Continuation): string {
-  if (!message) throw new PawlError(`Run ${earlier.id} is done, and was applied.`, "Give a message to follow it up.");
-  return prompt("goal#follow-up", { message, task: headline(earlier.task) || prompt("author#fix-tests") });
 }

@@ -1,6 +1,7 @@
 // Reads a Markdown task list. marked finds the lists; this file decides which items are tasks.
+import assert from "node:assert";
 import { Lexer, type Token, type Tokens } from "marked";
-import { lineAt } from "../../core/text.ts";
+import { decodeText, lineAt } from "../../core/text.ts";
 
 /** Throws an error about one line of a task file. */
 export type FailAt = (line: number, cause: string) => never;
@@ -47,6 +48,27 @@ export function readChecklist(markdown: string, failAt: FailAt): ChecklistTask[]
     return text ? { number: at + 1, line, task: text } : failAt(line, "this item is empty");
   });
   return open.length > 0 ? open : failAt(items[0]?.line ?? 1, "every task is ticked already");
+}
+
+/** Ticks the open items whose text is one of `done`. Every other byte stays as it is. */
+export function tickItems(markdown: string, done: string[]): string {
+  let items: ChecklistTask[];
+  try {
+    items = readChecklist(decodeText(Buffer.from(markdown)).replaceAll("\u00a0", " "), () => assert.fail());
+  } catch {
+    // Everything is ticked already, or a task has rewritten the file.
+    return markdown;
+  }
+  const lines = markdown.split("\n");
+  for (const text of done) {
+    const item = items.find(({ task }) => task === text);
+    if (!item) continue;
+    items.splice(items.indexOf(item), 1);
+    // A checkbox would turn the other items of a plain list into notes.
+    const tick = (_: string, bullet: string, box?: string): string => `${bullet}${box ? "[x]" : "✅ "}`;
+    lines[item.line - 1] = lines[item.line - 1]?.replace(/^(\s*(?:[-*+•–]|\d+[.)])?\s*)(\[\s*\](?![(:]))?/, tick) ?? "";
+  }
+  return lines.join("\n");
 }
 
 const hasBox = ({ box, children }: ListItem): boolean => box !== undefined || children.some(hasBox);

@@ -1,5 +1,9 @@
+import { existsSync } from "node:fs";
+import path from "node:path";
 import * as z from "zod";
 import { PawlError } from "../../core/errors.ts";
+import { TASK_KINDS } from "../../core/task.ts";
+import { isWithin, realLocation } from "../../os/paths.ts";
 import type { Caller } from "../../run/project.ts";
 import { command, type Paint } from "../shared/command.ts";
 import {
@@ -8,11 +12,14 @@ import {
   deliveryFlags,
   jobsFlag,
   laneFlags,
+  parseVars,
+  roleFlags,
   settingsOf,
   workFlags,
 } from "../shared/flags.ts";
 import { exitCodeOf, renderReport } from "../shared/report.ts";
 import { inputName, readInput, readTask } from "../shared/task.ts";
+import type { RunView } from "../shared/view.ts";
 import type { GoalReport, GoalRequest } from "./goal.ts";
 import { temporalFlags } from "./temporal/command.ts";
 
@@ -20,13 +27,18 @@ const MAX_TASK_FILE_MIB = 4;
 
 export const goalInput = z.object({
   goal: z.string().optional().describe("what to reach, or - to read it from standard input"),
-  tasks: z.string().optional().describe("a plan as JSON or a Markdown checklist, in place of the planner's"),
+  tasks: z.string().optional().describe("a Markdown checklist, a JSON plan or a list of issues"),
   spec: z.string().optional().describe("an approved design to build"),
   planOnly: z.boolean().default(false).describe("save and draw the plan, and run nothing"),
   ...jobsFlag.shape,
   target: z.array(z.string()).default([]).describe("a failing test, or test file, that must pass at the end"),
   editTests: z.array(z.string()).default([]).describe("a glob of tests that the authors may change"),
-  plan: z.enum(["auto", "always", "never"]).default("never").describe("ask the planner again within each task"),
+  plan: z
+    .enum(["auto", "always", "never"])
+    .optional()
+    .describe("ask the planner within each task; by default, only for its kind"),
+  kind: z.enum(TASK_KINDS).optional().describe("the kind of every task that has none"),
+  ...roleFlags.shape,
   ...deliveryFlags.shape,
   ...temporalFlags.partial({ temporal: true, remote: true }).shape,
   ...workFlags.shape,
@@ -41,6 +53,7 @@ export const goalCommand = command({
     'pawl goal "Add CSV export, with tests" --detach',
     'pawl goal "Port the parser to Rust" --plan-only',
     "pawl goal --tasks TODO.md",
+    "gh issue list --json number,title,body | pawl goal --tasks - --pr",
     "pawl goal --tasks plan.json --temporal localhost:7233 --remote origin",
   ],
   positional: ["goal"],
@@ -56,36 +69,58 @@ export const goalCommand = command({
     }
     const text = await readInput(input.tasks, MAX_TASK_FILE_MIB, caller);
     const plan = (await import("./task-file.ts")).parseTaskFile(text, inputName(input.tasks));
-    return startGoal(input, caller, { ...plan, goal: goal || plan.goal });
+    const checklist = plan.checklist && (await pathFromRoot(plan.checklist, caller));
+    return startGoal(input, caller, { ...plan, checklist, goal: goal || plan.goal });
   },
   render: renderGoal,
   exitCode: exitCodeOf,
 });
 
+/** Undefined for a file outside the repository, which is never ticked. */
+async function pathFromRoot(file: string, { cwd }: Caller): Promise<string | undefined> {
+  const { root } = await (await import("../../workspace/repository.ts")).openRepository(cwd);
+  const location = realLocation(path.resolve(cwd, file));
+  return existsSync(location) && isWithin(root, location) ? path.relative(root, location) : undefined;
+}
+
 export async function startGoal(
   input: z.output<typeof goalInput>,
   caller: Caller,
-  plan: Pick<GoalRequest, "goal" | "tasks" | "earlier">,
+  plan: Partial<GoalRequest> & { goal: string },
+  earlier?: RunView,
 ): Promise<GoalReport> {
-  const { planOnly, target, apply, commit, requireIndependentReview, temporal, remote } = input;
+  const { planOnly, target, apply, commit, kind, role, pipeline, spec, requireIndependentReview, temporal, remote } =
+    input;
   checkDelivery(input);
   if ((temporal === undefined) !== (remote === undefined))
     throw new PawlError(
       "--temporal and --remote go together.",
       "Your files, uncommitted ones too, are pushed to that git remote while the goal runs.",
     );
-  const [{ fromRoot, openProject, withModels }, { runGoal }] = await Promise.all([
+  const [{ fromRoot, openProject, withModels }, { runGoal }, { withBranch }] = await Promise.all([
     import("../../run/project.ts"),
     import("./goal.ts"),
+    import("../runs/publish.ts"),
   ]);
   const opened = await openProject(caller, settingsOf(input));
   const project = planOnly && plan.tasks ? opened : await withModels(opened, caller, input.yes);
   const editTests = input.editTests.map((glob) => fromRoot(project.repository, glob));
-  const job = { plan: input.plan, spec: input.spec, editTests, requireIndependentReview };
-  const request: GoalRequest = { ...plan, planOnly, target, apply, commit, job };
-  if (!temporal || !remote || planOnly) return runGoal(project, caller, request);
-  const { runGoalOnWorkers } = await import("./temporal/dispatch.ts");
-  return runGoalOnWorkers(project, caller, request, { ...input, temporal, remote });
+  const job = {
+    plan: input.plan,
+    kind,
+    role,
+    pipeline,
+    vars: parseVars(input.var),
+    spec,
+    editTests,
+    requireIndependentReview,
+  };
+  return withBranch(project.repository, input, earlier, async (branch) => {
+    const request: GoalRequest = { ...plan, planOnly, target, job, delivery: { apply, commit, branch } };
+    if (!temporal || !remote || planOnly) return runGoal(project, caller, request);
+    const { runGoalOnWorkers } = await import("./temporal/dispatch.ts");
+    return runGoalOnWorkers(project, caller, request, { ...input, temporal, remote });
+  });
 }
 
 function renderGoal(goal: GoalReport, paint: Paint): string {

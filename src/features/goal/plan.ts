@@ -1,6 +1,7 @@
 import * as z from "zod";
+import { TASK_KINDS, type TaskKind } from "../../core/task.ts";
 import { headline } from "../../run/log/headline.ts";
-import { inOrder, type ScheduledTask } from "./schedule.ts";
+import { inOrder, prerequisites, type ScheduledTask } from "./schedule.ts";
 
 export const PLAN_VERSION = 1;
 export const MAX_TASKS = 2000;
@@ -12,11 +13,20 @@ export interface GoalTask extends ScheduledTask {
   targets?: string[];
   /** What must hold afterwards, in words. */
   acceptance?: string[];
+  kind?: TaskKind;
+  role?: string;
+  pipeline?: string;
+  /** The tracker's name for it, such as "#12", for the commit message. */
+  issue?: string;
+  /** What the user has added since the plan was made. */
+  notes?: string[];
 }
 
 export interface GoalPlan {
   goal: string;
   tasks: GoalTask[];
+  /** The Markdown file in which done tasks are ticked, from the repository's root. */
+  checklist?: string;
 }
 
 const word = z.string().trim().min(1, "it is empty");
@@ -25,6 +35,7 @@ const id = z.preprocess((value) => (typeof value === "number" ? String(value) : 
 const stringList = (item: z.ZodType<string>): z.ZodType<string[]> =>
   z.preprocess((value) => [...new Set([value ?? []].flat())].filter((one) => one !== ""), z.array(item));
 
+/** The keys that a planner may give. */
 export const taskShape = {
   id,
   task: word,
@@ -32,7 +43,18 @@ export const taskShape = {
   scope: stringList(word).optional(),
   targets: stringList(word).optional(),
   acceptance: stringList(word).optional(),
+  kind: z.enum(TASK_KINDS).optional(),
 };
+
+/** A task as the user may write it. */
+export const taskSchema = z.strictObject({
+  ...taskShape,
+  after: stringList(id).optional(),
+  role: word.optional(),
+  pipeline: word.optional(),
+  issue: word.optional(),
+  notes: stringList(word).optional(),
+});
 
 /** A need may name its task in another letter case, unless that fits two. */
 export function withExactNeeds<Item extends ScheduledTask>(tasks: Item[]): Item[] {
@@ -42,13 +64,9 @@ export function withExactNeeds<Item extends ScheduledTask>(tasks: Item[]): Item[
   return tasks.map((task) => ({ ...task, needs: [...new Set(task.needs.map(exact))] }));
 }
 
-/** Each needs the one before it. */
-export function chained(items: Pick<GoalTask, "id" | "task">[]): GoalTask[] {
-  return items.map(({ id, task }, at) => ({
-    id,
-    task,
-    needs: items.slice(Math.max(0, at - 1), at).map(({ id }) => id),
-  }));
+/** Links each task to the one before it. */
+export function chained(items: Pick<GoalTask, "id" | "task">[], link: "needs" | "after"): GoalTask[] {
+  return items.map((item, at) => ({ ...item, needs: [], [link]: at > 0 ? [items[at - 1]?.id] : [] }));
 }
 
 export interface PlanError {
@@ -66,14 +84,14 @@ export function findPlanError(tasks: GoalTask[]): PlanError | undefined {
     if (byId.has(task.id)) return { cause: `two tasks have the id "${task.id}"`, at };
     byId.set(task.id, task);
   }
-  for (const [at, { id, needs }] of tasks.entries()) {
-    const unknown = needs.find((need) => !byId.has(need));
-    if (unknown) return { cause: `task "${id}" needs "${unknown}", which is not in the plan`, at };
+  for (const [at, task] of tasks.entries()) {
+    const unknown = prerequisites(task).find((need) => !byId.has(need));
+    if (unknown) return { cause: `task "${task.id}" needs "${unknown}", which is not in the plan`, at };
   }
   for (const { id } of inOrder(tasks)) byId.delete(id);
   // Every remaining task needs another remaining one, so following the needs finds a cycle.
   const walked: string[] = [];
-  for (let [here] = byId.keys(); here; here = byId.get(here)?.needs.find((need) => byId.has(need))) {
+  for (let [here] = byId.keys(); here; here = prerequisites(byId.get(here)).find((need) => byId.has(need))) {
     if (walked.includes(here)) {
       const cycle = [...walked.slice(walked.indexOf(here)), here];
       return {
@@ -99,7 +117,7 @@ export function draw(tasks: GoalTask[]): Drawing {
 function asStages(tasks: GoalTask[]): string {
   const stages = new Map<string, number>();
   const stageOf = (id: string): number => stages.get(id) ?? 0;
-  for (const { id, needs } of inOrder(tasks)) stages.set(id, 1 + Math.max(0, ...needs.map(stageOf)));
+  for (const task of inOrder(tasks)) stages.set(task.id, 1 + Math.max(0, ...prerequisites(task).map(stageOf)));
   const width = Math.max(2, ...tasks.map(({ id }) => id.length));
   const row = (stage: string, id: string, task: string): string => `${stage.padStart(5)}  ${id.padEnd(width)}  ${task}`;
   const lines = tasks
@@ -115,9 +133,10 @@ function asStages(tasks: GoalTask[]): string {
 function asMermaid(tasks: GoalTask[]): string {
   const nodes = new Map(tasks.map(({ id }, at) => [id, `t${at + 1}`]));
   const label = (text: string): string => text.replace(/[^\p{L}\p{N} .,()/-]/gu, (char) => `#${char.codePointAt(0)};`);
-  const lines = tasks.flatMap(({ id, task, needs }) => [
+  const lines = tasks.flatMap(({ id, task, needs, after = [] }) => [
     `  ${nodes.get(id)}["${label(id)}: ${label(headline(task))}"]`,
     ...needs.map((need) => `  ${nodes.get(need)} --> ${nodes.get(id)}`),
+    ...after.map((earlier) => `  ${nodes.get(earlier)} -.-> ${nodes.get(id)}`),
   ]);
   return ["flowchart TD", ...lines].join("\n");
 }

@@ -47,11 +47,16 @@ export function planTasks(run: RunContext, job: Job, spec?: Design): Promise<Goa
     // A target that is not failing proves nothing, and one that does not exist would end its task.
     const isFailing = (name: string): boolean => matchTests(failures, name).length > 0;
     if (answer)
-      return withExactNeeds(answer.tasks).map((task) => ({ ...task, targets: task.targets?.filter(isFailing) }));
+      return withExactNeeds(answer.tasks).map((task) => ({
+        kind: "change",
+        ...task,
+        targets: task.targets?.filter(isFailing),
+      }));
 
     // A model that cannot write a graph may still manage a list.
     const list = invalid ? undefined : await askForPlan(run, model, prompt("goal#list"), request, stepsSchema);
-    if (list) return chained([...new Set(list.steps)].map((task, at) => ({ id: String(at + 1), task })));
+    const steps = [...new Set(list?.steps)].map((task, at) => ({ id: String(at + 1), task }));
+    if (list) return chained(steps, "needs");
     throw new PawlError(
       `The planner gave no usable plan: ${invalid ?? "its replies held no list of tasks"}.`,
       "Reword the goal, give the plan lane a stronger model, or write the tasks yourself and pass them with --tasks.",

@@ -4,8 +4,13 @@ import type { TreeId } from "../../core/trees.ts";
 
 export interface ScheduledTask {
   id: string;
+  /** Tasks that must be merged first. */
   needs: string[];
+  /** Tasks that must end first, however they end. */
+  after?: string[];
 }
+
+export const prerequisites = (task?: ScheduledTask): string[] => [...(task?.needs ?? []), ...(task?.after ?? [])];
 
 /** With `tree`, the task's work is good enough to build on. With `step`, it has been merged. */
 export interface TaskResult extends TaskState {
@@ -14,7 +19,8 @@ export interface TaskResult extends TaskState {
 
 /** Does the work for the scheduler. A task that goes wrong is a result, not an exception. */
 export interface Executor<Task extends ScheduledTask> {
-  run(task: Task, from: TreeId, needed: TaskResult[]): Promise<TaskResult>;
+  /** `merged` is the task's first result, merged into `from`. It stands if the tests pass, and is repaired if not. */
+  run(task: Task, from: TreeId, needed: TaskResult[], merged?: TaskResult): Promise<TaskResult>;
   merge(base: TreeId, ours: TreeId, theirs: TreeId): Promise<TreeId | undefined>;
   /** Why no more tasks may begin, if none may. */
   refusal(): string | undefined;
@@ -24,7 +30,7 @@ export interface Executor<Task extends ScheduledTask> {
 
 export interface ScheduleState {
   tree: TreeId;
-  /** The tasks whose work `tree` already holds. */
+  /** The tasks that are not to be run. `tree` holds the work of those with a `step`. */
   done: TaskResult[];
   jobs: number;
 }
@@ -45,16 +51,19 @@ export async function schedule<Task extends ScheduledTask>(
   }
 
   async function work(task: Task): Promise<void> {
-    const needed = task.needs.flatMap((id) => results.get(id) ?? []);
+    const needed = prerequisites(task).flatMap((id) => results.get(id) ?? []);
     const from = trunk;
     const first = await executor.run(task, from, needed);
     const { tree } = first;
     if (!tree) return settle(first);
     const merge = merging.then(async () => {
-      const merged = trunk === from ? tree : await executor.merge(from, trunk, tree);
+      const isCurrent = trunk === from || tree === from;
+      const merged = isCurrent ? undefined : await executor.merge(from, trunk, tree);
       // Nothing else merges while a task is redone, so it cannot conflict twice.
-      const result = merged ? first : await executor.run(task, trunk, needed);
-      const to = merged ?? result.tree;
+      const result = isCurrent
+        ? first
+        : await executor.run(task, trunk, needed, merged ? { ...first, tree: merged } : undefined);
+      const to = tree === from ? trunk : result.tree;
       settle(to ? { ...result, step: { from: trunk, to } } : result);
       trunk = to ?? trunk;
     });
@@ -69,7 +78,8 @@ export async function schedule<Task extends ScheduledTask>(
       const { id, needs } = task;
       const failedNeed = needs.find((need) => results.has(need) && !results.get(need)?.step);
       const reason = failedNeed === undefined ? executor.refusal() : `It needs ${failedNeed}.`;
-      if (!reason && (running.size >= state.jobs || !needs.every((need) => results.has(need)))) continue;
+      if (!reason && (running.size >= state.jobs || !prerequisites(task).every((other) => results.has(other))))
+        continue;
       waiting.delete(task);
       if (reason) settle({ id, status: "skipped", reason });
       else
@@ -85,10 +95,10 @@ export async function schedule<Task extends ScheduledTask>(
 
 /** Topological order. Tasks on or chainLengths a cycle are left out. */
 export function inOrder<Task extends ScheduledTask>(tasks: Task[]): Task[] {
-  const unmet = new Map(tasks.map((task) => [task, task.needs.length]));
+  const unmet = new Map(tasks.map((task) => [task, prerequisites(task).length]));
   const dependants = new Map(tasks.map(({ id }) => [id, [] as Task[]]));
-  for (const task of tasks) for (const need of task.needs) dependants.get(need)?.push(task);
-  const ordered = tasks.filter((task) => task.needs.length === 0);
+  for (const task of tasks) for (const need of prerequisites(task)) dependants.get(need)?.push(task);
+  const ordered = tasks.filter((task) => unmet.get(task) === 0);
   for (const { id } of ordered) {
     for (const next of dependants.get(id) ?? []) {
       unmet.set(next, (unmet.get(next) ?? 0) - 1);
@@ -103,7 +113,7 @@ function longestChainFirst<Task extends ScheduledTask>(tasks: Task[]): Task[] {
   const chainLengths = new Map<string, number>();
   const chain = (id: string): number => chainLengths.get(id) ?? 0;
   const ordered = inOrder(tasks);
-  for (const { id, needs } of ordered.toReversed())
-    for (const need of needs) chainLengths.set(need, Math.max(chain(need), chain(id) + 1));
+  for (const task of ordered.toReversed())
+    for (const need of prerequisites(task)) chainLengths.set(need, Math.max(chain(need), chain(task.id) + 1));
   return ordered.sort((one, other) => chain(other.id) - chain(one.id));
 }

@@ -4,26 +4,38 @@ import * as z from "zod";
 import { PawlError } from "../../core/errors.ts";
 import { lineAt } from "../../core/text.ts";
 import { type FailAt, readChecklist } from "./checklist.ts";
-import { chained, findPlanError, type GoalPlan, PLAN_VERSION, taskShape, withExactNeeds } from "./plan.ts";
+import { issueSchema, issuesToTasks } from "./issues.ts";
+import { chained, findPlanError, type GoalPlan, PLAN_VERSION, taskSchema, withExactNeeds } from "./plan.ts";
 
 const fileSchema = z.strictObject({
   version: z.int().max(PLAN_VERSION, "it was written by a newer Pawl").optional(),
   goal: z.string().nullish(),
-  tasks: z.array(z.strictObject(taskShape)).transform(withExactNeeds),
+  checklist: z.string().optional(),
+  tasks: z.array(taskSchema).transform(withExactNeeds),
 });
 
-/** A plan from JSON or from a Markdown checklist. `name` is for errors. */
+const issueListSchema = fileSchema.extend({ tasks: z.array(issueSchema).transform(issuesToTasks) });
+
+/** A plan from JSON, from a list of issues or from a Markdown checklist. `name` is for errors. */
 export function parseTaskFile(raw: string, name: string): GoalPlan {
   const failAt: FailAt = (line, cause) => {
-    throw new PawlError(`${name}, line ${line}: ${cause}.`, "docs/goals.md shows both kinds of task file.");
+    throw new PawlError(`${name}, line ${line}: ${cause}.`, "docs/goals.md shows each kind of task file.");
   };
   const text = stripVTControlCharacters(raw).replaceAll("\u00a0", " ");
-  if (/\.jsonc?$/i.test(name) || /^\s*(\{|\/[/*]|\[\s*\{)/.test(text)) return readJson(text, failAt);
+  if (/\.json[cl]?$/i.test(name) || /^\s*(\{|\/[/*]|\[\s*\{)/.test(text)) return readJson(joinJsonLines(text), failAt);
 
   const items = readChecklist(text, failAt);
-  const tasks = chained(items.map(({ number, task }) => ({ id: String(number), task })));
+  const numbered = items.map(({ number, task }) => ({ id: String(number), task }));
+  const tasks = chained(numbered, "after");
   const fault = findPlanError(tasks);
-  return fault ? failAt(items[fault.at ?? 0]?.line ?? 1, fault.cause) : { goal: "", tasks };
+  return fault ? failAt(items[fault.at ?? 0]?.line ?? 1, fault.cause) : { goal: "", tasks, checklist: name };
+}
+
+/** Turns JSON Lines into an array with the same line numbers. */
+function joinJsonLines(text: string): string {
+  const lines = text.split("\n").map((line) => line.trim());
+  const isJsonLines = text.includes('"title"') && lines.every((line) => /^(\{.*\})?$/s.test(line));
+  return isJsonLines && !text.includes('"tasks":') ? `[${lines.map((line) => line && `${line},`).join("\n")}]` : text;
 }
 
 function readJson(text: string, failAt: FailAt): GoalPlan {
@@ -56,7 +68,8 @@ function readJson(text: string, failAt: FailAt): GoalPlan {
     return node || path.length === 0 ? lineAt(text, node?.offset ?? 0) : findLine(path.slice(0, -1));
   };
 
-  const { data, error: invalid } = fileSchema.safeParse(isBareList ? { tasks: value } : value);
+  const schema = Array.isArray(value) && value[0]?.title !== undefined && !value[0].task ? issueListSchema : fileSchema;
+  const { data, error: invalid } = schema.safeParse(isBareList ? { tasks: value } : value);
   if (!data) {
     const [issue] = invalid.issues as [z.core.$ZodIssue];
     const path = issue.code === "unrecognized_keys" ? [...issue.path, ...issue.keys.slice(0, 1)] : issue.path;
@@ -65,7 +78,5 @@ function readJson(text: string, failAt: FailAt): GoalPlan {
     return failAt(findLine(path), issue.code === "unrecognized_keys" ? `unknown key "${key}"` : `${key}: ${cause}`);
   }
   const fault = findPlanError(data.tasks);
-  return fault
-    ? failAt(findLine(["tasks", fault.at ?? -1]), fault.cause)
-    : { goal: data.goal ?? "", tasks: data.tasks };
+  return fault ? failAt(findLine(["tasks", fault.at ?? -1]), fault.cause) : { ...data, goal: data.goal ?? "" };
 }

@@ -19,15 +19,21 @@ const SEVERITIES = {
 export const reviewCommand = command({
   name: "review",
   summary: "Review the working tree, the staged changes or a range. Exits 0 to approve, 1 to revise, 2 with no review",
-  examples: ["pawl review", 'pawl review --staged --task "Round totals to cents"', "pawl review main...HEAD --sarif"],
+  examples: [
+    "pawl review",
+    "pawl review src/price.js",
+    'pawl review --staged --task "Round totals to cents"',
+    "pawl review main...HEAD --sarif",
+  ],
   input: z.object({
     range: z.string().optional().describe("A..B, A...B, or a revision to compare the working tree with"),
+    path: z.array(z.string()).default([]).describe("review only these files, folders or globs"),
     staged: z.boolean().default(false).describe("review the index, not the working tree"),
     task: z.string().optional().describe("what the change is meant to do"),
     sarif: z.boolean().default(false).describe("print the findings as SARIF 2.1.0"),
     ...laneFlags.shape,
   }),
-  positional: ["range"],
+  positional: ["range", "path"],
   run: async (input, caller) => (await import("./review.ts")).reviewChange(caller, input, settingsOf(input)),
   render: (report, paint, { sarif }) => (sarif ? JSON.stringify(asSarif(report), null, 2) : asText(report, paint)),
   isData: ({ sarif }) => sarif,

@@ -1,3 +1,5 @@
+import { existsSync } from "node:fs";
+import path from "node:path";
 import { resolveLane } from "../../config/lanes.ts";
 import type { Settings } from "../../config/layers.ts";
 import { PawlError } from "../../core/errors.ts";
@@ -10,10 +12,12 @@ import { toVerdict } from "../../review/verdict.ts";
 import { modelFor } from "../../run/lanes/model.ts";
 import { Budget } from "../../run/log/budget.ts";
 import { metered } from "../../run/log/meter.ts";
-import { type Caller, openProject, type Project, withModels } from "../../run/project.ts";
+import { type Caller, fromRoot, openProject, type Project, withModels } from "../../run/project.ts";
+import { inScope } from "../../tools/scope.ts";
 
 export interface ReviewRequest {
   range?: string;
+  path: string[];
   staged: boolean;
   task?: string;
   yes: boolean;
@@ -30,8 +34,9 @@ export interface ReviewReport extends Pick<Review, "verdict" | "caveats" | "unse
 /** Reviews the working tree, the index or a range, and changes nothing. */
 export async function reviewChange(caller: Caller, request: ReviewRequest, flags: Settings): Promise<ReviewReport> {
   const project = await openProject(caller, flags);
-  const [from, to] = await resolveRange(project, request);
-  if (from === to) throw new PawlError("There is no change to review.", "Name a range, such as main...HEAD.");
+  const [from, to] = await selectChange(project, request);
+  if (from === to)
+    throw new PawlError("There is no change to review.", "Name a range, such as main...HEAD, or a path.");
   const { config } = await withModels(project, caller, request.yes);
   const budget = new Budget(config.budgets, caller.signal);
   try {
@@ -50,6 +55,25 @@ export async function reviewChange(caller: Caller, request: ReviewRequest, flags
   } finally {
     budget.close();
   }
+}
+
+/** The first argument is a path if it is no revision. Paths with no change in them are reviewed whole. */
+async function selectChange(project: Project, request: ReviewRequest): Promise<[TreeId, TreeId]> {
+  const { store, repository } = project;
+  const { range = "", path: paths } = request;
+  const isPath =
+    (range.includes("*") || (range !== "" && existsSync(path.resolve(repository.root, repository.subdir, range)))) &&
+    !(repository.isGit && (await Git.user(repository.root).commitOf(range)));
+  const [from, to] = await resolveRange(project, isPath ? { ...request, range: undefined } : request);
+  const globs = (isPath ? [range, ...paths] : paths).map((glob) => fromRoot(repository, glob));
+  if (globs.length === 0) return [from, to];
+  const changes = (await store.changes(from, to)).filter(({ path }) => inScope(path, globs));
+  const whole = changes.length === 0 && (isPath || !range) && !request.staged ? await store.entries(to) : [];
+  const before = [
+    ...changes.map(({ path, before }) => [path, before] as const),
+    ...whole.filter(({ path }) => inScope(path, globs)).map(({ path }) => [path, undefined] as const),
+  ];
+  return [await store.withEdits(to, new Map(before)), to];
 }
 
 /** As in `git diff`: a lone revision is compared with the working tree, and three dots start at the merge base. */

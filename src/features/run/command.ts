@@ -1,6 +1,8 @@
 import * as z from "zod";
-import type { Caller, Project } from "../../run/project.ts";
-import type { RunRequest } from "../../run/run.ts";
+import { TASK_KINDS } from "../../core/task.ts";
+import type { Caller } from "../../run/project.ts";
+import type { RunReport } from "../../run/record.ts";
+import type { runTask } from "../../run/run.ts";
 import { command } from "../shared/command.ts";
 import {
   budgetFlags,
@@ -9,11 +11,12 @@ import {
   laneFlags,
   parseVars,
   projectFor,
-  varFlag,
+  roleFlags,
   workFlags,
 } from "../shared/flags.ts";
 import { exitCodeOf, renderReport } from "../shared/report.ts";
 import { readTask } from "../shared/task.ts";
+import type { RunView } from "../shared/view.ts";
 
 export const runInput = z.object({
   task: z.string().optional().describe("what to do, or - to read it from standard input"),
@@ -21,9 +24,9 @@ export const runInput = z.object({
   target: z.array(z.string()).default([]).describe("a failing test, or test file, that must pass"),
   editTests: z.array(z.string()).default([]).describe("a glob of tests that the author may change"),
   plan: z.enum(["auto", "always", "never"]).default("auto").describe("ask the planner first"),
-  role: z.string().optional().describe("the role that writes, in place of the author"),
-  pipeline: z.string().optional().describe("a named list of roles and gates, such as careful"),
-  ...varFlag.shape,
+  kind: z.enum(TASK_KINDS).optional().describe("what sort of work it is, which decides what proves it"),
+  until: z.string().min(1).optional().describe("a shell command that fails now, and must pass"),
+  ...roleFlags.shape,
   spec: z.string().optional().describe("an approved design to build"),
   ...deliveryFlags.shape,
   ...workFlags.shape,
@@ -38,6 +41,7 @@ export const runCommand = command({
     "pawl run",
     'pawl run "Accept ISO dates in parseDate()" --scope src',
     "pawl run --file task.md --commit",
+    'pawl run "Drop the v1 routes" --pr',
     "pawl run --spec docs/discounts.md --pipeline careful",
     "cat task.md | pawl run -",
   ],
@@ -46,21 +50,25 @@ export const runCommand = command({
   input: runInput,
   async run(input, caller) {
     const task = await readTask(input.task, input.file, caller);
-    const { project, request } = await prepareRun({ ...input, task }, caller);
-    return (await import("../../run/run.ts")).runTask(project, caller, request);
+    return startRun({ ...input, task }, caller, (await import("../../run/run.ts")).runTask);
   },
   render: renderReport,
   exitCode: exitCodeOf,
 });
 
-export async function prepareRun(
+/** `earlier` is the run that this one continues. */
+export async function startRun(
   input: z.output<typeof runInput>,
   caller: Caller,
-): Promise<{ project: Project; request: RunRequest }> {
+  start: typeof runTask,
+  earlier?: RunView,
+): Promise<RunReport> {
   checkDelivery(input);
   const vars = parseVars(input.var);
   const project = await projectFor(input, caller);
   const { fromRoot } = await import("../../run/project.ts");
   const editTests = input.editTests.map((glob) => fromRoot(project.repository, glob));
-  return { project, request: { ...input, task: input.task ?? "", editTests, vars } };
+  const request = { ...input, task: input.task ?? "", editTests, vars };
+  const { withBranch } = await import("../runs/publish.ts");
+  return withBranch(project.repository, input, earlier, (branch) => start(project, caller, { ...request, branch }));
 }

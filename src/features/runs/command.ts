@@ -1,9 +1,10 @@
 // Commands on runs that have been made.
 import * as z from "zod";
-import { listed, plural } from "../../core/text.ts";
+import { listed, plural, shellQuote } from "../../core/text.ts";
 import { command, type Paint } from "../shared/command.ts";
-import { sandboxFlag, settingsOf } from "../shared/flags.ts";
+import { commitFlags, sandboxFlag, settingsOf } from "../shared/flags.ts";
 import { exitCodeOf, renderChecks, renderReport } from "../shared/report.ts";
+import type { AppliedRun } from "./apply.ts";
 
 const id = z
   .string()
@@ -14,48 +15,66 @@ const id = z
 export const showCommand = command({
   name: "show",
   summary: "Show how a run stands or ended, its change or its events",
-  examples: ["pawl show", "pawl show m5x2k9ab41f0 --diff", "pawl show m5x2k9ab41f0 --follow"],
+  examples: ["pawl show", "pawl show --report", "pawl show m5x2k9ab41f0 --diff", "pawl show m5x2k9ab41f0 --follow"],
   positional: ["id"],
   input: z.object({
     id,
     diff: z.boolean().default(false).describe("print the change as a unified diff"),
+    report: z.boolean().default(false).describe("print a report in Markdown, fit for a pull request"),
     events: z.boolean().default(false).describe("print its log, one JSON event a line"),
     transcript: z.boolean().default(false).describe("print what each model was told, said and ran"),
     wait: z.boolean().default(false).describe("wait for its end, and exit as it did"),
     follow: z.boolean().default(false).describe("as --wait, showing each step meanwhile"),
   }),
   async run(input, caller) {
-    const { awaitRun, eventsOf, pickRun, showRun } = await import("./kept.ts");
+    const { awaitRun, pickRun, showRun } = await import("./show.ts");
     const waited = input.wait || input.follow;
-    const picked = await pickRun(caller, input.id);
+    const picked = await pickRun(caller, input.id, true);
     const run = waited ? await awaitRun(caller, picked, input.follow) : picked;
     const transcript = input.transcript ? (await import("../../run/log/transcript.ts")).readTranscript(run) : undefined;
-    const shown = await showRun(run, input.diff);
-    return { ...shown, transcript, ...(waited && { waited }), ...(input.events && eventsOf(run)) };
+    return { ...(await showRun(run, input)), transcript, ...(waited && { waited }) };
   },
   render(run, paint) {
     if (run.transcript !== undefined) return run.transcript;
+    if (run.report) return run.report;
     if (run.events) return run.events.map((event) => JSON.stringify(event)).join("\n");
     return run.diff === undefined ? renderReport(run, paint) : renderDiff(run.diff, paint);
   },
-  isData: ({ diff, events, transcript }) => diff || events || transcript,
+  isData: ({ diff, report, events, transcript }) => diff || report || events || transcript,
   exitCode: (run) => (run.waited ? exitCodeOf(run) : 0),
 });
 
 export const applyCommand = command({
   name: "apply",
-  summary: "Apply the change that a run kept, or undo it",
-  examples: ["pawl apply", "pawl apply m5x2k9ab41f0 --undo"],
+  summary: "Apply the change that a run kept, or part of it, or undo it",
+  examples: ["pawl apply --commit", "pawl apply m5x2k9ab41f0 --task 3 --file src", "pawl apply m5x2k9ab41f0 --undo"],
   positional: ["id"],
-  input: z.object({ id, undo: z.boolean().default(false).describe("take the change out again") }),
+  input: z.object({
+    id,
+    task: z.array(z.string()).default([]).describe("only this task of a goal, by its id or its run's"),
+    file: z.array(z.string()).default([]).describe("only this file, folder or glob"),
+    undo: z.boolean().default(false).describe("take the change out again"),
+    ...commitFlags.shape,
+  }),
   async run(input, caller) {
-    const { applyRun, pickRun } = await import("./kept.ts");
-    return applyRun(await pickRun(caller, input.id), input.undo);
+    const run = await (await import("./show.ts")).pickRun(caller, input.id);
+    return (await import("./apply.ts")).applyRun(run, input, caller.cwd);
   },
-  render({ reason, undone, files, untested }, paint) {
-    if (files.length === 0) return `${paint("warn", "Nothing was changed.")} ${reason}`;
-    const caveat = untested ? "Your files have changed since the run, so the result is untested." : reason;
-    return `${paint("good", undone ? "Undone" : "Applied")} in ${listed(files, 10)}. ${caveat ?? ""}`.trim();
+  render: renderApplied,
+  exitCode: ({ reason }) => (reason ? 3 : 0),
+});
+
+export const acceptCommand = command({
+  name: "accept",
+  summary: "Take a change that waits for you. A goal goes on from an accepted task",
+  examples: ["pawl accept m5x2k9ab41f0"],
+  positional: ["id"],
+  input: z.object({ id: z.string().min(1).describe("a run's id, or its start or end") }),
+  run: async ({ id }) => (await import("./apply.ts")).acceptRun(id),
+  render(accepted, paint) {
+    if (!accepted.goal) return renderApplied(accepted, paint);
+    const next = accepted.isLive ? "The goal will merge it." : `Go on from it: pawl send ${accepted.goal}`;
+    return `${paint("good", "Accepted.")}\n${next}`;
   },
   exitCode: ({ reason }) => (reason ? 3 : 0),
 });
@@ -91,6 +110,22 @@ export const cleanCommand = command({
   render: ({ removed, waiting }) =>
     `Removed ${plural(removed.length, "run")}.${waiting.length > 0 ? ` Kept ${listed(waiting)}: never applied (--all removes those too).` : ""}`,
 });
+
+function renderApplied(
+  { reason, undone, files, untested, commit, branch, pullRequest }: AppliedRun,
+  paint: Paint,
+): string {
+  if (files.length === 0) return `${paint("warn", "Nothing was changed.")} ${reason}`;
+  const verb = undone ? "Undone" : branch ? "Committed" : "Applied";
+  const lines = [
+    `${paint("good", verb)} in ${listed(files, 10)}.`,
+    untested && "Your files or your choice differ from what was judged, so the result is untested.",
+    branch ? `Take it: git merge ${shellQuote(branch)}` : commit && `Committed as ${commit.slice(0, 12)}.`,
+    pullRequest && `Pull request: ${pullRequest}`,
+    reason,
+  ];
+  return lines.filter(Boolean).join("\n");
+}
 
 function renderDiff(diff: string, paint: Paint): string {
   const tones = { "+": "good", "-": "bad", "@": "dim" } as const;

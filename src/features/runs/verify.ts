@@ -1,15 +1,12 @@
 import type { Settings } from "../../config/layers.ts";
 import { explain, PawlError } from "../../core/errors.ts";
-import type { Task } from "../../core/task.ts";
 import { listed } from "../../core/text.ts";
-import { evaluate } from "../../gates/evaluate.ts";
-import { testsGate } from "../../gates/tests.ts";
 import { findRun, namedRun, runDir } from "../../run/log/catalog.ts";
 import { type Receipt, readReceipt, receiptFault } from "../../run/log/receipt.ts";
 import { type Caller, openProject } from "../../run/project.ts";
-import { withTestRunner } from "../../run/workspaces.ts";
 import type { Check } from "../doctor/check.ts";
-import { pickRun, reopen } from "./kept.ts";
+import { checkTests } from "../shared/check-tests.ts";
+import { pickRun, reopen } from "./show.ts";
 
 export interface Verification {
   id: string;
@@ -60,27 +57,7 @@ async function rerunTests(caller: Caller, { id, trees, tests }: Receipt, flags: 
   const { root } = namedRun(id);
   const project = await openProject({ ...caller, cwd: root }, { ...flags, test: tests.command, junit: tests.junit });
   const repository = { ...project.repository, subdir: tests.cwd };
-  return withTestRunner({ ...project, repository }, caller, start, async (runner) => {
-    const baseline = await runner.baseline(start);
-    const targets = baseline?.tests.filter((test) => test.status === "fail" && tests.targets.includes(test.id)) ?? [];
-    const attempt = {
-      tree: end,
-      changes: await project.store.changes(start, end),
-      summary: "",
-      sources: [],
-      authors: [],
-    };
-    const model = (): never => {
-      throw new Error("The tests need no model.");
-    };
-    const { editTests } = tests;
-    const task: Task = { text: "", kind: "change", start, baseline, targets, editTests, steps: [], scope: [] };
-    const context = { ...project, ...caller, task, runner, model, budget: { limits: project.config.budgets } };
-    const [verdict] = (await evaluate([testsGate], attempt, context)).verdicts;
-    return toCheck(
-      "tests",
-      verdict?.result === "pass" ? undefined : (verdict?.detail ?? "they did not run"),
-      verdict?.detail ?? "",
-    );
-  });
+  const verdict = await checkTests({ ...project, ...caller, repository }, start, end, tests);
+  const detail = verdict?.detail ?? "they did not run";
+  return toCheck("tests", verdict?.result === "pass" ? undefined : detail, detail);
 }

@@ -38,11 +38,23 @@ export const varFlag = z.object({
   var: z.array(z.string()).default([]).describe("name=value, for a {{name}} in a role"),
 });
 
+export const roleFlags = z.object({
+  role: z.string().optional().describe("the role that writes, in place of the author"),
+  pipeline: z.string().optional().describe("a named list of roles and gates, such as careful"),
+  ...varFlag.shape,
+});
+
 export const jobsFlag = z.object({ jobs: z.int().positive().max(64).optional().describe("tasks at once") });
+
+export const commitFlags = z.object({
+  commit: z.boolean().default(false).describe("commit the change once it is applied"),
+  branch: z.string().min(1).optional().describe("commit to this new branch, and leave your files alone"),
+  pr: z.boolean().default(false).describe("commit to a branch, push it, and open a draft pull request with gh"),
+});
 
 export const deliveryFlags = z.object({
   apply: z.boolean().default(true).describe("keep a verified change for `pawl apply`"),
-  commit: z.boolean().default(false).describe("commit the change once it is applied"),
+  ...commitFlags.shape,
   requireIndependentReview: z.boolean().default(false).describe("refuse unless the reviewer is of another family"),
 });
 
@@ -80,8 +92,9 @@ export function parseVars(pairs: readonly string[]): Record<string, string> {
   return Object.fromEntries(entries);
 }
 
-export function checkDelivery({ apply, commit }: z.output<typeof deliveryFlags>): void {
-  if (commit && !apply) throw new PawlError("--commit and --no-apply contradict each other.", "Give one of them.");
+export function checkDelivery({ apply, commit, branch, pr }: z.output<typeof deliveryFlags>): void {
+  const flag = (commit && "--commit") || (branch && "--branch") || (pr && "--pr");
+  if (flag && !apply) throw new PawlError(`${flag} and --no-apply contradict each other.`, "Give one of them.");
 }
 
 /** The caller's project as the flags set it up, with a model behind every lane. */

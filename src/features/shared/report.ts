@@ -1,19 +1,21 @@
 // Renders runs, checks and events for the terminal, and maps statuses to exit codes.
-
 import type { RunEvent, TaskState } from "../../core/events.ts";
-import { listed, plural } from "../../core/text.ts";
+import { clip, paragraphs, plural, shellQuote } from "../../core/text.ts";
+import type { GateFinding } from "../../core/verdicts.ts";
 import type { Check } from "../doctor/check.ts";
-import type { ShownRun } from "../runs/kept.ts";
 import { grouped, truncate } from "./columns.ts";
 import type { Paint, Tone } from "./command.ts";
+import type { RunView, TaskView } from "./view.ts";
 
-type RunView = Omit<ShownRun, "task" | "root">;
+type AnyStatus = RunView["status"] | TaskState["status"];
 
-const STATUSES: Record<RunView["status"] | "skipped", { exit: number; tone: Tone }> = {
+const STATUSES: Record<AnyStatus, { exit: number; tone: Tone }> = {
   verified: { exit: 0, tone: "good" },
+  accepted: { exit: 0, tone: "good" },
   unchanged: { exit: 0, tone: "good" },
   answered: { exit: 0, tone: "good" },
   unverified: { exit: 3, tone: "warn" },
+  waiting: { exit: 3, tone: "warn" },
   failed: { exit: 1, tone: "bad" },
   error: { exit: 2, tone: "bad" },
   stopped: { exit: 130, tone: "warn" },
@@ -30,7 +32,14 @@ const MARKS: Record<string, [Tone, string]> = {
   unknown: ["warn", "?"],
 };
 
-const MAX_FILES = 20;
+const MAX_ROWS = 20;
+const MAX_FINDINGS = 3;
+/** A pass of any other gate says only that nothing is wrong. */
+const ALWAYS_SHOWN = ["tests", "review"];
+
+export const isDone = ({ status }: Pick<TaskState, "status">): boolean => STATUSES[status].tone === "good";
+export const isWaiting = ({ status }: Pick<TaskState, "status">): boolean => STATUSES[status].exit === 3;
+export const needsUser = (task: TaskView): boolean => !isDone(task) && !["running", "skipped"].includes(task.status);
 
 export function exitCodeOf({ status, undelivered }: RunView): number {
   return undelivered ? STATUSES.unverified.exit : STATUSES[status].exit;
@@ -41,35 +50,40 @@ export function paintStatus(status: keyof typeof STATUSES, paint: Paint, text: s
   return paint(STATUSES[status].tone, text);
 }
 
+/** The closing lines of a run: the short form of `show --report`. */
 export function renderReport(run: RunView, paint: Paint): string {
-  const { status, reason, changes = [], gates = [], usage } = run;
-  const files = changes
-    .slice(0, MAX_FILES)
-    .map(
-      ({ path, added, removed }) =>
-        `  ${quoteLines(path)}  ${paint("good", `+${added}`)} ${paint("bad", `-${removed}`)}`,
-    );
-  if (changes.length > MAX_FILES) files.push(`  and ${changes.length - MAX_FILES} more`);
+  const { status, reason, changes = [], usage, phase = "start" } = run;
+  const files = changes.map(
+    ({ path, added, removed }) => `  ${quoteLines(path)}  ${paint("good", `+${added}`)} ${paint("bad", `-${removed}`)}`,
+  );
   const spent = usage && [
     ...(run.rounds ? [plural(run.rounds, "round")] : []),
     `${grouped(usage.inputTokens + usage.outputTokens)} tokens`,
     ...(usage.cost > 0 ? [`$${usage.cost.toFixed(3)}`] : []),
     `${usage.seconds.toFixed(1)} s`,
   ];
+  const step = status === "died" ? `Its process is gone. Its last step was: ${phase}.` : phase;
   const closing = [
-    `${paintStatus(status, paint)}  ${quoteLines(reason ?? describePhase(run))}`.trim(),
+    `${paintStatus(status, paint)}  ${quoteLines(reason ?? step)}`.trim(),
     paint("dim", [`run ${run.id}`, ...(run.continues ? [`after ${run.continues}`] : []), ...(spent ?? [])].join(" · ")),
-    nextStep(run),
+    ...nextSteps(run),
   ];
-  return [
-    renderTasks(run, paint),
-    files.join("\n"),
-    renderChecks(gates, paint),
-    run.notes?.map(quoteLines).join("\n"),
-    closing.filter(Boolean).join("\n"),
-  ]
-    .filter(Boolean)
-    .join("\n\n");
+  if (status === "answered" && run.summary) return paragraphs(run.summary, closing.join("\n"));
+  const notes = [
+    run.summary && !run.question && `The author says: ${run.summary}`,
+    ...firstRows(
+      run.differences?.map(({ call, before, after }) => `${call}: ${before} → ${after}`) ?? [],
+      MAX_FINDINGS,
+    ),
+    ...firstRows(run.findings?.map(describeFinding) ?? [], MAX_FINDINGS),
+  ];
+  return paragraphs(
+    firstRows(files, MAX_ROWS).join("\n"),
+    renderChecks(notableGates(run), paint),
+    notes.flatMap((note) => (note ? quoteLines(note) : [])).join("\n"),
+    renderTasks(run.tasks ?? [], paint),
+    closing.join("\n"),
+  );
 }
 
 export function renderChecks(checks: readonly (Omit<Check, "result"> & { result: string })[], paint: Paint): string {
@@ -81,37 +95,65 @@ export function renderChecks(checks: readonly (Omit<Check, "result"> & { result:
   return lines.join("\n");
 }
 
-/** What was done, what waits for the user, and what was not done and why. */
-function renderTasks({ tasks = [] }: RunView, paint: Paint): string {
-  const namesWith = (wanted: string): string[] => tasks.filter(({ status }) => status === wanted).map(taskName);
-  const group = (status: "verified" | "running" | "skipped"): string[] =>
-    namesWith(status).length > 0
-      ? [`${paintStatus(status, paint, status.padEnd(10))}  ${listed(namesWith(status), 20)}`]
-      : [];
-  const problems = tasks
-    .filter(({ status }) => !["verified", "running", "skipped"].includes(status))
-    .map(({ status, reason, run, ...task }) => {
-      const source = run ? paint("dim", ` (run ${run})`) : "";
-      return `${paintStatus(status, paint, status.padEnd(10))}  ${taskName(task)}: ${quoteLines(reason)}${source}`;
-    });
-  return [...group("verified"), ...group("running"), ...problems, ...group("skipped")].join("\n");
+export function notableGates({ gates = [] }: Pick<RunView, "gates">): NonNullable<RunView["gates"]> {
+  return gates.filter(({ name, result }) => result !== "pass" || ALWAYS_SHOWN.includes(name));
 }
 
-function describePhase({ status, phase = "start" }: RunView): string {
-  return status === "died" ? `Its process is gone. Its last step was: ${phase}.` : phase;
+export function describeFinding({ path, line, text }: GateFinding): string {
+  return path ? `${path}${line ? `:${line}` : ""}: ${text}` : text;
 }
 
-function nextStep({ id, kind, status, applied, commit, files, branch, tasks }: RunView): string | undefined {
-  if (status === "running") return `Follow it: pawl show ${id} --follow\nSteer it: pawl send ${id} "…"`;
-  if (commit) return `Committed as ${commit.slice(0, 12)}.`;
-  if (applied) return `Applied, not committed. To take it back: pawl apply ${id} --undo`;
-  const isUnfinished = status === "died" || status === "stopped" || (tasks?.length && status !== "verified");
-  const resume = isUnfinished ? `\nGo on with it: pawl send ${id}` : "";
-  if (branch)
-    return `Your files are as they were. The tasks that passed are on a new branch.\nTake them: git merge ${branch}${resume}`;
-  if (files?.length || status === "died")
-    return `Your files are as they were. Read the change: pawl show ${id} --diff\nTake it: pawl apply ${id}${resume}`;
-  return status === "stopped" && (kind === "run" || kind === "goal") ? resume.trim() : undefined;
+export function firstRows(rows: string[], max: number): string[] {
+  return rows.length > max ? [...rows.slice(0, max), `  and ${rows.length - max} more`] : rows;
+}
+
+/** The tasks that need the user come last, where they stay on the screen. */
+function renderTasks(tasks: TaskView[], paint: Paint): string {
+  const row = (task: TaskView): string =>
+    `${paintStatus(task.status, paint, task.status.padEnd(10))}  ${taskName(task)}`;
+  const settled = tasks.filter((task) => !needsUser(task)).map(row);
+  const open = tasks.filter(needsUser).map((task) => {
+    const [finding] = task.findings ?? [];
+    const lines = [task.question ?? task.reason, finding && clip(describeFinding(finding), 400)];
+    if (task.status === "unverified" && !task.question)
+      lines.push(task.summary && `The author says: ${clip(task.summary, 400)}`);
+    const indented = [...lines, nextCommand(task)?.join(": ")].flatMap((line) =>
+      line ? `    ${quoteLines(line)}` : [],
+    );
+    return [row(task), ...indented].join("\n");
+  });
+  return paragraphs(firstRows(settled, MAX_ROWS).join("\n"), ...open);
+}
+
+/** What to do about a task that needs the user, and the command for it. */
+export function nextCommand({
+  status,
+  run,
+}: Pick<TaskView, "run"> & { status: AnyStatus }): [string, string] | undefined {
+  if (!run) return undefined;
+  if (status === "unverified") return ["Accept it", `pawl accept ${run}`];
+  return [status === "waiting" ? "Answer it" : "Try again with a hint", `pawl send ${run} "…"`];
+}
+
+function nextSteps(run: RunView): string[] {
+  const { id, kind, status, applied, commit, files, branch, tasks, question, pullRequest } = run;
+  if (status === "running") return [`Follow it: pawl show ${id} --follow`, `Steer it: pawl send ${id} "…"`];
+  const hasChange = Boolean(files?.length) || status === "died";
+  const isCutShort = ["died", "stopped"].includes(status) || tasks?.some((task) => !isDone(task) && !isWaiting(task));
+  let take: string | false = hasChange && `Your files are as they were. Take the change: pawl apply ${id}`;
+  if (status === "unverified" && !tasks?.some(needsUser))
+    take &&= `Your files are as they were. Accept it: pawl accept ${id}`;
+  if (branch) take = `Your files are as they were. Take what passed: git merge ${shellQuote(branch)}`;
+  else if (commit) take = `Committed as ${commit.slice(0, 12)}.`;
+  else if (applied) take = `Applied, not committed. To take it back: pawl apply ${id} --undo`;
+  const steps = [
+    (hasChange || tasks?.length) && `Read more: pawl show ${id} ${tasks || applied ? "--report" : "--diff"}`,
+    take,
+    pullRequest && `Pull request: ${pullRequest}`,
+    question && `Answer it: pawl send ${id} "…"`,
+    isCutShort && (kind === "run" || kind === "goal") && `Go on with what is left: pawl send ${id}`,
+  ];
+  return steps.filter((step) => typeof step === "string" && step !== "") as string[];
 }
 
 /** Marks every line after the first, so that a model's text cannot pass for Pawl's own output. */
@@ -119,10 +161,7 @@ export function quoteLines(text = ""): string {
   return text.trim().replaceAll("\n", "\n    | ");
 }
 
-/** A checklist's tasks have only numbers for ids, which tell a reader nothing. */
-export function taskName({ id, title }: Pick<TaskState, "id" | "title">): string {
-  return title && /^\d+$/.test(id) ? `${id} (${truncate(title, 40)})` : id;
-}
+export const taskName = ({ id, title }: Pick<TaskState, "id" | "title">): string => oneLine(title ?? id);
 
 const oneLine = (text: string): string => truncate(text.replace(/\s+/g, " "), 100);
 
@@ -139,7 +178,7 @@ export function describeEvent(event: RunEvent, paint: Paint): string | undefined
     case "gate":
       return event.result === "fail" ? `  ${paint("bad", event.name)}: ${quoteLines(event.detail)}` : undefined;
     case "task":
-      return `  task ${taskName(event)}: ${paintStatus(event.status, paint)}${event.step || !event.reason ? "" : `  ${quoteLines(event.reason)}`}`;
+      return `  ${paintStatus(event.status, paint, event.status.padEnd(10))}  ${taskName(event)}`;
     case "message":
       return `  heard: ${oneLine(event.text)}`;
     case "note":

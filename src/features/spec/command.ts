@@ -9,12 +9,12 @@ const file = z.string().min(1).describe("the design");
 
 const draftCommand = command({
   name: "spec draft",
-  summary: "Write a design from a request",
+  summary: "Write a design from a request, or revise one from the findings of its review",
   examples: ['pawl spec draft "Percentage discounts" --out docs/discounts.md'],
   positional: ["request"],
   input: z.object({
     request: z.string().trim().min(1).describe("what to design, or - to read it from standard input"),
-    out: z.string().min(1).optional().describe("the new file, if not one in docs/designs"),
+    out: z.string().min(1).optional().describe("the file to write or revise; by default, a new one in docs/designs"),
     ...askFlags.shape,
   }),
   async run(input, caller) {
@@ -50,6 +50,7 @@ const reviewCommand = command({
       ),
       `${paint(verdict === "approve" ? "good" : "bad", verdict)}  ${reason}`,
       verdict === "approve" && `If you agree with it: pawl spec approve ${shellQuote(input.file)}`,
+      verdict === "revise" && `To have it revised: pawl spec draft "Fix the findings" --out ${shellQuote(input.file)}`,
     ),
   exitCode: (reviewed) => (reviewed.verdict === "revise" ? 1 : exitCodeOfAnswer(reviewed)),
 });

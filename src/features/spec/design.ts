@@ -2,19 +2,20 @@ import fs from "node:fs";
 import path from "node:path";
 import { PawlError } from "../../core/errors.ts";
 import { prompt, type Values } from "../../core/prompts.ts";
-import { listed, plural } from "../../core/text.ts";
+import { fence, listed, plural } from "../../core/text.ts";
 import { weakestCalibration } from "../../review/calibration.ts";
 import { blocks, type Finding, placeOf } from "../../review/findings.ts";
 import { type Review, review } from "../../review/review.ts";
 import { toVerdict } from "../../review/verdict.ts";
+import { runDir } from "../../run/log/catalog.ts";
 import type { RunOutcome } from "../../run/log/receipt.ts";
 import type { Caller, Project } from "../../run/project.ts";
 import { relevantCode } from "../../run/prompt.ts";
 import { type RunContext, type RunReport, recordRun, withRoleBudget } from "../../run/record.ts";
 import { resolveRole } from "../../run/roles/resolve.ts";
 import { isApprovalPath } from "../../run/spec/approved.ts";
-import { type Design, designPath } from "../../run/spec/design.ts";
-import { storeReview } from "../../run/spec/records.ts";
+import { type Design, designPath, readDesign } from "../../run/spec/design.ts";
+import { reviewOf, storeReview } from "../../run/spec/records.ts";
 import { EMPTY_TREE } from "../../workspace/objects.ts";
 import { type Answered, ask } from "../ask/ask.ts";
 
@@ -26,7 +27,7 @@ export interface DraftRequest {
 
 const FENCED_DOCUMENT = /^(`{3,})(?:markdown|md)?\n(#.*)\n\1$/s;
 
-/** Has the architect write a design into a new file. */
+/** Has the architect write a design into a new file, or revise one from its review. */
 export async function draftSpec(
   project: Project,
   caller: Caller,
@@ -35,15 +36,32 @@ export async function draftSpec(
   const { repository } = project;
   const file = designPath(repository, out ?? path.join(repository.root, "docs/designs", `${slugify(request)}.md`));
   const location = path.join(repository.root, file);
-  if (fs.existsSync(location) || isApprovalPath(file))
-    throw new PawlError(`${file} exists already.`, "Name another file with --out.");
-  const question = prompt("spec#draft", { request });
+  const existing = out && fs.existsSync(location) && !isApprovalPath(file) ? readDesign(repository, out) : undefined;
+  const { findings = [] } = (existing && reviewOf(repository, existing)) || {};
+  if (findings.length === 0 && (fs.existsSync(location) || isApprovalPath(file)))
+    throw new PawlError(
+      `${file} exists, and has no review findings to revise it from.`,
+      "Name another file with --out.",
+    );
+  const list = findings.map((finding) => `- ${finding.problem} (at "${finding.quote}")`).join("\n");
+  const question = existing
+    ? prompt("spec#revise", { request, text: fence(existing.text), findings: list })
+    : prompt("spec#draft", { request });
   const answered = await ask(project, caller, { question, role: "architect", vars }, "spec");
   if (answered.status !== "answered") return answered;
   const { answer } = answered;
   const text = typeof answer === "string" ? answer.replace(FENCED_DOCUMENT, "$2") : JSON.stringify(answer, null, 2);
   fs.mkdirSync(path.dirname(location), { recursive: true });
-  fs.writeFileSync(location, `${text}\n`, { flag: "wx" });
+  if (existing) {
+    if (readDesign(repository, location).sha256 !== existing.sha256)
+      throw new PawlError(
+        `${file} has changed meanwhile, and was left alone.`,
+        `The revision: pawl show ${answered.id}`,
+      );
+    // The old text may never have been committed.
+    fs.copyFileSync(location, path.join(runDir(answered.id), "previous.md"));
+  }
+  fs.writeFileSync(location, `${text}\n`, { flag: existing ? "w" : "wx" });
   return { ...answered, file: path.relative(path.join(repository.root, repository.subdir), location) };
 }
 

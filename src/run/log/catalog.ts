@@ -29,6 +29,7 @@ export interface RunSummary {
   /** The last tree that the author handed in. */
   attempt?: TreeId;
   applied: boolean;
+  accepted: boolean;
   /** For a goal, the last word on each task that it has come to, in the order of those words. */
   tasks: TaskState[];
 }
@@ -62,6 +63,7 @@ export function summarise(id: string): RunSummary | undefined {
     reason: ended?.reason,
     start: lastTree(log, "start"),
     attempt: lastTree(log, "attempt"),
+    accepted: log.some((entry) => entry.type === "accepted"),
     applied: log.findLast((entry) => entry.type === "applied" || entry.type === "undone")?.type === "applied",
   };
 }

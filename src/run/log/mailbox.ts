@@ -1,6 +1,7 @@
 // How other processes reach a live run: through files in its folder, so that it may share its process with others.
 import fs from "node:fs";
 import path from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { Halt } from "../../core/errors.ts";
 import { tail } from "./tail.ts";
 
@@ -9,6 +10,7 @@ const POLL_MS = 200;
 
 const inboxFile = (dir: string): string => path.join(dir, "inbox.jsonl");
 const stopFile = (dir: string): string => path.join(dir, "stop");
+const captureFile = (dir: string): string => path.join(dir, "capture");
 
 export function post(dir: string, text: string): void {
   fs.appendFileSync(inboxFile(dir), `${JSON.stringify({ v: MAIL_VERSION, text })}\n`);
@@ -34,4 +36,31 @@ export function heedStop(dir: string, controller: AbortController): NodeJS.Timeo
     if (fs.existsSync(stopFile(dir))) controller.abort(new Halt("interrupt", "Stopped by `pawl stop`."));
   };
   return setInterval(look, POLL_MS).unref();
+}
+
+/** Asks a live run to log its author's files as they are now, and waits a few seconds for that. */
+export async function requestCapture(dir: string): Promise<void> {
+  fs.writeFileSync(captureFile(dir), "");
+  for (let polls = 0; polls < 15 && fs.existsSync(captureFile(dir)); polls++) await sleep(POLL_MS);
+  fs.rmSync(captureFile(dir), { force: true });
+}
+
+/** Serves `requestCapture` until `work` is done. */
+export async function servingCaptures<Result>(
+  dir: string,
+  capture: () => Promise<unknown>,
+  work: Promise<Result>,
+): Promise<Result> {
+  let busy: Promise<unknown> | undefined;
+  const done = (): void => {
+    busy = undefined;
+    fs.rmSync(captureFile(dir), { force: true });
+  };
+  const timer = setInterval(() => {
+    if (fs.existsSync(captureFile(dir))) busy ??= capture().then(done, done);
+  }, POLL_MS).unref();
+  return work.finally(() => {
+    clearInterval(timer);
+    return busy;
+  });
 }

@@ -20,6 +20,8 @@ export interface RunOutcome {
   /** Why a verified change was not applied or committed as asked. */
   undelivered?: string;
   commit?: string;
+  /** The branch that holds the change, or the good parts of a goal that was not verified. */
+  branch?: string;
   trees?: { start: TreeId; end: TreeId };
   changes?: Pick<FileChange, "path" | "added" | "removed" | "movedFrom" | "movedTo">[];
   rounds?: number;
@@ -35,7 +37,7 @@ export interface RunOutcome {
   spec?: { file: string; sha256: string };
   /** The author ran out of ideas or of rounds, so a smaller task might fare better. */
   stuck?: true;
-  details?: RunDetails;
+  details?: Partial<RunDetails>;
 }
 
 /** The part of a result that quotes a model or the project's code. It is stored beside the receipt, never in it. */
@@ -105,7 +107,7 @@ export function readReceipt(dir: string): Receipt | undefined {
 
 const detailsFile = (dir: string): string => path.join(dir, "details.json");
 
-export function writeDetails(dir: string, details: RunDetails): void {
+export function writeDetails(dir: string, details: Partial<RunDetails>): void {
   writeWhole(detailsFile(dir), JSON.stringify({ version: 1, details }));
 }
 

@@ -61,14 +61,16 @@ test("a plan that stays cyclic is refused", async () => {
   expect([code, json.reason, w.model.requests.length]).toEqual([2, expect.stringContaining("cycle: a needs a"), 2]);
 });
 
-test("a failed goal keeps its good parts on a branch, and is taken up without redoing them", async () => {
+test("an unfinished goal keeps its good parts on a branch, and is continued without redoing them", async () => {
   const steps = { b: giveUp };
   const w = await world(broken("a", "b", "c"), { author: author(steps) });
   const failed = await w.pawl("goal", "--tasks", taskFile(w, [task("b"), task("c", "b"), task("a")]));
-  expect([failed.code, statuses(failed)]).toEqual([1, { a: "verified", b: "failed", c: "skipped" }]);
-  expect(w.git("log", "--format=%s", `main..${failed.json.branch}`)).toBe("Mend a.\n");
+  expect([failed.code, statuses(failed)]).toEqual([3, { a: "verified", b: "waiting", c: "skipped" }]);
+  expect(w.git("log", "--format=%s", `main..${failed.json.branch}`)).toBe("Mend a\n");
   expect(w.git("status", "--porcelain")).toBe("");
-  expect((await w.cli(["show"])).stdout).toMatch(/verified +a\nfailed +b: The author gave up.*\nskipped +c/);
+  expect((await w.cli(["show"])).stdout).toMatch(
+    /skipped +Mend c.\nverified +Mend a.\n\nwaiting +Mend b.\n +I cannot.\n +Answer it: pawl send/,
+  );
 
   delete steps.b;
   w.write({ "notes.txt": "mine" });
@@ -104,7 +106,7 @@ test("a task that lacks only proof lets the others go on; one that a reviewer op
   delete w.env.PAWL_REVIEWER_MODEL;
   const unproven = await w.pawl("goal", "Double.", "--tasks", taskFile(w, [task("docs"), task("a", "docs")]));
   expect([unproven.code, statuses(unproven)]).toEqual([3, { docs: "unverified", a: "verified" }]);
-  expect(w.git("log", "--format=%s", `main..${unproven.json.branch}`)).toBe("Mend a.\nMend docs.\n");
+  expect(w.git("log", "--format=%s", `main..${unproven.json.branch}`)).toBe("Mend a\nMend docs\n");
   expect(w.exists("README")).toBe(false);
 
   const opposed = await w.pawl("goal", "--tasks", taskFile(w, [task("b"), task("a", "b")]), "--max-rounds", "1");
@@ -145,7 +147,9 @@ test("in an empty folder, later tasks are held to the tests of earlier ones", as
   };
   const w = await world({}, { author: author(steps) });
   fs.rmSync(`${w.repo}/.git`, { recursive: true });
-  const { code } = await w.cli(["goal", "--tasks", "-"], { input: "\ufeff- [ ] Mend a.\r\n- [ ] Mend b.\r\n" });
+  const { code } = await w.cli(["goal", "--tasks", "-", "--kind", "change"], {
+    input: "\ufeff- [ ] Mend a.\r\n- [ ] Mend b.\r\n",
+  });
   expect([code, asked(w, "b").length, w.read("src/a.js")]).toEqual([0, 2, source(2)]);
 });
 

@@ -13,7 +13,8 @@ async function play(tasks, jobs, refusal = () => undefined) {
     tasks,
     { tree: "", done: [], jobs },
     {
-      async run({ id, fails, ticks = 0 }, from) {
+      async run({ id, fails, breaks, ticks = 0 }, from, _, merged) {
+        if (merged && !breaks) return merged;
         starts.push({ id, from });
         most = Math.max(most, ++busy);
         for (let tick = 0; tick <= ticks; tick++) await null;
@@ -37,6 +38,7 @@ const plans = fc
       picks: fc.array(fc.nat(), { maxLength: 3 }),
       fails: fc.nat(7).map((n) => n === 0),
       conflicts: fc.boolean(),
+      breaks: fc.boolean(),
       ticks: fc.nat(30),
     }),
     { minLength: 1, maxLength: 25 },
@@ -76,7 +78,7 @@ test("the head of the longest chain goes first, and every job is used", async ()
   expect([starts[0].id, most]).toEqual(["head", 3]);
 });
 
-test("once the crew refuses, the rest is skipped with its reason", async () => {
+test("once the executor refuses, the rest is skipped with its reason", async () => {
   const { settled } = await play(loose("a", "b"), 1, (done) => (done.length > 0 ? "Spent." : undefined));
   expect(settled[1]).toEqual({ id: "b", status: "skipped", reason: "Spent." });
 });

@@ -18,7 +18,7 @@ export const broken = (...names) => ({
   ),
 });
 
-export const task = (id, ...needs) => ({ id, task: `Mend ${id}.`, needs });
+export const task = (id, ...needs) => ({ id, task: `Mend ${id}.`, needs, kind: "change" });
 export const finishing = (...steps) => all(...steps, call("finish", { summary: "Done." }));
 export const mend = (name) => finishing(write(`src/${name}.js`, source(2)));
 export const giveUp = call("finish", { summary: "I cannot.", blocked: true });

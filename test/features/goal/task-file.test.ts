@@ -30,11 +30,11 @@ test.each([
   expect(texts(text)).toEqual(["One", "Two"]);
 });
 
-test("what is beneath an item is part of it, and each item needs the one before", () => {
+test("what is beneath an item is part of it, and each item comes after the one before", () => {
   const text = "- [x] Old\n- [ ] One\n  more\n  - [ ] detail\n  ```\n  - [ ] code\n  ```\n- [ ] Two";
   expect(parseTaskFile(text, "TODO.md").tasks).toEqual([
-    { id: "2", task: "One\n  more\n  - [ ] detail\n  ```\n  - [ ] code\n  ```", needs: [] },
-    { id: "3", task: "Two", needs: ["2"] },
+    { id: "2", task: "One\n  more\n  - [ ] detail\n  ```\n  - [ ] code\n  ```", needs: [], after: [] },
+    { id: "3", task: "Two", needs: [], after: ["2"] },
   ]);
 });
 

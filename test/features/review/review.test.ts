@@ -23,6 +23,8 @@ test("reviews the working tree, the index or a range", async () => {
     return w.model.requests.at(-1).text.match(/(?<=const )\w+/g);
   };
   expect(await seen()).toEqual(["loose", "staged"]);
+  expect([await seen("loose.js"), await seen("onMain.js")]).toEqual([["loose"], ["onMain"]]);
+  expect(await seen("side", "on*.js")).toEqual(["onMain", "onSide"]);
   expect(await seen("--staged")).toEqual(["staged"]);
   expect(await seen("main..side")).toEqual(["onMain", "onSide"]);
   expect(await seen("main...side")).toEqual(["onSide"]);

@@ -92,5 +92,15 @@ test("a draft is a new file, and never replaces one", async () => {
   const w = await designed({ author: [say("```markdown\n# Hours\n\nAdd hours().\n```")] });
   const { file } = await w.invoke("spec draft", { request: "Add hours, please" });
   expect([file, w.read(file)]).toEqual(["docs/designs/add-hours-please.md", "# Hours\n\nAdd hours().\n"]);
-  await expect(w.invoke("spec draft", { request: "More", out: "design.md" })).rejects.toThrow("overwrites nothing");
+  await expect(w.invoke("spec draft", { request: "More", out: "design.md" })).rejects.toThrow("no review findings");
+});
+
+test("a draft is revised from its review's findings, and otherwise never overwritten", async () => {
+  const w = await designed({ reviewer: [gap], author: [say("# Time\n\nFractions are refused.")] });
+  const revise = () => w.invoke("spec draft", { request: "Fix the findings", out: "design.md" });
+  await expect(revise()).rejects.toThrow("no review findings");
+  await w.spec("review");
+  await revise();
+  expect(w.model.asked("author")[0].text).toMatch(/takes whole minutes.*Fractions are undecided/s);
+  expect(w.read("design.md")).toBe("# Time\n\nFractions are refused.\n");
 });

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { loadConfig } from "../../../src/config/load.ts";
 import { addNote, list } from "../../../src/features/memory/manage.ts";
-import { pickRun } from "../../../src/features/runs/kept.ts";
+import { pickRun } from "../../../src/features/runs/show.ts";
 import { rollBack, tune } from "../../../src/features/tune/tune.ts";
 import { openProject } from "../../../src/run/project.ts";
 import { recordRun } from "../../../src/run/record.ts";

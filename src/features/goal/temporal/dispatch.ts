@@ -53,7 +53,7 @@ export async function runGoalOnWorkers(
 async function runWorkflow(session: Session, { queue }: Cluster, run: RunContext, workload: Workload): Promise<void> {
   const { tasks, tree, done, settle } = workload;
   // Only this machine can check an approval. The planner has read the design, and the whole is judged against it.
-  const options = { ...workload.options, job: { ...workload.options.job, spec: undefined } };
+  const options = { ...workload.options, job: { ...workload.options.job, spec: undefined }, earlierRuns: {} };
   const key = { goal: run.id, base: tree };
   const transport = session.transportFor(key.goal, key.base);
   const { budgets } = run.config;
@@ -65,7 +65,7 @@ async function runWorkflow(session: Session, { queue }: Cluster, run: RunContext
     const input: WorkflowInput = {
       ...{ key, tree, jobs: jobsFor(run.config) },
       job: await transport.sendJson({ tasks, options, settings, subdir, done } satisfies WorkerJob),
-      tasks: tasks.map(({ id, needs }) => ({ id, needs })),
+      tasks: tasks.map(({ id, needs, after }) => ({ id, needs, after })),
       done: done.map(({ id, status, step }) => ({ id, status, step })),
       budget: {
         turns: budgets.turns - spent.requests,

@@ -10,7 +10,7 @@ export interface TransportKey {
   base: TreeId;
 }
 
-const WIRE_VERSION = 1;
+const WIRE_VERSION = 2;
 const JSON_FILE = "note.json";
 const SENDER = "Pawl <pawl@localhost> 946684800 +0000";
 

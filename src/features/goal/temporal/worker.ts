@@ -5,7 +5,7 @@ import { Halt } from "../../../core/errors.ts";
 import { connect } from "../../../models/connect.ts";
 import type { Caller, Project } from "../../../run/project.ts";
 import { recordRun } from "../../../run/record.ts";
-import type { TaskResult } from "../schedule.ts";
+import { prerequisites, type TaskResult } from "../schedule.ts";
 import { doTask, jobsFor } from "../task.ts";
 import { type Cluster, notInstalled, sharedSettings, unreachable, type WorkerJob } from "./cluster.ts";
 import { GitTransport, remoteUrl } from "./git-transport.ts";
@@ -76,27 +76,31 @@ async function runTask(
   project: Project,
   caller: Caller,
   transport: GitTransport,
-  { job, budget, id, from, notes }: TaskInput,
+  { job, budget, id, from, notes, merged }: TaskInput,
 ): Promise<TaskUpdate> {
   const { tasks, options, settings, subdir, done } = await transport.receiveJson<WorkerJob>(job);
   const task = tasks.find((one) => one.id === id);
   if (!task) throw new Error(`The goal has no task ${id}.`);
   await transport.receive(from);
-  const needed = done.filter((result) => task.needs.includes(result.id));
+  const needed = done.filter((result) => prerequisites(task).includes(result.id));
   for (const note of notes) needed.push(await transport.receiveJson<TaskResult>(note));
+  if (merged?.tree) await transport.receive(merged.tree);
+  const first = merged?.note
+    ? { ...(await transport.receiveJson<TaskResult>(merged.note)), tree: merged.tree }
+    : undefined;
 
   const budgets = { ...options.budgets, ...budget };
   const here: Project = {
     ...project,
     repository: { ...project.repository, subdir },
-    config: { ...project.config, ...sharedSettings(settings), budgets, on_end: undefined },
+    config: { ...project.config, ...sharedSettings(settings), budgets, on_end: undefined, on_wait: undefined },
     sources: new Map(),
   };
   let result: TaskResult | undefined;
   const { usage, reason } = await recordRun(here, caller, { kind: "task", task: task.task }, async (run) => {
-    result = await doTask(run, options, task, from, needed);
+    result = await doTask(run, options, task, from, needed, first);
     const { status, reason = "" } = result;
-    return { status: status === "running" || status === "skipped" ? "error" : status, reason };
+    return { status: status === "verified" || status === "unverified" ? status : "failed", reason };
   });
   // Thrown, so that Temporal gives the task to another worker.
   caller.signal.throwIfAborted();

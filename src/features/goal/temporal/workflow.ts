@@ -22,7 +22,12 @@ export interface WorkflowInput extends ScheduleState {
   budget: TaskBudget;
 }
 
-export type TaskInput = Pick<WorkflowInput, "key" | "job" | "budget"> & { id: string; from: TreeId; notes: TreeId[] };
+export type TaskInput = Pick<WorkflowInput, "key" | "job" | "budget"> & {
+  id: string;
+  from: TreeId;
+  notes: TreeId[];
+  merged?: TaskUpdate;
+};
 
 export interface Activities {
   runTask(input: TaskInput): Promise<TaskUpdate>;
@@ -44,7 +49,12 @@ export async function goal({ key, job, tasks, budget: left, ...state }: Workflow
   let idle = Math.min(state.jobs, tasks.length - state.done.length);
   setHandler(defineQuery("updates"), (from: number) => updates.slice(from));
 
-  async function run({ id }: ScheduledTask, from: TreeId, needed: TaskUpdate[]): Promise<TaskUpdate> {
+  async function run(
+    { id }: ScheduledTask,
+    from: TreeId,
+    needed: TaskUpdate[],
+    merged?: TaskUpdate,
+  ): Promise<TaskUpdate> {
     updates.push({ id, status: "running" });
     // Workers cannot see what the others spend, so each task reserves a share, and returns what it did not use.
     const budget = { ...unreserved };
@@ -54,7 +64,7 @@ export async function goal({ key, job, tasks, budget: left, ...state }: Workflow
     }
     idle -= 1;
     const notes = needed.flatMap(({ note }) => note ?? []);
-    const { usage, ...result } = await runTask({ key, job, budget, id, from, notes }).catch(
+    const { usage, ...result } = await runTask({ key, job, budget, id, from, notes, merged }).catch(
       (error): TaskUpdate => ({ id, status: "error", reason: `No worker could do it: ${error.cause?.message}` }),
     );
     idle += 1;
