@@ -71,7 +71,12 @@ function assess(command: string, run: SuiteRun, fix: string): CheckResult {
 }
 
 /** Runs the suite in the user's own folder and environment, with the virtualenv that the sandbox would activate. */
-async function runOutside({ repository: { root }, config }: Project, suite: Suite, inside: Site, signal: AbortSignal) {
+export async function runOutside(
+  { repository: { root }, config }: Project,
+  suite: Suite,
+  inside: Site,
+  signal: AbortSignal,
+) {
   const virtualenv = inside.env.VIRTUAL_ENV?.replace(inside.root, root);
   const activated = virtualenv && { VIRTUAL_ENV: virtualenv, PATH: `${virtualenv}/bin:${process.env.PATH}` };
   const env = { ...(process.env as Record<string, string>), ...activated };
@@ -91,7 +96,7 @@ async function runOutside({ repository: { root }, config }: Project, suite: Suit
   }
 }
 
-function differences(inside: SuiteRun, outside: SuiteRun): { test: TestResult; here: string; there: string }[] {
+export function differences(inside: SuiteRun, outside: SuiteRun): { test: TestResult; here: string; there: string }[] {
   const [here, there] = [inside, outside].map((run) => new Map(run.tests.map((test) => [test.id, test])));
   const status = (test?: TestResult): string => test?.status ?? "absent";
   return [...new Map([...(there ?? []), ...(here ?? [])]).values()]
