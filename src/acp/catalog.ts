@@ -1,12 +1,12 @@
 // The agents that can be named: the known ones, overridden by Zed's, overridden by the user's own.
 import fs from "node:fs";
-import { homedir } from "node:os";
 import path from "node:path";
 import { parse } from "jsonc-parser";
 import * as z from "zod";
 import type { AgentSettings } from "../config/sections/agent.ts";
 import { readText } from "../os/files.ts";
 import { userPath } from "../os/folders.ts";
+import { expandHome } from "../os/paths.ts";
 import { KNOWN_AGENTS } from "./known.ts";
 
 export interface Agent extends AgentSettings {
@@ -48,7 +48,7 @@ export function expandPath(place: string): string {
   for (const [usual, folder] of Object.entries(moved)) {
     if (folder && place.startsWith(usual)) return path.join(folder, place.slice(usual.length));
   }
-  return place.replace(/^~(?=\/|$)/, homedir());
+  return expandHome(place);
 }
 
 /** A known program keeps its settings under any name. An unknown one probably stores its login under its name. */
@@ -69,10 +69,7 @@ function zedAgents(): Record<string, AgentSettings> {
   const settings = parse(readText(userPath("config", "../zed/settings.json")) ?? "");
   const entries = Object.entries(settings?.agent_servers ?? {}).flatMap(([title, entry]) => {
     const { data } = zedEntry.safeParse(entry);
-    const name = title
-      .toLowerCase()
-      .match(/[a-z0-9_]+/g)
-      ?.join("-");
+    const name = title.match(/\w+/g)?.join("-").toLowerCase();
     return data && name ? [[name, data]] : [];
   });
   return Object.fromEntries(entries);

@@ -113,12 +113,8 @@ function isQuoted(before: string, after: string, marked: boolean): boolean {
     return true;
   const [lead, trail] = [proseOnly(before), proseOnly(after)];
   const limit = MAX_PROSE[marked && !fenced ? "marked" : "bare"];
-  const sentence =
-    lead
-      .slice(-200)
-      .split(/(?<!e\.g)[.!?]\s+(?=\S)/)
-      .at(-1) ?? "";
-  return lead.length > limit.before || trail.length > limit.after || EXAMPLE.test(`${sentence} ${trail}`);
+  const sentences = lead.slice(-200).split(/(?<!e\.g)[.!?]\s+(?=\S)/);
+  return lead.length > limit.before || trail.length > limit.after || EXAMPLE.test(`${sentences.at(-1)} ${trail}`);
 }
 
 function parseJsonBody(text: string, from: number): Body {
@@ -131,11 +127,8 @@ function parseEnvelope(text: string, from: number): Body {
   const closed = endOfJson(text, from);
   const end = closed ?? text.length;
   const value = closed ? parseJson(text.slice(from, end)) : undefined;
-  if (!isRecord(value))
-    return {
-      end,
-      name: /["'](arguments|parameters)["']/.test(text.slice(from, Math.min(end, from + 200))) ? "" : undefined,
-    };
+  const hasArguments = /["'](arguments|parameters)["']/.test(text.slice(from, Math.min(end, from + 200)));
+  if (!isRecord(value)) return { end, name: hasArguments ? "" : undefined };
   const call = isRecord(value.function) ? value.function : value;
   const [name, given] = [call.name ?? call.tool, call.arguments ?? call.parameters ?? call.args ?? call.input];
   // With a description it is a tool's specification.

@@ -5,7 +5,7 @@ import path from "node:path";
 import * as z from "zod";
 import { PawlError } from "../core/errors.ts";
 import type { Space } from "../models/embed.ts";
-import { readText, writeWhole } from "../os/files.ts";
+import { listFolder, readText, writeWhole } from "../os/files.ts";
 import type { MemoryEntry } from "./entry.ts";
 
 const FORMAT = 1;
@@ -78,7 +78,7 @@ export function clearInbox(dir: string, names: readonly string[]): void {
 }
 
 function inboxNames(dir: string): string[] {
-  const names = fs.existsSync(inboxDir(dir)) ? fs.readdirSync(inboxDir(dir)) : [];
+  const names = listFolder(inboxDir(dir)).map(({ name }) => name);
   return names.filter((name) => name.endsWith(".json")).sort();
 }
 

@@ -51,21 +51,12 @@ export function commit(
 
     const { change, table, space, added = 0, absorbed = [] } = after;
     const version = (head?.version ?? 0) + 1;
-    const [entries, vectors] = await Promise.all([
-      table.countRows(),
-      space ? table.countRows("vector IS NOT NULL") : 0,
-    ]);
+    const entries = await table.countRows();
+    const vectors = space ? await table.countRows("vector IS NOT NULL") : 0;
     const isDue = version % COMPACT_EVERY === 0 || added > MAX_UNINDEXED;
     if (isDue || (added > 0 && entries <= SMALL_TABLE_ROWS)) await compact(table, vectors);
-    const next = {
-      version,
-      at: new Date().toISOString(),
-      change,
-      entries,
-      vectors,
-      space,
-      table: await table.version(),
-    };
+    const at = new Date().toISOString();
+    const next = { version, at, change, entries, vectors, space, table: await table.version() };
     const versions = [...ledger.versions, next].slice(-MAX_VERSIONS);
     writeLedger(dir, { versions, absorbed });
     clearInbox(dir, absorbed);

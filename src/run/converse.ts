@@ -1,5 +1,6 @@
 import { type Conversation, type ConversationOptions, converse, warmUp as warmUpModel } from "../agent/conversation.ts";
 import type { Lane } from "../config/lanes.ts";
+import { isScratchFile } from "../workspace/exclusions.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 import { involvesAgent } from "./lanes/model.ts";
 import type { RunContext } from "./record.ts";
@@ -51,7 +52,9 @@ function optionsFor(
     model: model(lane),
     edits: lane.edits,
     site: workspace.author,
-    isDelivered: async (path) => (await store.read(await workspace.capture(), path)) !== undefined,
+    // The workspace reports scratch files by itself, and keeps one that the change comes to use.
+    isDelivered: async (path) =>
+      isScratchFile(path) || (await store.read(await workspace.capture(), path)) !== undefined,
     tree: () => workspace.capture(),
     signal,
     emit,

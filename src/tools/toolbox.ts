@@ -90,15 +90,9 @@ export class Toolbox {
 
   /** A refused or failed call is an outcome. This throws only when the run ends or its set-up is broken. */
   async run(given: ToolRequest, { maxChars, shown }: Pick<ToolContext, "maxChars" | "shown">): Promise<CallOutcome> {
-    const { site, scope = [], signal, emit } = this.options;
-    const context = {
-      maxChars,
-      shown: shown && [...shown, ...this.#editedLines],
-      site,
-      scope,
-      signal,
-      readPaths: this.#readPaths,
-    };
+    const { scope = [], signal, emit } = this.options;
+    const seen = shown && [...shown, ...this.#editedLines];
+    const context = { ...this.options, scope, maxChars, shown: seen, readPaths: this.#readPaths };
     const steps = normaliseCall(given, this.#tools);
     const results: ToolResult[] = [];
     for (const step of steps) {
@@ -111,9 +105,13 @@ export class Toolbox {
     }
     const last = results.at(-1) ?? { ok: false, malformed: true, text: prompt("tools#bad-patch") };
     const changes = results.flatMap(({ change }) => change ?? []);
-    this.#editedLines.push(...changes.map(addedLines));
+    for (const { before, after } of changes) {
+      const old = new Set(before.split("\n"));
+      for (const line of after.split("\n")) if (!old.has(line)) this.#editedLines.push(line);
+    }
     const syntaxErrors = await describeSyntaxErrors(changes);
     const stopped = !last.ok && steps.length > 1 && prompt("tools#stopped", { at: results.length, of: steps.length });
+    const inputs = steps.map((step) => step.arguments);
     const single = steps.length === 1 ? steps[0] : undefined;
     return {
       ...last,
@@ -121,13 +119,8 @@ export class Toolbox {
       text: paragraphs(...new Set([...results, last].map(({ text }) => text)), stopped, ...syntaxErrors),
       call: single ?? given,
       access: single ? this.#find(single.name)?.access : "write",
-      written: steps.flatMap(({ arguments: input }, at) =>
-        results[at]?.change ? `${input.new ?? input.content}` : [],
-      ),
-      paths: [
-        ...steps.flatMap(({ arguments: { path } }) => (path ? `${path}` : [])),
-        ...changes.map(({ path }) => path),
-      ],
+      written: inputs.flatMap((input, at) => (results[at]?.change ? `${input.new ?? input.content}` : [])),
+      paths: [...inputs, ...changes].flatMap(({ path }) => (path ? `${path}` : [])),
     };
   }
 
@@ -195,14 +188,6 @@ function describe({ name, schema }: Tool, omit: string[] = []): ToolSpec {
     .map(([key, property]) => [key, { type: (property as { type: string }).type }]);
   const description = prompt(`tools#${name}`, { shell: basename(SHELL) });
   return { name, description, parameters: { type: "object", properties: Object.fromEntries(types), required } };
-}
-
-function addedLines({ before, after }: FileChange): string {
-  const old = new Set(before.split("\n"));
-  return after
-    .split("\n")
-    .filter((line) => !old.has(line))
-    .join("\n");
 }
 
 /** Compares each file before the first step and after the last: a list of edits may pass through broken states. */

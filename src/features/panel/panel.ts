@@ -190,7 +190,6 @@ function startMember(
         };
         resolve({ name: seat, stance, models: () => conversation.models, say, close });
       });
-      await conversation.close();
       return outcome;
     });
     recorded.then(({ reason }) => reject(new Error(reason)), reject);

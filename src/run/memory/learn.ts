@@ -46,7 +46,7 @@ export async function learn(run: RunContext & Replay, task: Task, ratchet: Ratch
       // Parallel attempts share the log, so neighbouring calls need not be related.
       ...(run.config.attempts > 1 ? [] : commandLessons(log)),
       ...(await failureLessons(run, task, ratchet, runner)),
-      ...(run.config.memory.successes ? await successLessons(run, task, ratchet, runner) : []),
+      ...(run.config.memory.successes ? await successLessons(run, task, ratchet) : []),
     ];
     const said = log.flatMap((event) => (event.type === "message" ? correction(event.text, files) : []));
     await remember(run, [...said, ...lessons.slice(-MAX.lessons)]);
@@ -120,21 +120,12 @@ async function failureLessons(
   return lessons;
 }
 
-async function successLessons(
-  run: RunContext,
-  { start, targets }: Task,
-  { best }: Ratchet,
-  { suite }: TestRunner,
-): Promise<MemoryDraft[]> {
-  if (best?.status !== "verified") return [];
+async function successLessons(run: RunContext, { start, targets }: Task, { best }: Ratchet): Promise<MemoryDraft[]> {
+  const tests = listed(best?.proof?.kind === "new-test" ? best.proof.by : targets.map(({ name }) => name), 3);
+  if (best?.status !== "verified" || !tests) return [];
   const { text: fixed, paths } = await describeChange(run, start, best.candidate.tree);
-  const tests = listed(best.proof?.kind === "new-test" ? best.proof.by : targets.map(({ name }) => name), 3);
   const files = await fileVersions(run, paths, start, best.candidate.tree);
-  const lessons: MemoryDraft[] = [];
-  if (tests) lessons.push({ kind: "success", text: prompt("memory#success", { fixed, tests }), files });
-  if (suite && best.verdicts.some((verdict) => verdict.tests === "pass"))
-    lessons.push({ kind: "command", text: prompt("memory#test-command", { command: suite.command }) });
-  return lessons;
+  return [{ kind: "success", text: prompt("memory#success", { fixed, tests }), files }];
 }
 
 /** Each command that worked right after it had failed in another form, with no edit between to explain it. */

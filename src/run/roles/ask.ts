@@ -63,8 +63,6 @@ export async function askRole<Value = string>(
   } catch (error) {
     if (!(error instanceof NoAnswer)) throw error;
     return { failure: error.message, models: conversation.models, sources: conversation.sources, ungrounded: [] };
-  } finally {
-    await conversation.close();
   }
 }
 

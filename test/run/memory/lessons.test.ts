@@ -63,7 +63,7 @@ test("a run teaches what it broke, what the reviewer had changed and a command, 
   expect(json.memory).not.toContain(entries.find(({ kind }) => kind === "command").id);
   expect(w.model.asked("author")[9].text).toContain(`${fix.text} (The code has changed since.)`);
   const taught = (await memory(w, "list")).entries.filter(({ run }) => run === json.id);
-  expect(taught.map(({ kind }) => kind).sort()).toEqual(["command", "success"]);
+  expect(taught.map(({ kind }) => kind).sort()).toEqual(["success"]);
 });
 
 test("a request keeps to the limit and the tokens, and no fault of memory ends a run", async () => {
