@@ -5,11 +5,15 @@ import type { Config, LaneSettings } from "./schema.ts";
 export interface Lane extends Omit<LaneSettings, "api_key_env" | "fallback" | "agent"> {
   name: string;
   fallback: Lane[];
+  /** The work can go on without this lane, so an outage is reported and not waited out. */
+  failFast?: boolean;
 }
 
 type Lanes = Config["lanes"];
 
 export const BUILT_IN_LANES: readonly string[] = ["author", "plan", "reviewer", "fast", "verify", "embed"];
+export const REVIEWING_LANES: readonly string[] = ["reviewer", "fast", "verify"];
+const SAMPLING_FIELD = /^(temperature|seed|options|top_[kpa]|(min|typical)_p|\w+_penalty)$/;
 
 export function resolveLane(lanes: Lanes, name: string): Lane {
   const settings = withInherited(lanes, name);
@@ -43,21 +47,30 @@ function withInherited(lanes: Lanes, name: string): Omit<LaneSettings, "api_key_
     throw new PawlError(`There is no lane named "${name}".`, `Add [lanes.${name}] to your config.`);
   }
   const own = withKey(name, foldAgent(lanes[name] ?? {}));
-  const { provider, base_url, api_key, slots, ...modelSettings } = withKey("author", foldAgent(lanes.author ?? {}));
+  const { provider, base_url, api_key, headers, slots, ...modelSettings } = withKey(
+    "author",
+    foldAgent(lanes.author ?? {}),
+  );
   // An agent has a login of its own: the author's server and key are not for it.
   if (agentOf(own) && own.model !== modelSettings.model) return own;
   const sameEndpoint =
     (own.base_url ?? base_url)?.replace(/\/+$/, "") === base_url?.replace(/\/+$/, "") &&
     (own.provider ?? provider) === provider;
   const sameModel = (own.model ?? modelSettings.model) === modelSettings.model;
-  // A key stays with its endpoint, and a window, family or price with its model.
+  // A key and headers stay with their endpoint, and the other settings with their model.
   return {
     model: modelSettings.model,
     ...(sameModel && { family: modelSettings.family }),
-    ...(sameEndpoint && { provider, base_url, api_key, slots }),
-    ...(sameEndpoint && sameModel && modelSettings),
+    ...(sameEndpoint && { provider, base_url, api_key, headers, slots }),
+    ...(sameEndpoint && sameModel && (REVIEWING_LANES.includes(name) ? withoutSampling(modelSettings) : modelSettings)),
     ...own,
   };
+}
+
+/** The rest of `body` is kept, as it may say which providers can be sent the user's code. */
+function withoutSampling({ temperature, effort, body, ...rest }: LaneSettings): LaneSettings {
+  const kept = Object.entries(body ?? {}).filter(([key]) => !SAMPLING_FIELD.test(key));
+  return kept.length > 0 ? { ...rest, body: Object.fromEntries(kept) } : rest;
 }
 
 function withKey(name: string, { api_key_env, ...settings }: LaneSettings): Omit<LaneSettings, "api_key_env"> {
@@ -80,7 +93,8 @@ export function embeddedSource({ model, provider }: Pick<Lane, "model" | "provid
   return provider === "embedded" ? (model ?? "") : undefined;
 }
 
-/** In US dollars, if the lane has a price. */
-export function costOn({ price }: Lane, inputTokens: number, outputTokens: number): number | undefined {
-  return price && (inputTokens * price.input + outputTokens * price.output) / 1e6;
+/** In US dollars, if the lane has a price. `cached` counts those of the input tokens that were read from a cache. */
+export function costOn({ price }: Lane, input: number, output: number, cached = 0): number | undefined {
+  if (!price) return undefined;
+  return ((input - cached) * price.input + cached * (price.cached ?? price.input) + output * price.output) / 1e6;
 }

@@ -69,7 +69,9 @@ function withAgentsFolded(settings: Settings): Settings {
 
 function describeIssue(issue: z.core.$ZodIssue): string {
   const at = (...more: string[]): string => [...issue.path, ...more].join(".");
-  if (issue.code === "invalid_key" && issue.path.at(-2) === "env") return `${at()} is no name for a variable`;
+  if (issue.code === "invalid_key" && issue.path.at(-2) === "env") return `${at()} is not a valid name for a variable`;
+  if (issue.code === "invalid_key" && issue.path.at(-2) === "headers")
+    return `${at()} is not a valid name for a header`;
   if (issue.code === "invalid_key") return `the name ${at()} must be lower-case letters, digits, - and _`;
   if (issue.code === "invalid_format" && issue.format === "url")
     return `${at()} must be a URL that starts with http:// or https://`;

@@ -23,8 +23,8 @@ const REPOSITORY_KEYS = ["test", "junit", "lint", "scope", "known_failing", "ser
 
 /** Settings that are dropped when a later layer changes the key, as they described its old value. */
 const DEPENDANTS: Record<string, string[]> = {
-  base_url: ["api_key", "api_key_env", "provider", "slots"],
-  model: ["family", "window", "price", "edits"],
+  base_url: ["api_key", "api_key_env", "headers", "provider", "slots"],
+  model: ["family", "window", "price", "edits", "temperature", "body"],
 };
 
 /** Weakest first: defaults, the user's file, the repository's, the environment, the tuned overlay, flags. */

@@ -4,6 +4,14 @@ import { panelSettings } from "./sections/panel.ts";
 import { roleSettings } from "./sections/role.ts";
 import { count, name, words } from "./sections/values.ts";
 
+const dollars = z.number().nonnegative();
+/** Pawl could not read the reply, or would lose the conversation, if a lane's `body` replaced one of these. */
+const RESERVED_FIELDS = ["model", "messages", "input", "tools", "stream"];
+const bodySchema = z
+  .record(z.string(), z.json())
+  .refine((body) => !RESERVED_FIELDS.some((key) => key in body), `may not set ${RESERVED_FIELDS.join(", ")}`);
+const headersSchema = z.record(z.string().regex(/^[\w-]+$/), z.string().regex(/^[ -~]*$/, "must be one line of ASCII"));
+
 export const laneSchema = z
   .strictObject({
     provider: z.enum(["openai", "ollama", "embedded"]).describe("Found from the server when unset."),
@@ -15,8 +23,11 @@ export const laneSchema = z
     window: z.int().min(1024).describe("The context window in tokens. Asked of the server when unset."),
     slots: count.describe("How many requests may run at once. Asked of the server when unset."),
     edits: z.enum(["tools", "text"]).describe("How the model makes edits. Found out and remembered when unset."),
+    temperature: z.number().min(0).max(2).describe("The model's own when unset. A reviewer is always greedy."),
+    body: bodySchema.describe("More fields for each request."),
+    headers: headersSchema.describe("More HTTP headers for each request."),
     price: z
-      .strictObject({ input: z.number().nonnegative(), output: z.number().nonnegative() })
+      .strictObject({ input: dollars, cached: dollars.optional(), output: dollars })
       .describe("US dollars for a million tokens."),
     fallback: words.describe("Lanes to try in order when this one is down."),
     escalate: z.string().describe("A stronger lane that takes over when this one is stuck."),

@@ -20,14 +20,14 @@ export interface ToolSpec {
   parameters: JsonSchema;
 }
 
-export type Sampling = "greedy" | { temperature: number; seed?: number };
+export type Sampling = "greedy" | { temperature?: number; seed?: number };
 
 export interface ChatRequest {
   messages: Message[];
   tools?: ToolSpec[];
   /** Constrains the reply. Servers do not show it to the model, so the prompt must describe it too. */
   schema?: JsonSchema;
-  /** The server's own default when absent. */
+  /** A lane's `temperature` replaces any but greedy. With neither, the model's own applies. */
   sampling?: Sampling;
   /** Lowered to what the window leaves. */
   maxTokens?: number;

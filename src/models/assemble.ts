@@ -1,11 +1,11 @@
 // Builds a reply from its streamed pieces: separates thinking, joins tool calls, and stops a model that loops.
 import { randomBytes } from "node:crypto";
-import type { Reply, ToolCall, Usage } from "../core/chat.ts";
-import type { CallDelta, Delta } from "./backend.ts";
+import type { Reply, ToolCall } from "../core/chat.ts";
+import type { CallDelta, Delta, ReasoningDetail } from "./backend.ts";
 
 export interface Assembled extends Pick<Reply, "text" | "calls" | "end"> {
   echo: Echo;
-  usage: Partial<Usage>;
+  usage: NonNullable<Delta["usage"]>;
   model?: string;
   /** Characters generated, thinking included. */
   size: number;
@@ -18,12 +18,15 @@ export interface Echo {
   fields?: Record<string, unknown>;
   /** By the call's place in the message. */
   signatures?: unknown[];
+  items?: unknown[];
 }
 
 interface StopOptions {
   enough?: (text: string) => boolean;
   /** The model thinks before it answers, perhaps with no opening tag, so `enough` must wait for the closing one. */
   thinksInContent?: boolean;
+  /** Thinking is cut off after this many characters, or this long after its first one. */
+  maxThinking?: { characters: number; milliseconds: number };
 }
 
 const MAX_CHARACTERS = 8 * 2 ** 20;
@@ -35,10 +38,15 @@ export async function assemble(deltas: AsyncIterable<Delta>, options: StopOption
   const draft = new Draft();
   let nextLoopCheck = 0;
   let nextEnoughCheck = 0;
+  let startedAt = 0;
+  const { characters = Infinity, milliseconds = Infinity } = options.maxThinking ?? {};
   try {
     for await (const delta of deltas) {
       draft.add(delta);
       if (draft.size > MAX_CHARACTERS) return draft.finish("length");
+      if (!startedAt && draft.size > 0) startedAt = Date.now();
+      const isLate = startedAt > 0 && Date.now() - startedAt > milliseconds;
+      if ((draft.size > characters || isLate) && draft.isThinking()) return draft.finish("length");
       // Both checks grow rarer as the reply grows, to keep the work linear.
       if (draft.size >= nextLoopCheck) {
         if (draft.isLooping()) return draft.finish("looping");
@@ -64,20 +72,29 @@ class Draft {
   end: Delta["end"];
   #content = "";
   #thought = { field: "", text: "" };
-  #details: unknown[] = [];
+  #details: ReasoningDetail[] = [];
+  #items: unknown[] = [];
+  #answering = false;
   #calls: DraftCall[] = [];
-  #usage: Partial<Usage> = {};
+  #usage: Assembled["usage"] = {};
   #model: string | undefined;
 
-  add({ text = "", thought, details = [], calls = [], end, usage, model }: Delta): void {
+  add({ text = "", thought, details = [], items = [], calls = [], end, usage, model }: Delta): void {
     this.#content += text;
     if (thought) this.#thought = { field: thought.field, text: this.#thought.text + thought.text };
     this.size += text.length + (thought?.text.length ?? 0);
-    this.#details.push(...details);
+    for (const detail of details) this.#addDetail(detail);
+    this.#items.push(...items);
     for (const call of calls) this.#addCall(call);
     if (this.end !== "length") this.end = end ?? this.end;
     this.#usage = usage ?? this.#usage;
     this.#model = model || this.#model;
+  }
+
+  /** Whether the reply is nothing but thinking so far. */
+  isThinking(): boolean {
+    this.#answering ||= this.#calls.length > 0 || /\S/.test(this.#content.slice(answerStart(this.#content)));
+    return !this.#answering && !this.end;
   }
 
   isLooping(): boolean {
@@ -104,6 +121,7 @@ class Draft {
     const echo: Echo = {};
     if (this.#details.length > 0) echo.fields = { reasoning_details: this.#details };
     else if (this.#thought.text) echo.fields = { [this.#thought.field]: this.#thought.text };
+    if (this.#items.length > 0) echo.items = this.#items;
     if (this.#calls.some(({ signature }) => signature)) echo.signatures = this.#calls.map(({ signature }) => signature);
     const text = this.#content.slice(start);
     return {
@@ -116,6 +134,16 @@ class Draft {
       size: this.size,
       thoughtInContent: start > 0,
     };
+  }
+
+  /** A block of thinking streams as fragments of one index and type, its signature last. It must go back whole. */
+  #addDetail(detail: ReasoningDetail): void {
+    const block = this.#details.at(-1);
+    const signedEarlier = block?.signature && detail.text;
+    if (!block || block.type !== detail.type || block.index !== detail.index || "data" in detail || signedEarlier)
+      return void this.#details.push({ ...detail });
+    for (const [key, value] of Object.entries(detail))
+      block[key] = key === "text" || key === "summary" ? `${block[key] ?? ""}${value ?? ""}` : value || block[key];
   }
 
   #addCall(delta: CallDelta): void {

@@ -1,15 +1,52 @@
 // What each kind of server has to provide. The rest of a request is the same for all.
+import type { Lane } from "../config/lanes.ts";
 import type { ChatRequest, ModelIdentity, Usage } from "../core/chat.ts";
 
+/** A departure from the usual form of a request, which a server or its chat template needs. */
+export type Quirk =
+  | "no-system-role"
+  /** As Mistral's templates demand: an assistant turn between a result and the user, and ids of nine characters. */
+  | "strict-turns"
+  /** The template lists tools, but leaves earlier calls out of the prompt. */
+  | "calls-as-text"
+  /** DeepSeek: `reasoning_content` on every assistant turn, empty or not. */
+  | "reasoning-content"
+  /** Gemini: a signature on every turn's first call, also where another model made it. */
+  | "thought-signature"
+  | "responses-api";
+
 /** A request whose history is well formed, and whose reply fits the window. */
-export interface BackendRequest extends Omit<ChatRequest, "enough"> {
+export interface BackendRequest extends Omit<ChatRequest, "enough">, Pick<Lane, "effort" | "body"> {
   model: string;
   window: number;
-  schemaRefused?: boolean;
-  /** What this server has refused before, by its name on the wire. */
-  refused: ReadonlySet<string>;
-  /** The backend adds each optional field that it sends, so that a refusal can be traced to one. */
-  sent: Set<string>;
+  quirks: ReadonlySet<Quirk>;
+  fields: OptionalFields;
+}
+
+/** A server that refuses one value of these may take another. */
+const REFUSED_BY_VALUE = ["format", "response_format", "text", "reasoning", "reasoning_effort", "think"];
+
+/** The fields of one request that it can do without, so that a refusal can be traced to one and remembered. */
+export class OptionalFields {
+  /** For each field that was sent, what to remember if the server refuses it. */
+  readonly sent = new Map<string, string>();
+  readonly dropped = new Set<string>();
+
+  constructor(readonly refused: ReadonlySet<string>) {}
+
+  /** Those of `fields` that have a value and that the server has not refused before. */
+  keep(fields: Record<string, unknown>): Record<string, unknown> {
+    const kept: Record<string, unknown> = {};
+    for (const [name, value] of Object.entries(fields).filter(([, value]) => value != null)) {
+      const key = REFUSED_BY_VALUE.includes(name) ? JSON.stringify([name, value]) : name;
+      if (this.refused.has(key)) this.dropped.add(name);
+      else {
+        this.sent.set(name, key);
+        kept[name] = value;
+      }
+    }
+    return kept;
+  }
 }
 
 export interface CallDelta {
@@ -21,15 +58,20 @@ export interface CallDelta {
   signature?: unknown;
 }
 
+export type ReasoningDetail = Record<string, unknown>;
+
 /** A piece of a streamed reply. */
 export interface Delta {
   text?: string;
   /** Thinking, under the field name by which the server may want it back. */
   thought?: { field: string; text: string };
-  details?: unknown[];
+  /** OpenRouter's `reasoning_details`, in fragments. */
+  details?: ReasoningDetail[];
+  /** Finished output items of the Responses API. */
+  items?: unknown[];
   calls?: CallDelta[];
   end?: "complete" | "length";
-  usage?: Partial<Usage>;
+  usage?: Partial<Usage> & { cachedTokens?: number };
   model?: string;
 }
 
@@ -50,21 +92,17 @@ export interface ModelBackend {
   knowsWeights: boolean;
   /** Undefined when the server does not say. */
   window?: number;
+  /** The usual window of this service's models. A lane's own `window` replaces it. */
+  usualWindow?: number;
   /** Set when each request chooses its window: the largest that the model allows. */
   largestWindow?: number;
   slots: number;
   tools?: boolean;
   /** Whether it might drop part of a long prompt without saying so. */
   truncates?: boolean;
+  quirks?: Quirk[];
   listing: ModelListing;
   stream(call: BackendRequest): AsyncIterable<Delta>;
   /** A vector for each text, as the server gave them. A text that is too long is refused, never cut. */
   embed(texts: string[], signal: AbortSignal): Promise<unknown[]>;
-}
-
-/** Those of `fields` that have a value and that the server has not refused, noted as sent. */
-export function optionalFields(call: BackendRequest, fields: Record<string, unknown>): Record<string, unknown> {
-  const kept = Object.entries(fields).filter(([name, value]) => value != null && !call.refused.has(name));
-  for (const [name] of kept) call.sent.add(name);
-  return Object.fromEntries(kept);
 }

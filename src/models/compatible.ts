@@ -16,11 +16,13 @@ export function compatibleBackend(server: ServerInfo, model: string): ModelBacke
     title: dialect.title,
     identity: { ...identify(weights, served?.id ?? model), ...(digest && { digest }) },
     knowsWeights: Boolean(weights) && server.kind !== "lmstudio",
-    window: served?.window ?? dialect.window,
+    window: served?.window ?? (served?.largestWindow && dialect.window),
+    usualWindow: dialect.window,
     largestWindow: served?.largestWindow,
     slots: server.slots ?? dialect.slots,
     tools: served?.tools,
     truncates: dialect.truncates,
+    quirks: served?.quirks ?? dialect.quirks,
     listing: checkListing(server, model),
     async *stream(call) {
       // Loaded on demand by LM Studio, a model would get a window too small for code.
@@ -32,7 +34,8 @@ export function compatibleBackend(server: ServerInfo, model: string): ModelBacke
           throw error;
         });
       }
-      yield* (await import("./openai.ts")).streamOpenAi(endpoint, dialect, call);
+      if (call.quirks.has("responses-api")) yield* (await import("./responses.ts")).streamResponse(endpoint, call);
+      else yield* (await import("./openai.ts")).streamCompletion(endpoint, dialect, call);
     },
     async embed(input, signal) {
       type Answer = { data?: { index: number; embedding: unknown }[] };

@@ -2,7 +2,7 @@ import PQueue from "p-queue";
 import { embeddedSource, type Lane } from "../config/lanes.ts";
 import { type ModelFacts, RequestRefused } from "../core/chat.ts";
 import { errorCode, PawlError } from "../core/errors.ts";
-import type { ModelBackend } from "./backend.ts";
+import type { ModelBackend, Quirk } from "./backend.ts";
 import { compatibleBackend } from "./compatible.ts";
 import { classify, ServerError } from "./errors.ts";
 import { RetryableError } from "./fallback.ts";
@@ -10,21 +10,22 @@ import { networkError, parseEndpoint, redact, type ServerEndpoint } from "./http
 import { inspectServer } from "./servers.ts";
 
 /** A server that was never there is a mistake to report at once; one that was there may be restarting. */
-const RETRIES = { neverReached: 2, gone: 8, interrupted: 5 };
+const RETRIES = { neverReached: 2, gone: 8, badStream: 5 };
 const ASSUMED_WINDOW = 32_768;
-const EMBEDDED: ServerEndpoint = { url: "the embedded engine", root: "embedded", query: "", secrets: [] };
+const EMBEDDED: ServerEndpoint = { url: "the embedded engine", root: "embedded", query: "", headers: {}, secrets: [] };
 
 const connections = new Map<string, Connection>();
 const queues = new Map<string, PQueue>();
+/** The servers that have ever answered. */
+const reached = new Set<string>();
 
 /** One model on one endpoint, and what this process has learned of it. All lanes on that model share it. */
 export class Connection {
-  /** Fields and forms that the server has refused. */
+  /** Optional fields that the server has refused. */
   readonly refused = new Set<string>();
+  readonly quirks = new Set<Quirk>();
   /** The window that an overflow revealed, or that fits in memory. */
   learnedWindow = Number.POSITIVE_INFINITY;
-  /** Whether the server has ever answered. */
-  reached = false;
   /** Whether its thinking comes in the content, and not in a field of its own. */
   thinksInContent: boolean;
   readonly queue: PQueue;
@@ -33,13 +34,13 @@ export class Connection {
 
   static of(lane: Lane): Connection {
     const source = embeddedSource(lane);
-    const { base_url, api_key, model = source } = lane;
-    const endpoint = source === undefined ? base_url && parseEndpoint(base_url, api_key) : EMBEDDED;
+    const { base_url, model = source } = lane;
+    const endpoint = source === undefined ? base_url && parseEndpoint(base_url, lane) : EMBEDDED;
     if (!endpoint || model === undefined) {
       const lack = endpoint ? "model" : "base URL";
       throw new PawlError(`Lane ${lane.name} has no ${lack}.`, `Set it under [lanes.${lane.name}] in your config.`);
     }
-    const key = JSON.stringify([endpoint.root, endpoint.authorization, source ?? model.replace(/:latest$/, "")]);
+    const key = JSON.stringify([endpoint.root, endpoint.headers, source ?? model.replace(/:latest$/, "")]);
     const connection = connections.get(key) ?? new Connection(endpoint, model, lane);
     connections.set(key, connection);
     connection.#askedWindows.add(lane.window);
@@ -76,7 +77,7 @@ export class Connection {
     const opening = this.#opening;
     try {
       const backend = await unlessAborted(opening.backend, signal);
-      this.reached = true;
+      reached.add(this.endpoint.root);
       return backend;
     } catch (error) {
       if (this.#opening === opening && (opening.signal.aborted || !signal.aborted)) this.#opening = undefined;
@@ -97,10 +98,11 @@ export class Connection {
   }
 
   facts(lane: Lane, backend: ModelBackend): ModelFacts {
-    const known = Math.min(lane.window ?? Infinity, this.serverWindow(backend) ?? Infinity, this.learnedWindow);
+    const served = this.serverWindow(backend);
+    const wanted = lane.window ?? served ?? backend.usualWindow ?? ASSUMED_WINDOW;
     return {
       identity: { ...backend.identity, family: lane.family ?? backend.identity.family },
-      window: Number.isFinite(known) ? known : ASSUMED_WINDOW,
+      window: Math.min(wanted, served ?? Infinity, this.learnedWindow),
       slots: Math.min(lane.slots ?? backend.slots, this.queue.concurrency),
       tools: backend.tools,
     };
@@ -115,22 +117,25 @@ export class Connection {
   }
 
   #networkFailure(error: unknown): Error {
-    const { endpoint, model, reached } = this;
+    const { endpoint, model } = this;
     if (errorCode(error) === "ERR_INVALID_CHAR")
       return new PawlError(`The API key for ${endpoint.url} holds a character that no key has.`, "Copy it again.");
-    const state = !reached ? "neverReached" : errorCode(error) === "ECONNREFUSED" ? "gone" : "interrupted";
-    const final = networkError(reached ? `Lost ${model} at` : "Cannot reach", endpoint, error);
-    return new RetryableError(final, RETRIES[state]);
+    if (!reached.has(endpoint.root))
+      return new RetryableError(networkError("Cannot reach", endpoint, error), RETRIES.neverReached);
+    // An error with no code is in what the server sent, so waiting would not help.
+    const outage = errorCode(error) !== undefined;
+    const final = networkError(`Lost ${model} at`, endpoint, error);
+    return new RetryableError(final, outage ? RETRIES.gone : RETRIES.badStream, { outage });
   }
 
   #serverFailure(error: ServerError): Error {
     const { endpoint, model } = this;
-    const { kind, retries, refusal, cause = "could not take the request", fix } = classify(error);
+    const { kind, retries, outage, refusal, cause = "could not take the request", fix } = classify(error);
     const message = `The server of ${model} at ${endpoint.url} ${cause} (${redact(endpoint, error.message)}).`;
     // The slots of llama.cpp can share one pool of context. One request at a time gets all of it.
     if (kind === "pool-full") this.queue.concurrency = 1;
     const final = refusal ? new RequestRefused(refusal, message) : new PawlError(message, fix);
-    return retries ? new RetryableError(final, retries, error.retryAfterMs) : final;
+    return retries ? new RetryableError(final, retries, { retryAfterMs: error.retryAfterMs, outage }) : final;
   }
 }
 

@@ -55,7 +55,7 @@ async function completeLane(
   if (embeddedSource(lane) !== undefined) return { ...own, model: model ?? "embedded" };
 
   const servers = base_url
-    ? [await inspectNamedServer(base_url, lane.api_key, options.signal)]
+    ? [await inspectNamedServer(base_url, lane, options.signal)]
     : await inspectLocalServers(options);
   const choices = servers
     .filter(({ kind }) => provider !== "ollama" || kind === "ollama")
@@ -67,8 +67,8 @@ async function completeLane(
     const text = `Using ${served.id} on ${DIALECTS[server.kind].title} at ${server.endpoint.root}.`;
     options.emit({ type: "note", text: printable(text) });
     if (base_url) return { ...own, model: served.id };
-    // A key that was set with no endpoint was not meant for whichever server happens to be running.
-    const { api_key: _key, api_key_env: _variable, ...rest } = own;
+    // A key or header that was set with no endpoint was not meant for whichever server happens to be running.
+    const { api_key: _key, api_key_env: _variable, headers: _headers, ...rest } = own;
     return { ...rest, model: served.id, base_url: server.endpoint.url };
   }
   if (base_url)
@@ -102,8 +102,8 @@ async function inspectLocalServers({ servers = usualServers(), signal }: Discove
   return found.flatMap((result) => (result.status === "fulfilled" ? [result.value] : [])).filter(runsModels);
 }
 
-async function inspectNamedServer(baseUrl: string, key: string | undefined, signal: AbortSignal): Promise<ServerInfo> {
-  const endpoint = parseEndpoint(baseUrl, key);
+async function inspectNamedServer(baseUrl: string, lane: LaneSettings, signal: AbortSignal): Promise<ServerInfo> {
+  const endpoint = parseEndpoint(baseUrl, lane);
   return inspectServer(endpoint, signal).catch((error) => {
     signal.throwIfAborted();
     throw networkError("Cannot reach", endpoint, error);

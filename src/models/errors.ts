@@ -2,6 +2,7 @@
 
 import type { IncomingHttpHeaders } from "node:http";
 import type { RequestRefused } from "../core/chat.ts";
+import type { Quirk } from "./backend.ts";
 
 const MAX_BODY_CHARS = 8000;
 
@@ -17,7 +18,7 @@ export class ServerError extends Error {
     super(extractMessage(text) || `status ${status}`);
     this.body = text.slice(0, MAX_BODY_CHARS).replaceAll('\\"', '"');
     this.status = status < 300 ? Number(/"(?:code|status)": ?"?([45]\d\d)\b/.exec(this.body)?.[1] ?? 500) : status;
-    this.retryAfterMs = parseRetryAfter(headers);
+    this.retryAfterMs = parseRetryAfter(headers, this.body);
   }
 }
 
@@ -26,6 +27,10 @@ interface Rule {
   statuses?: number[];
   /** For a failure that may pass: how often to try again. */
   retries?: number;
+  /** The server is down or limiting requests. A caller with a time budget waits for it, beyond `retries`. */
+  outage?: true;
+  /** The request may succeed in this form. */
+  quirk?: Quirk;
   /** For a failure that the caller can avoid by changing its request. */
   refusal?: RequestRefused["kind"];
   /** Completes "The server …". */
@@ -51,6 +56,12 @@ const RULES = {
     cause: "says that the quota or credit is used up",
     fix: BILLING,
   },
+  "needs-reasoning": { body: /reasoning_content.{0,40}(must be passed back|is missing)/i, quirk: "reasoning-content" },
+  "needs-signature": { body: /missing a .?thought_signature/, quirk: "thought-signature" },
+  "needs-responses": {
+    body: /(use|only supported in) (the )?\/?v1\/responses|not a chat model/i,
+    quirk: "responses-api",
+  },
   final: { body: /"retryable": ?false/, cause: "cannot serve the request", fix: WAIT },
   "pool-full": { body: /Context size has been exceeded/, retries: 3, refusal: "overflow" },
   overflow: {
@@ -62,8 +73,10 @@ const RULES = {
     body: /(not|n't) support (tool|function)|enable-auto-tool-choice|requires --jinja|support tool use|(tools?|tool use|(tool|function) calling).? (is|are) not supported/i,
     refusal: "no-tools",
   },
+  "system-role": { body: /system (role|messages?) (is |are )?not supported|jinja.*system/i, quirk: "no-system-role" },
   template: {
-    body: /jinja|roles must alternate|Unexpected role|system (role|messages?) (is |are )?not supported/i,
+    body: /jinja|roles must alternate|Unexpected role/i,
+    quirk: "strict-turns",
     cause: "cannot put the conversation into the model's chat template",
     fix: "Update the server, or give it the right template for the model.",
   },
@@ -72,8 +85,10 @@ const RULES = {
     cause: "has too little memory",
     fix: "Give the lane a smaller `window`, or choose a smaller model.",
   },
-  loading: { body: /Loading model|"retryable": ?true/i, retries: 12, cause: "is not ready", fix: WAIT },
+  loading: { body: /Loading model|"retryable": ?true/i, retries: 12, outage: true, cause: "is not ready", fix: WAIT },
+  proxy: { statuses: [407], cause: "is behind a proxy that wants a login", fix: "Put it in the proxy's URL." },
   key: {
+    body: /API_KEY_INVALID|pass a valid API key/,
     statuses: [401, 403],
     cause: "refused the API key",
     fix: "Set PAWL_API_KEY, or the lane's api_key_env, to a key that may use this model.",
@@ -84,9 +99,9 @@ const RULES = {
     cause: "does not have that model or route",
     fix: "Check the model's name and the base URL; `pawl doctor` lists what is served.",
   },
-  "rate-limit": { statuses: [429], retries: 7, cause: "is limiting requests", fix: WAIT },
+  "rate-limit": { statuses: [429], retries: 7, outage: true, cause: "is limiting requests", fix: WAIT },
   busy: { statuses: [408, 409, 425], retries: 5, cause: "is busy", fix: WAIT },
-  internal: { retries: 5, cause: "failed", fix: LOG },
+  internal: { retries: 5, outage: true, cause: "failed", fix: LOG },
   invalid: { cause: "refused the request", fix: LOG },
 } satisfies Record<string, Rule>;
 
@@ -124,11 +139,11 @@ export function countsReplyLimit({ message }: ServerError): boolean {
 }
 
 /** Which of the optional fields in `sent` the server objects to. */
-export function findRefusedField({ body }: ServerError, sent: ReadonlySet<string>): string | undefined {
+export function findRefusedField({ body }: ServerError, sent: string[]): string | undefined {
   const named = /"param": ?"(\w+)/.exec(body)?.[1];
-  if (named && sent.has(named)) return named;
+  if (named && sent.includes(named)) return named;
   const words = body.replace(/json_schema|structured outputs?|grammar/gi, "response_format format");
-  const places = [...sent].map((field) => ({ field, at: words.search(new RegExp(`\\b${field}\\b`)) }));
+  const places = sent.map((field) => ({ field, at: words.search(new RegExp(`\\b${field}\\b`)) }));
   return places.filter(({ at }) => at >= 0).sort((a, b) => a.at - b.at)[0]?.field;
 }
 
@@ -141,13 +156,14 @@ function extractMessage(body: unknown): string {
       return body;
     }
   }
-  const { error, message, detail } = (body ?? {}) as Record<string, unknown>;
+  // Gemini sends a list, and OpenRouter puts its provider's own error in `metadata.raw`.
+  const { error, message, detail, metadata } = Object(Array.isArray(body) ? body[0] : body);
   const inner = (typeof error === "object" && error) || message || error || detail;
-  return inner ? extractMessage(inner) : "";
+  return [inner, metadata?.raw].filter(Boolean).map(extractMessage).join(": ");
 }
 
-function parseRetryAfter(headers: IncomingHttpHeaders): number | undefined {
-  const after = headers["retry-after"] ?? "none";
+function parseRetryAfter(headers: IncomingHttpHeaders, body: string): number | undefined {
+  const after = headers["retry-after"] ?? /"retryDelay": ?"([\d.]+)s"/.exec(body)?.[1] ?? "none";
   const waits = [Number(headers["retry-after-ms"]), Number(after) * 1000, Date.parse(after) - Date.now()];
   return waits.find((wait) => wait >= 0);
 }

@@ -10,7 +10,10 @@ import { userPath } from "../os/folders.ts";
 
 export interface RetryOptions {
   emit: Emit;
-  /** In epoch milliseconds. A server that asks for a wait beyond it is given up at once. */
+  /**
+   * When the time budget ends, in epoch milliseconds. With one, an outage is waited out until the signal aborts. A
+   * server that asks for a wait beyond it is given up at once.
+   */
   deadline?: number;
 }
 
@@ -20,7 +23,7 @@ export class RetryableError extends Error {
     /** What to throw when the retries are used up. */
     readonly final: Error,
     readonly retries: number,
-    readonly retryAfterMs = 0,
+    readonly details: { retryAfterMs?: number; outage?: boolean } = {},
   ) {
     super(final.message);
   }
@@ -38,16 +41,20 @@ const BACKOFF_MS = { first: 250, longest: 30_000 };
 const COOLDOWN_MS = { short: 60_000, long: 15 * 60_000 };
 const FAILURES_FOR_LONG_COOLDOWN = 3;
 const MAX_WAIT_MS = 3_600_000;
+const WARNINGS_BEFORE_PAUSE = 4;
+const PAUSED = "Waiting until it is back, or the time budget ends.";
 const RECORD_VERSION = 1;
 
 /** A lane and its fallbacks, in order of preference. */
 export class FallbackChain {
   #routes: Route[];
+  readonly #waitsOutOutages: boolean;
 
   constructor(
     first: Lane,
     private readonly options: RetryOptions,
   ) {
+    this.#waitsOutOutages = options.deadline !== undefined && !first.failFast;
     // The lane that the user named is tried first, whatever happened in earlier runs.
     const fallbacks = first.fallback.map((lane) => ({ lane, readyAt: 0, cooldownUntil: cooldownEnd(lane) }));
     this.#routes = [{ lane: first, readyAt: 0, cooldownUntil: 0 }, ...fallbacks];
@@ -58,7 +65,7 @@ export class FallbackChain {
     const { emit, deadline = Date.now() + MAX_WAIT_MS } = this.options;
     // Node warns of a leak when more than ten requests listen to one signal.
     const signal = AbortSignal.any([shared]);
-    const failures = new Map(this.#routes.map((route) => [route, 0]));
+    const failures = new Map(this.#routes.map((route) => [route, { all: 0, counted: 0 }]));
     for (let route = pickRoute(this.#routes); ; ) {
       const wait = route.readyAt - Date.now();
       if (wait > 0) await sleep(wait, undefined, { signal }).catch(() => {});
@@ -68,21 +75,23 @@ export class FallbackChain {
       } catch (error) {
         signal.throwIfAborted();
         if (!(error instanceof RetryableError)) throw error;
-        const { retries, retryAfterMs } = error;
-        const failed = (failures.get(route) ?? 0) + 1;
-        const backoff = Math.min(BACKOFF_MS.first * 2 ** (failed - 1), BACKOFF_MS.longest) * (1 - Math.random() / 4);
+        const { retryAfterMs = 0, outage } = error.details;
+        const waits = outage && this.#waitsOutOutages;
+        const count = failures.get(route) ?? { all: 0, counted: 0 };
+        const backoff = Math.min(BACKOFF_MS.first * 2 ** count.all++, BACKOFF_MS.longest) * (1 - Math.random() / 4);
         const tooLate = retryAfterMs > 0 && Date.now() + retryAfterMs > deadline;
-        const givenUp = tooLate || failed > retries;
+        const givenUp = tooLate || (!waits && ++count.counted > error.retries);
         if (givenUp) failures.delete(route);
-        else failures.set(route, failed);
         route.readyAt = givenUp ? 0 : Date.now() + Math.max(retryAfterMs, backoff);
-        route.cooldownUntil = Date.now() + Math.max(retryAfterMs, retries ? COOLDOWN_MS.short : COOLDOWN_MS.long);
+        route.cooldownUntil = Date.now() + Math.max(retryAfterMs, error.retries ? COOLDOWN_MS.short : COOLDOWN_MS.long);
         if (failures.size === 0) throw tooLate ? outOfTime(error) : error.final;
 
         const previous = route;
         route = pickRoute([...failures.keys()]);
         const step = route === previous ? "Trying again." : `Trying lane ${route.lane.name}.`;
-        emit({ type: "warning", text: `${error.message} ${step}` });
+        const paused = waits && count.all >= WARNINGS_BEFORE_PAUSE && !givenUp;
+        if (paused && count.all > WARNINGS_BEFORE_PAUSE) continue;
+        emit({ type: "warning", text: `${error.message} ${paused ? PAUSED : step}` });
       }
     }
   }
@@ -99,7 +108,7 @@ function pickRoute(routes: Route[]): Route {
   return healthy ?? routes.reduce((best, route) => (route.readyAt < best.readyAt ? route : best));
 }
 
-function outOfTime({ message, retryAfterMs }: RetryableError): PawlError {
+function outOfTime({ message, details: { retryAfterMs = 0 } }: RetryableError): PawlError {
   const cause = `${message} It asks for a wait of ${Math.ceil(retryAfterMs / 1000)} s, which is beyond the time budget.`;
   return new PawlError(cause, "Try again later, or raise --max-seconds.");
 }

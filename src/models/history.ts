@@ -1,26 +1,22 @@
 import type { Message, ToolCall } from "../core/chat.ts";
 import { sha256 } from "../core/digest.ts";
 import { prompt } from "../core/prompts.ts";
-
-export interface TemplateLimits {
-  /** The template has no system role. */
-  noSystem?: boolean;
-  /** As Mistral's templates demand: an assistant turn between a result and the user, and ids of nine letters and digits. */
-  strict?: boolean;
-}
+import { paragraphs } from "../core/text.ts";
+import type { Quirk } from "./backend.ts";
 
 /**
  * The conversation in a form that every chat template takes. Repairs only ever insert, so a history that extends
  * another still extends it afterwards, and the server's cache holds.
  */
-export function wellFormed(messages: readonly Message[], limits: TemplateLimits = {}): Message[] {
+export function wellFormed(messages: readonly Message[], quirks: ReadonlySet<Quirk> = new Set()): Message[] {
+  const strict = quirks.has("strict-turns");
   const opening = messages.findIndex(({ role }) => role !== "system");
   const systems = opening < 0 ? messages : messages.slice(0, opening);
   const system = systems.map(({ content }) => content).join("\n\n");
   const turns: Message[] = [];
   let unanswered: ToolCall[] = [];
 
-  const idOf = (id: string): string => (limits.strict && !/^[a-z0-9]{9}$/i.test(id) ? sha256(id).slice(0, 9) : id);
+  const idOf = (id: string): string => (strict && !/^[a-z0-9]{9}$/i.test(id) ? sha256(id).slice(0, 9) : id);
   const answer = (call: ToolCall, content: string): void => {
     turns.push({ role: "tool", content, callId: idOf(call.id), name: call.name });
     unanswered = unanswered.filter((other) => other !== call);
@@ -41,11 +37,16 @@ export function wellFormed(messages: readonly Message[], limits: TemplateLimits 
       if (last === "assistant" || !last) turns.push({ role: "user", content: prompt("models#bridge") });
       unanswered = message.calls ?? [];
       const calls = unanswered.map((made) => ({ ...made, id: idOf(made.id), arguments: parseable(made.arguments) }));
-      if (calls.length > 0) turns.push({ ...message, calls });
+      const content = quirks.has("calls-as-text") ? paragraphs(message.content, ...calls.map(asText)) : message.content;
+      if (calls.length > 0) turns.push({ ...message, content, calls });
       else
-        turns.push({ role: "assistant", content: message.content.trim() ? message.content : prompt("models#bridge") });
+        turns.push({
+          role: "assistant",
+          content: content.trim() ? content : prompt("models#bridge"),
+          echo: message.echo,
+        });
     } else {
-      if (last === "user" || (last === "tool" && limits.strict))
+      if (last === "user" || (last === "tool" && strict))
         turns.push({ role: "assistant", content: prompt("models#bridge") });
       turns.push({ role: "user", content: message.content });
     }
@@ -53,8 +54,12 @@ export function wellFormed(messages: readonly Message[], limits: TemplateLimits 
   answerRest();
 
   if (!system) return turns;
-  if (!limits.noSystem) return [{ role: "system", content: system }, ...turns];
+  if (!quirks.has("no-system-role")) return [{ role: "system", content: system }, ...turns];
   return [{ role: "user", content: `${system}\n\n${turns[0]?.content ?? ""}` }, ...turns.slice(1)];
+}
+
+function asText({ name, arguments: json }: ToolCall): string {
+  return `<tool_call>\n{"name": ${JSON.stringify(name)}, "arguments": ${json}}\n</tool_call>`;
 }
 
 /** llama.cpp fails every request whose history holds arguments that it cannot parse. */

@@ -1,8 +1,10 @@
 // HTTP on node:http, which loads faster than fetch and, unlike it, waits out a prefill of over five minutes.
 
-import type { IncomingMessage } from "node:http";
+import type { Agent, IncomingMessage } from "node:http";
+import { BlockList, isIP } from "node:net";
 import querystring from "node:querystring";
 import { text as readAll } from "node:stream/consumers";
+import type { Lane } from "../config/lanes.ts";
 import { errorCode, explain, PawlError } from "../core/errors.ts";
 import { printable } from "../core/text.ts";
 import { ServerError } from "./errors.ts";
@@ -14,22 +16,28 @@ export interface ServerEndpoint {
   root: string;
   /** Some gateways want a query on every request. */
   query: string;
-  authorization?: string;
+  /** The key or login, and the lane's own headers. */
+  headers: Record<string, string>;
   secrets: string[];
 }
 
-export function parseEndpoint(baseUrl: string, apiKey?: string): ServerEndpoint {
+export function parseEndpoint(
+  baseUrl: string,
+  { api_key, headers = {} }: Pick<Lane, "api_key" | "headers"> = {},
+): ServerEndpoint {
   const { origin, pathname, search, searchParams, username, password } = new URL(baseUrl);
-  const url = origin + pathname.replace(/\/+$/, "").replace(/\/chat\/completions$|^\/api(\/chat)?$/, "");
-  const key = apiKey?.trim();
+  const url = origin + pathname.replace(/\/+$/, "").replace(/\/(chat\/completions|responses)$|^\/api(\/chat)?$/, "");
+  const key = api_key?.trim() ?? "";
   const login = username && Buffer.from(querystring.unescape(`${username}:${password}`)).toString("base64");
+  const authorization = key ? `Bearer ${key}` : login && `Basic ${login}`;
+  const values = Object.values(headers).map((value) => value.replace(/^(Bearer|Basic) /i, ""));
   return {
     url,
     root: url.replace(/\/v1$/, ""),
     query: search,
-    authorization: key ? `Bearer ${key}` : login ? `Basic ${login}` : undefined,
+    headers: { ...(authorization && { authorization }), ...headers },
     // A shorter one is a placeholder such as "x", and hiding it would garble every message.
-    secrets: [key ?? "", login, password, ...searchParams.values()].filter((secret) => secret.length >= 6),
+    secrets: [key, login, password, ...values, ...searchParams.values()].filter((secret) => secret.length >= 6),
   };
 }
 
@@ -69,7 +77,7 @@ export async function send(
 ): Promise<IncomingMessage> {
   let target = new URL(url + endpoint.query);
   for (let redirects = 0; ; redirects++) {
-    const response = await sendOnce(endpoint, target, signal, body);
+    const response = await request(target, { headers: endpoint.headers, signal, body });
     const { statusCode: status = 0, headers } = response;
     if (status < 300) return response;
     const text = await readBody(response);
@@ -128,36 +136,80 @@ export function createFetch(endpoint: ServerEndpoint, signal: AbortSignal): type
   };
 }
 
-async function sendOnce(
-  endpoint: ServerEndpoint,
+export function timedOut(milliseconds: number): Error {
+  return Object.assign(new Error(`no answer in ${milliseconds / 1000} s`), { code: "ETIMEDOUT" });
+}
+
+/** Every HTTP request that Pawl makes. It posts `body`, or gets without one, and follows no redirect. */
+export async function request(
   url: URL,
-  signal: AbortSignal,
-  body?: string,
+  { headers, signal, body }: { headers: Record<string, string>; signal: AbortSignal; body?: string },
 ): Promise<IncomingMessage> {
-  const { request } = await (url.protocol === "https:" ? import("node:https") : import("node:http"));
-  const headers = {
-    "user-agent": "pawl",
-    ...(body !== undefined && { "content-type": "application/json" }),
-    ...(endpoint.authorization && { authorization: endpoint.authorization }),
-  };
+  const http = await (url.protocol === "https:" ? import("node:https") : import("node:http"));
+  // A connection is never reused: llama-server closes it after a stream, though it offers to keep it.
+  const agent = (await proxyAgent(url)) ?? false;
+  const all = { "user-agent": "pawl", ...(body !== undefined && { "content-type": "application/json" }), ...headers };
   return new Promise((resolve, reject) => {
     signal.throwIfAborted();
     let response: IncomingMessage | undefined;
-    // A connection is never reused: llama-server closes it after a stream, though it offers to keep it.
     const method = body === undefined ? "GET" : "POST";
-    const outgoing = request(url, { method, headers, timeout: CONNECT_MS, agent: false });
+    const outgoing = http.request(url, { method, headers: all, timeout: CONNECT_MS, agent });
     // Through a long silence, this keeps routers from dropping the connection, and detects a dead server.
     outgoing.setSocketKeepAlive(true, KEEP_ALIVE_MS);
-    const abort = (): void => void (response?.complete ? response.resume() : outgoing.destroy(new Error("aborted")));
+    const abort = (): void => {
+      if (response?.complete) response.resume();
+      else outgoing.destroy(new Error("aborted"));
+      // A request that still waits for its proxy's tunnel has no socket to report the error.
+      reject(new Error("aborted"));
+    };
     signal.addEventListener("abort", abort);
     outgoing
       .on("response", (incoming) => {
         response = incoming;
         resolve(incoming);
       })
-      .on("timeout", () => outgoing.socket?.connecting && outgoing.destroy(new Error("no connection was made")))
+      // Left alone, the proxy's refusal would be passed on as if it were the server's answer.
+      .on("proxyConnect", ({ statusCode = 200 }) => {
+        if (statusCode !== 200)
+          reject(Object.assign(new Error(`the proxy answered ${statusCode}`), { code: "EPROXY" }));
+      })
+      .on("timeout", () => outgoing.socket?.connecting && outgoing.destroy(timedOut(CONNECT_MS)))
       .on("error", reject)
       .on("close", () => signal.removeEventListener("abort", abort))
       .end(body);
   });
+}
+
+async function proxyAgent(url: URL): Promise<Agent | undefined> {
+  const proxy = findProxy(url);
+  if (!proxy) return undefined;
+  if (!URL.canParse(proxy) || !/^https?:/i.test(proxy))
+    throw new PawlError("The proxy is not an http:// or https:// URL.", "Correct HTTPS_PROXY or HTTP_PROXY.");
+  if (url.protocol === "https:") return new (await import("https-proxy-agent")).HttpsProxyAgent(proxy);
+  return new (await import("http-proxy-agent")).HttpProxyAgent(proxy);
+}
+
+/** As curl reads them: NO_PROXY lists hosts with their subdomains, or address ranges. Loopback is never proxied. */
+export function findProxy(url: URL, env = process.env): string | undefined {
+  const read = (name: string): string => (env[name] || env[name.toUpperCase()] || "").trim();
+  const proxy = read(`${url.protocol.slice(0, -1)}_proxy`);
+  if (!proxy || isLoopback(url.href)) return undefined;
+  const host = url.hostname.replace(/^\[|\]$/g, "");
+  const port = url.port || (url.protocol === "https:" ? 443 : 80);
+  const exempts = (entry: string): boolean => {
+    const [name = "", bits] = entry.replace(/^\*?\./, "").split("/");
+    if (!bits) return name === "*" || [host, `${url.hostname}:${port}`].some((own) => `.${own}`.endsWith(`.${name}`));
+    if (!isIP(host) || isIP(host) !== isIP(name) || !(Number(bits) <= (isIP(host) === 6 ? 128 : 32))) return false;
+    const [range, family] = [new BlockList(), isIP(host) === 6 ? "ipv6" : "ipv4"] as const;
+    range.addSubnet(name, Number(bits), family);
+    return range.check(host, family);
+  };
+  if (
+    read("no_proxy")
+      .toLowerCase()
+      .match(/[^\s,]+/g)
+      ?.some(exempts)
+  )
+    return undefined;
+  return proxy.includes("://") ? proxy : `http://${proxy}`;
 }

@@ -2,7 +2,7 @@
 import { type ChatRequest, Ollama, type Message as OllamaMessage } from "ollama/browser";
 import type { Message } from "../core/chat.ts";
 import type { Echo } from "./assemble.ts";
-import { type BackendRequest, type Delta, type ModelBackend, optionalFields } from "./backend.ts";
+import type { BackendRequest, Delta, ModelBackend } from "./backend.ts";
 import { ServerError } from "./errors.ts";
 import type { ServerEndpoint } from "./http.ts";
 import { createFetch, post } from "./http.ts";
@@ -48,7 +48,7 @@ export async function ollamaBackend(server: ServerInfo, model: string, signal: A
     tools: capabilities?.includes("tools"),
     truncates: true,
     listing: checkListing(server, model),
-    stream: (call) => streamOllama(endpoint, call),
+    stream: (call) => streamOllama(endpoint, call, capabilities?.includes("thinking")),
     async embed(input, signal) {
       const request = { model, input, truncate: false, keep_alive: "30m" };
       const answer = await post<{ embeddings?: unknown[] }>(endpoint, `${endpoint.root}/api/embed`, signal, request);
@@ -57,8 +57,10 @@ export async function ollamaBackend(server: ServerInfo, model: string, signal: A
   };
 }
 
-async function* streamOllama(endpoint: ServerEndpoint, call: BackendRequest): AsyncIterable<Delta> {
-  const { model, messages, tools, schema, sampling, maxTokens, window } = call;
+async function* streamOllama(endpoint: ServerEndpoint, call: BackendRequest, thinks = false): AsyncIterable<Delta> {
+  const { model, messages, tools, schema, sampling, maxTokens, window, effort, fields } = call;
+  // Ollama ignores a sampling setting outside `options`, so the lane's other fields go there.
+  const { keep_alive = "30m", think, options, ...moreOptions } = call.body ?? {};
   const request = {
     model,
     messages: messages.map(toWireMessage),
@@ -66,12 +68,15 @@ async function* streamOllama(endpoint: ServerEndpoint, call: BackendRequest): As
     stream: true,
     truncate: false,
     shift: false,
-    keep_alive: "30m",
-    ...optionalFields(call, { format: schema }),
+    keep_alive,
+    ...fields.keep({ format: schema, think: effort === "none" ? false : (think ?? (thinks ? effort : undefined)) }),
     options: {
-      num_ctx: window,
       num_predict: maxTokens,
-      ...(sampling === "greedy" ? { temperature: 0, top_k: 1, seed: 1 } : sampling),
+      ...(sampling !== "greedy" && sampling),
+      ...moreOptions,
+      ...Object(options),
+      ...(sampling === "greedy" && { temperature: 0, top_k: 1, seed: 1 }),
+      num_ctx: window,
     },
   } as ChatRequest & { stream: true };
   const client = new Ollama({ host: endpoint.root, fetch: createFetch(endpoint, call.signal) });
@@ -95,7 +100,8 @@ async function* streamOllama(endpoint: ServerEndpoint, call: BackendRequest): As
     }
   } catch (error) {
     // The client throws a line's `error` as a plain Error; a fault of the connection has a code.
-    throw error instanceof Error && !("code" in error) ? new ServerError(200, error.message) : error;
+    const isLine = error instanceof Error && error.constructor === Error && !("code" in error);
+    throw isLine ? new ServerError(200, error.message) : error;
   }
 }
 

@@ -1,8 +1,9 @@
+// The Chat Completions API, through OpenAI's client.
 import OpenAI, { APIConnectionError, APIError } from "openai";
 import { Stream } from "openai/streaming";
-import type { Message } from "../core/chat.ts";
+import type { JsonSchema, Message } from "../core/chat.ts";
 import type { Echo } from "./assemble.ts";
-import { type BackendRequest, type CallDelta, type Delta, optionalFields } from "./backend.ts";
+import type { BackendRequest, CallDelta, Delta, ReasoningDetail } from "./backend.ts";
 import { ServerError } from "./errors.ts";
 import type { ServerEndpoint } from "./http.ts";
 import { createFetch } from "./http.ts";
@@ -13,14 +14,27 @@ interface Chunk {
   model?: string;
   error?: unknown;
   choices?: { delta?: Part; message?: Part; finish_reason?: string | null; error?: unknown }[];
-  usage?: { prompt_tokens?: number; completion_tokens?: number; cost?: number } | null;
+  usage?: WireUsage | null;
+}
+
+interface WireUsage {
+  prompt_tokens?: number;
+  completion_tokens?: number;
+  total_tokens?: number;
+  prompt_tokens_details?: { cached_tokens?: number } | null;
+  /** DeepSeek's name for cached tokens. */
+  prompt_cache_hit_tokens?: number;
+  cost?: unknown;
+  /** With the user's own provider key, OpenRouter's `cost` is only its fee. */
+  is_byok?: boolean;
+  cost_details?: { upstream_inference_cost?: number | null };
 }
 
 interface Part {
   content?: string | { type: string; text?: string }[] | null;
   reasoning?: string | null;
   reasoning_content?: string | null;
-  reasoning_details?: unknown[] | null;
+  reasoning_details?: ReasoningDetail[] | null;
   tool_calls?: PartCall[] | null;
 }
 
@@ -33,12 +47,31 @@ interface PartCall {
 
 const MAX_TIMER_MS = 2 ** 31 - 1;
 
-export async function* streamOpenAi(
+/** Gemini's documented stand-in for the signature of a call that it did not make. */
+const UNSIGNED = { google: { thought_signature: "skip_thought_signature_validator" } };
+
+export async function* streamCompletion(
   endpoint: ServerEndpoint,
   dialect: Dialect,
   call: BackendRequest,
 ): AsyncIterable<Delta> {
-  const fetch = createFetch(endpoint, call.signal);
+  const body = buildBody(call, dialect);
+  let empty = dialect.emptyIsFailure;
+  for await (const chunk of streamEvents<Chunk>(endpoint, call.signal, ({ chat }) => chat.completions.create(body))) {
+    const delta = parseChunk(chunk);
+    empty &&= !delta.text && !delta.thought && !delta.calls?.length;
+    if (empty && delta.end === "complete") throw new Error("the reply was empty");
+    yield delta;
+  }
+}
+
+/** Makes one request with the client, and yields its events. */
+export async function* streamEvents<Event>(
+  endpoint: ServerEndpoint,
+  signal: AbortSignal,
+  create: (client: OpenAI) => { asResponse(): Promise<Response> },
+): AsyncIterable<Event> {
+  const fetch = createFetch(endpoint, signal);
   let failure: unknown;
   const client = new OpenAI({
     baseURL: endpoint.url,
@@ -54,54 +87,63 @@ export async function* streamOpenAi(
       }),
   });
   try {
-    const response = await client.chat.completions.create(buildBody(call, dialect)).asResponse();
+    const response = await create(client).asResponse();
     // An error under status 200 comes as plain JSON, as does the reply of a server that cannot stream.
-    const chunks = response.headers.get("content-type")?.includes("json")
-      ? [(await response.json()) as Chunk]
-      : Stream.fromSSEResponse<Chunk>(response, new AbortController(), client);
-    let empty = dialect.emptyIsFailure;
-    for await (const chunk of chunks) {
-      const delta = parseChunk(chunk);
-      empty &&= !delta.text && !delta.thought && !delta.calls?.length;
-      if (empty && delta.end === "complete") throw new ServerError(502, "an empty reply");
-      yield delta;
-    }
+    if (response.headers.get("content-type")?.includes("json")) yield (await response.json()) as Event;
+    else yield* Stream.fromSSEResponse<Event>(response, new AbortController(), client);
   } catch (error) {
     if (error instanceof APIConnectionError) throw failure ?? error;
     throw error instanceof APIError ? new ServerError(200, { error: error.error }) : error;
   }
 }
 
+/** OpenAI enforces a schema only in strict mode, which takes no defaults and no optional or unlisted properties. */
+export function describeFormat(schema: JsonSchema): { name: string; schema: JsonSchema; strict?: true } {
+  let strict = true;
+  const json = JSON.stringify(schema, (_, node) => {
+    if (typeof node?.type !== "string") return node;
+    const isClosed =
+      node.additionalProperties === false && Object.keys(node.properties ?? {}).length === node.required?.length;
+    strict &&= node.type !== "object" || isClosed;
+    return { ...node, default: undefined };
+  });
+  return strict ? { name: "reply", schema: JSON.parse(json), strict } : { name: "reply", schema };
+}
+
 function buildBody(call: BackendRequest, dialect: Dialect): OpenAI.ChatCompletionCreateParamsStreaming {
-  const { model, messages, tools, schema, sampling, maxTokens, refused } = call;
-  const limit = dialect.limit ?? (refused.has("max_tokens") ? "max_completion_tokens" : "max_tokens");
+  const { model, messages, tools, schema, sampling, maxTokens, effort, fields } = call;
   return {
     model,
     messages: messages.map((message) => toWireMessage(message, call)),
     ...(tools?.length && { tools: tools.map((tool) => ({ type: "function", function: tool })) }),
     stream: true,
-    ...optionalFields(call, {
+    ...fields.keep({
       stream_options: { include_usage: true },
-      [limit]: maxTokens,
-      response_format: schema && { type: "json_schema", json_schema: { name: "reply", schema } },
-      ...(sampling === "greedy" ? { temperature: 0, ...dialect.greedy } : sampling),
-      ...dialect.always,
+      [fields.refused.has("max_tokens") ? "max_completion_tokens" : "max_tokens"]: maxTokens,
+      response_format: schema && { type: "json_schema", json_schema: describeFormat(schema) },
+      ...(sampling !== "greedy" && sampling),
+      ...(effort && (dialect.effort?.(effort) ?? { reasoning_effort: effort })),
+      ...dialect.extras?.(call),
     }),
+    ...call.body,
+    ...(sampling === "greedy" && fields.keep({ temperature: 0, ...dialect.greedy })),
   };
 }
 
-function toWireMessage(message: Message, call: BackendRequest): OpenAI.ChatCompletionMessageParam {
+function toWireMessage(message: Message, { tools, quirks, fields }: BackendRequest): OpenAI.ChatCompletionMessageParam {
   const { content } = message;
   if (message.role === "tool") return { role: "tool", content, tool_call_id: message.callId };
-  if (message.role !== "assistant" || !message.calls) return { role: message.role, content };
-  const { fields = {}, signatures }: Echo = message.echo ?? {};
-  const tool_calls = message.calls.map(({ id, name, arguments: json }, at) => ({
+  if (message.role !== "assistant") return { role: message.role, content };
+  const echo: Echo = message.echo ?? {};
+  const standIn = quirks.has("thought-signature") ? [UNSIGNED] : [];
+  const tool_calls = message.calls?.map(({ id, name, arguments: json }, at) => ({
     id,
     type: "function" as const,
     function: { name, arguments: json },
-    ...optionalFields(call, { extra_content: signatures?.[at] }),
+    ...fields.keep({ extra_content: echo.signatures?.[at] ?? standIn[at] }),
   }));
-  return { role: "assistant", content, tool_calls, ...optionalFields(call, fields) };
+  const reasoning_content = tools?.length && quirks.has("reasoning-content") ? "" : undefined;
+  return { role: "assistant", content, tool_calls, ...fields.keep({ reasoning_content, ...echo.fields }) };
 }
 
 function parseChunk(chunk: Chunk): Delta {
@@ -110,7 +152,6 @@ function parseChunk(chunk: Chunk): Delta {
     throw new ServerError(200, { error: error ?? "the reply was broken off" });
   const { content, reasoning, reasoning_content, reasoning_details, tool_calls } = delta ?? message ?? {};
   const thought = reasoning_content || reasoning;
-  const { usage } = chunk;
   return {
     text: Array.isArray(content)
       ? content.map((part) => (part.type === "text" && part.text) || "").join("")
@@ -119,10 +160,20 @@ function parseChunk(chunk: Chunk): Delta {
     details: reasoning_details ?? undefined,
     calls: tool_calls?.map(parseCall),
     end: finish_reason ? (/length|max_tokens|content_filter/.test(finish_reason) ? "length" : "complete") : undefined,
-    usage: usage
-      ? { inputTokens: usage.prompt_tokens, outputTokens: usage.completion_tokens, cost: usage.cost }
-      : undefined,
+    usage: chunk.usage ? parseUsage(chunk.usage) : undefined,
     model: chunk.model,
+  };
+}
+
+function parseUsage(usage: WireUsage): Delta["usage"] {
+  const { prompt_tokens: inputTokens, completion_tokens = 0, total_tokens = 0, cost } = usage;
+  const upstream = (usage.is_byok && usage.cost_details?.upstream_inference_cost) || 0;
+  return {
+    inputTokens,
+    // Some servers count thinking only in the total.
+    outputTokens: Math.max(completion_tokens, inputTokens ? total_tokens - inputTokens : 0),
+    cachedTokens: usage.prompt_tokens_details?.cached_tokens ?? usage.prompt_cache_hit_tokens,
+    cost: typeof cost === "number" && cost >= 0 ? cost + upstream : undefined,
   };
 }
 

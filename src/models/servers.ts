@@ -1,41 +1,59 @@
 // Detects a server's kind and models. Some answer any path with 200, so only the shape of a body counts.
 import { PawlError } from "../core/errors.ts";
-import type { ModelListing } from "./backend.ts";
+import type { BackendRequest, ModelListing, Quirk } from "./backend.ts";
 import { ServerError } from "./errors.ts";
-import { isLoopback, readBody, type ServerEndpoint, send } from "./http.ts";
+import { isLoopback, readBody, type ServerEndpoint, send, timedOut } from "./http.ts";
 
 export interface Dialect {
   title: string;
   /** Requests that it works on at once, where it does not say. */
   slots: number;
-  /** The window of its models, where it does not say. */
+  /** The usual window of its models, where it does not say. */
   window?: number;
   /** Whether it might drop part of a long prompt without saying so. */
   truncates?: boolean;
-  /** Its name for the limit on a reply, if that is not `max_tokens`. */
-  limit?: string;
   /** What greedy decoding needs beside `temperature: 0`. */
   greedy?: Record<string, unknown>;
   /** Whether an empty reply means that the provider behind it failed. */
   emptyIsFailure?: boolean;
-  /** Fields for every request. */
-  always?: Record<string, unknown>;
+  /** Its fields for a level of thinking, if they are not `reasoning_effort`. */
+  effort?: (level: string) => Record<string, unknown>;
+  /** More fields that it needs for a request. */
+  extras?: (request: BackendRequest) => Record<string, unknown>;
+  quirks?: Quirk[];
 }
 
 const FIRST_TOKEN_ONLY = { top_k: 1, seed: 1 };
+/** On servers that run the model's own chat template, that template decides whether it thinks. */
+const viaTemplate: Dialect["effort"] = (level) =>
+  level === "none" ? { chat_template_kwargs: { enable_thinking: false } } : { reasoning_effort: level };
 
 export const DIALECTS = {
   ollama: { title: "Ollama", slots: 1, truncates: true },
-  llamacpp: { title: "llama.cpp", slots: 1, greedy: FIRST_TOKEN_ONLY },
+  llamacpp: { title: "llama.cpp", slots: 1, greedy: FIRST_TOKEN_ONLY, effort: viaTemplate },
   lmstudio: { title: "LM Studio", slots: 1, window: 16_384, truncates: true, greedy: FIRST_TOKEN_ONLY },
-  vllm: { title: "vLLM", slots: 8 },
+  vllm: { title: "vLLM", slots: 8, effort: viaTemplate },
   openrouter: {
     title: "OpenRouter",
     slots: 8,
     emptyIsFailure: true,
-    always: { plugins: [{ id: "context-compression", enabled: false }] },
+    effort: (effort) => ({ reasoning: { effort } }),
+    extras: ({ model, schema }) => ({
+      plugins: [{ id: "context-compression", enabled: false }],
+      // Anthropic caches only when asked, and charges extra to write. A request with a schema is never extended.
+      cache_control: /anthropic\//.test(model) && !schema ? { type: "ephemeral" } : undefined,
+    }),
   },
-  openai: { title: "OpenAI", slots: 8, window: 128_000, limit: "max_completion_tokens" },
+  openai: { title: "OpenAI", slots: 8, window: 128_000, quirks: ["responses-api"] },
+  deepseek: {
+    title: "DeepSeek",
+    slots: 8,
+    window: 128_000,
+    effort: (level) => (level === "none" ? { thinking: { type: "disabled" } } : { reasoning_effort: level }),
+    quirks: ["reasoning-content"],
+  },
+  gemini: { title: "Gemini", slots: 4, window: 1_000_000, quirks: ["thought-signature"] },
+  anthropic: { title: "Anthropic", slots: 4, window: 200_000 },
   hosted: { title: "an OpenAI-compatible server", slots: 4 },
   local: { title: "an OpenAI-compatible server", slots: 1 },
 } satisfies Record<string, Dialect>;
@@ -43,7 +61,13 @@ export const DIALECTS = {
 export type ServerKind = keyof typeof DIALECTS;
 
 /** Services that are known by their address. */
-export const HOSTS: Record<string, ServerKind> = { "api.openai.com": "openai", "openrouter.ai": "openrouter" };
+const HOSTS: Record<string, ServerKind> = {
+  "api.openai.com": "openai",
+  "api.deepseek.com": "deepseek",
+  "api.anthropic.com": "anthropic",
+  "generativelanguage.googleapis.com": "gemini",
+  "openrouter.ai": "openrouter",
+};
 
 export interface ServedModel {
   id: string;
@@ -54,6 +78,7 @@ export interface ServedModel {
   /** For a model that is not loaded: the most that it could be loaded with. */
   largestWindow?: number;
   tools?: boolean;
+  quirks?: Quirk[];
   bytes?: number;
   loaded?: boolean;
   embedding?: boolean;
@@ -77,6 +102,7 @@ interface Listed {
   id: string;
   root?: string;
   owned_by?: string;
+  canonical_slug?: string;
   max_model_len?: number;
   context_length?: number;
   context_window?: number;
@@ -88,7 +114,7 @@ interface LlamaProps {
   default_generation_settings?: { n_ctx?: number };
   total_slots?: number;
   model_path?: string;
-  chat_template_caps?: { supports_tool_calls?: boolean };
+  chat_template_caps?: { supports_tools?: boolean; supports_tool_calls?: boolean };
 }
 
 interface OllamaTag {
@@ -130,16 +156,24 @@ export async function inspectServer(given: ServerEndpoint, signal: AbortSignal):
   if (props?.default_generation_settings) {
     const window = props.default_generation_settings.n_ctx;
     if (!window) return { kind: "llamacpp", endpoint, models: listed?.map(fromListed) };
-    const tools = props.chat_template_caps?.supports_tool_calls;
-    const model = { id: listed?.[0]?.id ?? "default", weights: props.model_path, window, tools, loaded: true };
+    const { supports_tools, supports_tool_calls: tools } = props.chat_template_caps ?? {};
+    const quirks: Quirk[] = supports_tools && !tools ? ["calls-as-text"] : [];
+    const model = { id: listed?.[0]?.id ?? "default", weights: props.model_path, window, tools, quirks, loaded: true };
     return { kind: "llamacpp", endpoint, models: [model], slots: props.total_slots, single: true };
   }
   const pulled = validList(tags?.models, "name");
   if (pulled?.every(({ digest }) => digest)) return { kind: "ollama", endpoint, models: pulled.map(fromTag) };
   const downloaded = validList(studio?.models, "key");
   if (downloaded) return { kind: "lmstudio", endpoint, models: downloaded.flatMap(fromStudio) };
-  const other = listed?.[0]?.owned_by === "vllm" ? "vllm" : isLoopback(url) ? "local" : "hosted";
-  return { kind: host ?? other, endpoint, models: listed?.map(fromListed), unauthorized: versioned?.unauthorized };
+  // A relay in front of a service passes its list of models on.
+  const { owned_by, canonical_slug } = listed?.[0] ?? {};
+  const owner = canonical_slug ? "openrouter" : (["vllm", "deepseek"] as const).find((kind) => kind === owned_by);
+  return {
+    kind: host ?? owner ?? (isLoopback(url) ? "local" : "hosted"),
+    endpoint,
+    models: listed?.map(fromListed),
+    unauthorized: versioned?.unauthorized,
+  };
 }
 
 export function findModel({ models, single }: ServerInfo, name: string): ServedModel | undefined {
@@ -166,7 +200,7 @@ export async function probe<T>(
     const either = AbortSignal.any([signal, timeout.signal]);
     return JSON.parse(await readBody(await send(endpoint, url, either, body && JSON.stringify(body))));
   } catch (error) {
-    if (timeout.signal.aborted) throw new Error(`no answer in ${PROBE_TIMEOUT_MS / 1000} s`);
+    if (timeout.signal.aborted) throw timedOut(PROBE_TIMEOUT_MS);
     if (error instanceof ServerError && error.status === 401) return { unauthorized: true } as T;
     // A proxy whose server is down must not pass for a server of no known kind.
     const gone = error instanceof ServerError && error.status >= 502 && url.endsWith("/v1/models");

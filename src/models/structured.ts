@@ -11,6 +11,7 @@ export interface Question<Value> {
   /** Limits given as `.meta({ maxLength })` bind a server's decoding, and do not reject a reply. */
   schema: z.ZodType<Value>;
   signal: AbortSignal;
+  /** For the answer. Thinking gets room beyond it. */
   maxTokens?: number;
   /** What to tell the model about an answer that is well formed and still unusable. */
   check?: (value: Value) => string | undefined;
@@ -25,6 +26,9 @@ export type Answer<Value> = Parsed<Value> & { wellFormed: boolean };
 /** How much of a bad reply is shown back to the model. */
 export const RETRY_CHARS = 900;
 const MAX_CANDIDATES = 20;
+const THINKING_TOKENS = 12_000;
+/** Generous, so that no answer within its tokens is cut. */
+const MAX_CHARS_PER_TOKEN = 5;
 const AFTER_A_LOOP = { temperature: 0.6, seed: 1 };
 const LOOP_CAVEAT = `The model looped under greedy decoding, so it was asked at temperature ${AFTER_A_LOOP.temperature}.`;
 
@@ -49,7 +53,8 @@ export async function askFor<Value>(
   model: Model,
   { messages, schema, signal, maxTokens, check }: Question<Value>,
 ): Promise<Answer<Value> & { replies: Reply[] }> {
-  const request: ChatRequest = { messages, schema: jsonSchemaOf(schema), sampling: "greedy", maxTokens, signal };
+  const limit = maxTokens && maxTokens + THINKING_TOKENS;
+  const request: ChatRequest = { messages, schema: jsonSchemaOf(schema), sampling: "greedy", maxTokens: limit, signal };
   const replies: Reply[] = [];
   async function send(correction = ""): Promise<Reply> {
     const [first] = replies;
@@ -58,9 +63,13 @@ export async function askFor<Value>(
       const said = clip(first.text.trim(), RETRY_CHARS) || "…";
       request.messages = [...messages, { role: "assistant", content: said }, { role: "user", content: correction }];
     }
-    const reply = await model.chat({ ...request });
-    replies.push(first?.end === "looping" ? { ...reply, caveats: [...reply.caveats, LOOP_CAVEAT] } : reply);
-    return reply;
+    // The server's limit includes thinking, so the answer's own is kept here. The retry gets twice as much.
+    const maxChars = (maxTokens ?? Infinity) * MAX_CHARS_PER_TOKEN * (first ? 2 : 1);
+    const reply = await model.chat({ ...request, enough: (text) => text.length > maxChars });
+    const end = reply.end === "complete" && reply.text.length > maxChars ? "length" : reply.end;
+    const caveats = first?.end === "looping" ? [...reply.caveats, LOOP_CAVEAT] : reply.caveats;
+    replies.push({ ...reply, end, caveats });
+    return { ...reply, end };
   }
   return { ...(await askWithRetry(send, schema, check)), replies };
 }

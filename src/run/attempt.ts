@@ -67,7 +67,8 @@ export async function runAttempt(
     ...initial.options,
     lane,
     scope: task.scope,
-    sampling: { temperature: serial === 0 ? 0.2 : 0.8, seed: serial + 1 },
+    // The first attempt uses the model's own sampling. Later ones must differ from it.
+    sampling: serial === 0 ? undefined : { temperature: 0.8, seed: serial + 1 },
     inbox: run.listen(),
   });
   const asked = new Set<string>();

@@ -139,3 +139,24 @@ test("a project's own sandbox settings add to the user's, and reach no other pro
   expect(loadConfig(other).config.sandbox).toMatchObject({ ports: [], env: ["A"] });
   expect(errorOf({ user: "[projects.shop.sandbox]" })).toContain("not a full path");
 });
+
+const tuned = `${hosted}temperature = 0.6\nbody = { top_k = 20, provider = { zdr = true } }\nheaders = { x-team = "shop" }\n`;
+
+test("the reviewer inherits the author's routing and headers, but none of its sampling", () => {
+  expect(lane({ user: tuned }, "plan")).toMatchObject({ temperature: 0.6, body: { top_k: 20 } });
+  const { temperature, body, headers } = lane({ user: tuned }, "reviewer");
+  expect([temperature, body, headers]).toEqual([undefined, { provider: { zdr: true } }, { "x-team": "shop" }]);
+});
+
+test("headers stay with their endpoint", () => {
+  const base_url = "https://b.invalid";
+  expect(lane({ user: tuned, flags: { lanes: { author: { base_url } } } }, "author").headers).toBeUndefined();
+  expect(lane({ user: tuned, flags: { lanes: { reviewer: { base_url } } } }, "reviewer").headers).toBeUndefined();
+});
+
+test.each([
+  ['headers = { x-a = "one\\ntwo" }', /headers.x-a: must be one line/],
+  ['headers = { "x a" = "b" }', /not a valid name for a header/],
+  ["body = { stream = false }", /body: may not set/],
+  ["temperature = 7", /temperature: too big/],
+])("%s is refused", (line, words) => expect(errorOf({ user: hosted + line })).toMatch(words));

@@ -1,5 +1,5 @@
 import fs from "node:fs";
-import { describe, expect, test, vi } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { PawlError } from "../../src/core/errors.ts";
 import { needs } from "../support/toolchains.ts";
 import { client, delta, events, json, lane, listing, ollama, refusal, says, server, sse } from "./server.ts";
@@ -68,10 +68,10 @@ describe("retries", () => {
     expect(JSON.stringify(spare.requests)).not.toContain(KEY);
   });
 
-  test("a server that is not there is named", async () => {
+  test("a server that was never there is named at once, whatever the budget", async () => {
     const on = await server();
     on.close();
-    await expect(client(on).facts()).rejects.toThrow(`Cannot reach ${on.url}`);
+    await expect(client(on, {}, { deadline: Infinity }).facts()).rejects.toThrow(`Cannot reach ${on.url}`);
   });
 
   test.each([
@@ -84,6 +84,39 @@ describe("retries", () => {
     await vi.waitUntil(() => on.chats.length, 20_000);
     stop.abort(reason);
     await expect(reply).rejects.toBe(reason);
+  });
+});
+
+describe("an outage", () => {
+  /** Makes every backoff as short as it can be. */
+  const hurry = () => {
+    const { now } = Date;
+    let calls = 0;
+    const spy = vi.spyOn(Date, "now").mockImplementation(() => now() + 30_000 * calls++);
+    onTestFinished(() => spy.mockRestore());
+  };
+  const budget = { deadline: Infinity };
+
+  test.each([
+    ["5xx", refusal(502, "Bad gateway")],
+    ["rate limits", refusal(429, "Slow down.")],
+    ["dropped connections", (response) => response.destroy()],
+  ])("of %s is waited out under a budget, with few warnings", async (_, step) => {
+    hurry();
+    const { ask, warnings } = client(await server([...Array(20).fill(step), says("Hello.")]), {}, budget);
+    expect([(await ask()).text, warnings.length]).toEqual(["Hello.", 4]);
+    expect(warnings[3]).toContain("Waiting until it is back");
+  });
+
+  test.each([
+    ["with no budget", refusal(502, "Bad gateway"), {}, {}],
+    ["on a lane that the work can do without", refusal(502, "Bad gateway"), { failFast: true }, budget],
+    ["when the server's replies are malformed", sse(delta({ content: "Part" })), {}, budget],
+  ])("is not waited out %s", async (_, step, settings, options) => {
+    hurry();
+    const on = await server([step]);
+    await expect(client(on, settings, options).ask()).rejects.toBeInstanceOf(PawlError);
+    expect(on.chats).toHaveLength(6);
   });
 });
 
@@ -197,7 +230,7 @@ describe("keys", () => {
     expect(other.requests).toEqual([]);
   });
 
-  test("are not taken from the client library's environment", async ({ onTestFinished }) => {
+  test("are not taken from the client library's environment", async () => {
     onTestFinished(() => void vi.unstubAllEnvs());
     for (const name of ["OPENAI_API_KEY", "OPENAI_ORG_ID", "OPENAI_ADMIN_KEY"]) vi.stubEnv(name, KEY);
     vi.stubEnv("OPENAI_CUSTOM_HEADERS", `x-key: ${KEY}`);
@@ -217,23 +250,6 @@ test.each([1, 3])("slots = %i is how many requests an endpoint gets at once", as
   const on = await server([hold]);
   await Promise.all([..."abcdef"].map((model) => client(on, { slots, model }).ask()));
   expect(most).toBe(slots);
-});
-
-test("reasoning goes back with its calls, and only to the model that wrote it", async () => {
-  const call = { index: 0, id: "a", function: { name: "read", arguments: "{}" } };
-  const on = await server([sse(delta({ reasoning_content: "Hm." }), delta({ tool_calls: [call] }, "tool_calls"))]);
-  const { text, calls, echo } = await client(on).ask();
-  const messages = [
-    { role: "user", content: "Hi." },
-    { role: "assistant", content: text, calls, echo },
-  ];
-  await client(on).ask({ messages });
-  await client(on, { model: "other" }).ask({ messages });
-  expect([text, ...on.chats.slice(1).map((body) => body.messages[1].reasoning_content)]).toEqual([
-    "",
-    "Hm.",
-    undefined,
-  ]);
 });
 
 test("a reply that is enough closes its connection", async () => {

@@ -11,9 +11,9 @@ import { withLock } from "../../src/os/lock.ts";
 import { folder, never, writeFiles } from "../support/folders.ts";
 import { json, server } from "./server.ts";
 
-afterEach(() => vi.unstubAllEnvs());
+afterEach(() => void vi.unstubAllEnvs().restoreAllMocks());
 
-/** A hub with one repository, and a cache in which the engine is installed already. */
+/** A hub with one repository listed on two pages, and a cache in which the engine is installed already. */
 async function hub(files, { repository = "acme/tiny", served = files } = {}) {
   const listed = Object.entries(files).map(([file, bytes]) => ({
     type: "file",
@@ -23,10 +23,13 @@ async function hub(files, { repository = "acme/tiny", served = files } = {}) {
   }));
   const routes = Object.entries(served).map(([file, bytes]) => [
     `/${repository}/resolve/main/${file}`,
-    (response) => response.end(bytes),
+    typeof bytes === "function" ? bytes : (response) => response.end(bytes),
   ]);
   const on = await server([], {
-    [`/api/models/${repository}/tree/main?recursive=true`]: json(listed),
+    [`/api/models/${repository}/tree/main?recursive=true`]: json(listed.slice(1), 200, {
+      link: '<main?page=2>; rel="next"',
+    }),
+    [`/api/models/${repository}/tree/main?page=2`]: json(listed.slice(0, 1)),
     ...Object.fromEntries(routes),
   });
   vi.stubEnv("HF_ENDPOINT", on.root);
@@ -43,7 +46,7 @@ const cached = (source) => fs.readFileSync(locateWeights(source).file);
 test("with no server, the default model is offered, and a no downloads nothing", async () => {
   const on = await hub({ "m-Q4_K_M.gguf": "four" }, { repository: defaultSource() });
   await expect(settle(undefined, false)).rejects.toMatchObject({ fix: expect.stringContaining("--yes") });
-  expect(on.requests).toHaveLength(1);
+  expect(on.requests).toHaveLength(2);
   expect((await settle(undefined)).author.model).toBe("embedded");
 });
 
@@ -68,11 +71,56 @@ test("a quantisation is downloaded once, with all its parts", async () => {
   expect(on.requests.filter((request) => request.path.includes("/resolve/"))).toHaveLength(3);
 });
 
-test("a damaged download leaves nothing behind", async () => {
+test("a damaged download is deleted", async () => {
   await hub({ "m.gguf": "good" }, { served: { "m.gguf": "evil" } });
   await expect(settle("embedded:acme/tiny")).rejects.toThrow("damaged");
-  expect(fs.readdirSync(path.join(locateWeights("acme/tiny").file, "../.."))).toEqual([]);
+  expect(fs.readdirSync(path.join(locateWeights("acme/tiny").file, "../.."), { recursive: true })).toEqual([
+    "default.draft",
+  ]);
 });
+
+test("a download goes on where it stopped, within a run and in the next, and the token stays on the hub", async () => {
+  const whole = "0123456789abcdef";
+  const troubles = { 4: [json({}, 503)], 10: [json({}, 403)] };
+  const twoBytes = (response, { headers }) => {
+    const from = Number(/\d+/.exec(headers.range ?? "0")[0]);
+    if (troubles[from]?.length) return troubles[from].pop()(response);
+    response
+      .writeHead(from ? 206 : 200)
+      .write(whole.slice(from, from + 2), () => setTimeout(() => response.destroy(), 20));
+  };
+  const cdn = await server([], { "*": twoBytes });
+  const on = await hub({ "m.gguf": whole }, { served: { "m.gguf": json({}, 302, { location: cdn.url }) } });
+  vi.stubEnv("HF_TOKEN", "hf_secret");
+  await expect(settle("embedded:acme/tiny")).rejects.toThrow("403");
+  await settle("embedded:acme/tiny");
+  expect(String(cached("acme/tiny"))).toBe(whole);
+  expect(cdn.requests.filter(({ headers }) => !headers.range || headers.authorization)).toHaveLength(1);
+  expect(on.requests[0].headers.authorization).toBe("Bearer hf_secret");
+});
+
+test("a hub that ignores ranges sends the whole file again", async () => {
+  const steps = [(response) => response.end("go"), (response) => response.end("good")];
+  await hub({ "m.gguf": "good" }, { served: { "m.gguf": (response) => steps.shift()(response) } });
+  await settle("embedded:acme/tiny");
+  expect(String(cached("acme/tiny"))).toBe("good");
+});
+
+test.skipIf(`${process.platform}-${process.arch}` !== "linux-x64").each([true, false])(
+  "with a GPU, its builds are installed only if the user agrees (%s)",
+  async (agrees) => {
+    const bin = folder({ npm: "#!/bin/sh\n", "m.gguf": "" });
+    fs.chmodSync(`${bin}/npm`, 0o755);
+    vi.stubEnv("PATH", bin);
+    vi.stubEnv("XDG_CACHE_HOME", folder());
+    const exists = fs.existsSync;
+    vi.spyOn(fs, "existsSync").mockImplementation((file) => file === "/dev/nvidiactl" || exists(file));
+    const confirm = async (question) => agrees || !question.includes("GPU");
+    await settleLanes({ author: { model: `embedded:${bin}/m.gguf` } }, { emit() {}, signal: never, confirm });
+    const manifest = fs.readFileSync(path.join(engineEntry(), "../../../../package.json"), "utf8");
+    expect(manifest.includes("linux-x64-cuda")).toBe(agrees);
+  },
+);
 
 test.each([
   ["embedded:acme/tiny:Q2_K", "has no Q2_K"],
@@ -98,6 +146,8 @@ function safetensorsRepository(model_type) {
 
 test.each([
   ["llama", [1, 4, 2, 8]],
+  ["granite", [1, 4, 2, 8]],
+  ["smollm3", [1, 4, 2, 8]],
   ["qwen2", [1, 2, 4, 8]],
 ])("safetensors of %s become a GGUF with rows in llama.cpp's order", async (architecture, rows) => {
   await hub(safetensorsRepository(architecture));

@@ -14,27 +14,28 @@ const messages = fc.array(
     fc.record({ role: fc.constant("tool"), content, callId: id, name: fc.constant("read") }),
   ),
 );
-const limits = fc.record({ strict: fc.boolean(), noSystem: fc.boolean() });
+const quirks = fc.subarray(["strict-turns", "no-system-role", "calls-as-text"]).map((some) => new Set(some));
 
 test("any history comes out in turns, with a result for each call", () => {
-  const property = fc.property(messages, user, limits, (history, last, limit) => {
-    const turns = wellFormed([...history, last], limit);
+  const property = fc.property(messages, user, quirks, (history, last, needs) => {
+    const turns = wellFormed([...history, last], needs);
     const roles = turns.map((turn) => (turn.calls ? "c" : turn.role[0])).join("");
-    expect(roles).toMatch(limit.strict ? /^s?u((ct+)*au)*$/ : /^s?u((ct+)*(a|ct+)u)*$/);
-    if (limit.noSystem) expect(roles).not.toContain("s");
+    expect(roles).toMatch(needs.has("strict-turns") ? /^s?u((ct+)*au)*$/ : /^s?u((ct+)*(a|ct+)u)*$/);
+    if (needs.has("no-system-role")) expect(roles).not.toContain("s");
     for (const [at, { calls = [] }] of turns.entries()) {
       const answered = turns.slice(at + 1, at + 1 + calls.length).map(({ callId }) => callId);
       expect(answered.sort()).toEqual(calls.map((one) => one.id).sort());
-      for (const one of calls) expect([one.arguments, one.id.length]).toEqual(["{}", limit.strict ? 9 : 1]);
+      for (const one of calls)
+        expect([one.arguments, one.id.length]).toEqual(["{}", needs.has("strict-turns") ? 9 : 1]);
     }
   });
   fc.assert(property, { seed: 1, numRuns: 500 });
 });
 
 test("a history that extends another still does so on the wire", () => {
-  const property = fc.property(messages, user, messages, limits, (history, last, more, limit) => {
-    const before = wellFormed([...history, last], limit);
-    expect(wellFormed([...history, last, ...more], limit).slice(0, before.length)).toEqual(before);
+  const property = fc.property(messages, user, messages, quirks, (history, last, more, needs) => {
+    const before = wellFormed([...history, last], needs);
+    expect(wellFormed([...history, last, ...more], needs).slice(0, before.length)).toEqual(before);
   });
   fc.assert(property, { seed: 1, numRuns: 500 });
 });

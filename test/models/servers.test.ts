@@ -1,11 +1,7 @@
 import { describe, expect, test } from "vitest";
-import { assemble } from "../../src/models/assemble.ts";
-import { parseEndpoint } from "../../src/models/http.ts";
-import { streamOpenAi } from "../../src/models/openai.ts";
-import { DIALECTS } from "../../src/models/servers.ts";
-import { never } from "../support/folders.ts";
 import { client, json, lines, listing, ollama, refusal, says, server } from "./server.ts";
 
+const tools = [{ name: "read" }];
 const long = [{ role: "user", content: "word ".repeat(4000) }];
 
 describe("Ollama", () => {
@@ -57,8 +53,9 @@ describe("Ollama", () => {
     const tool_calls = [{ function: { name: "read", arguments: { path: "a" } } }];
     const calling = lines({ message: { thinking: "Hm.", tool_calls } }, { done: true });
     const on = await server([lines({ error: "runner stopped" }), calling], ollama());
-    const { calls, echo } = await client(on).ask();
+    const { calls, echo } = await client(on).ask({ tools });
     await client(on).ask({
+      tools,
       messages: [
         { role: "user", content: "Hi." },
         { role: "assistant", content: "", calls, echo },
@@ -121,11 +118,21 @@ test("LM Studio gets no prompt for a model that it could not load", async () => 
   expect(on.chats).toEqual([]);
 });
 
-test("OpenRouter is told not to shorten prompts, and its empty reply is a failure", async () => {
-  const on = await server([says("")]);
-  const call = { model: "m", messages: [], refused: new Set(), sent: new Set(), signal: never };
-  await expect(assemble(streamOpenAi(parseEndpoint(on.url), DIALECTS.openrouter, call))).rejects.toThrow("empty");
-  expect(on.chats[0].plugins).toEqual([{ id: "context-compression", enabled: false }]);
+test("a template that leaves calls out of the prompt gets them as text", async () => {
+  const chat_template_caps = { supports_tools: true, supports_tool_calls: false };
+  const on = await server(undefined, {
+    "/props": json({ default_generation_settings: { n_ctx: 8192 }, chat_template_caps }),
+  });
+  const calls = [{ id: "a", name: "read", arguments: '{"path":"a"}' }];
+  await client(on).ask({
+    messages: [
+      { role: "user", content: "Hi." },
+      { role: "assistant", content: "", calls },
+    ],
+  });
+  expect(on.chats[0].messages[1].content).toBe(
+    '<tool_call>\n{"name": "read", "arguments": {"path":"a"}}\n</tool_call>',
+  );
 });
 
 test("vLLM's alias is known by its repository, unless the lane names a family", async () => {

@@ -1,5 +1,6 @@
 import { NotInstalled } from "../../acp/launch.ts";
 import type { AgentIdentity } from "../../acp/settings.ts";
+import { parseTextCalls } from "../../agent/text-calls.ts";
 import { agentOf, type Lane, panelOf, resolveLane } from "../../config/lanes.ts";
 import { type Independence, type Model, type ModelFacts, RequestRefused } from "../../core/chat.ts";
 import { PawlError } from "../../core/errors.ts";
@@ -38,7 +39,7 @@ export async function checkLanes(options: LaneCheckOptions): Promise<Check[]> {
   });
   for (const lane of lanes) {
     if (lane.escalate) resolveLane(config.lanes, lane.escalate);
-    const key = JSON.stringify([lane.model, lane.base_url, lane.api_key, lane.window]);
+    const key = JSON.stringify([lane.model, lane.base_url, lane.api_key, lane.window, lane.headers, lane.body]);
     const same = checked.get(key);
     if (same) checks.push({ name: `${lane.name}:model`, ...ok(`The same as lane ${same}.`) });
     else checks.push(...(await checkLane(lane, options)));
@@ -53,7 +54,7 @@ export async function checkLane(lane: Lane, options: LaneCheckOptions): Promise<
   const { connectOnly, signal, emit } = options;
   const named = (findings: Record<string, CheckResult>): Check[] =>
     Object.entries(findings).map(([name, finding]) => ({ name: `${lane.name}:${name}`, ...finding }));
-  const model = connect({ ...lane, fallback: [] }, { emit: () => {}, deadline: Date.now() + COLD_START_MS });
+  const model = connect({ ...lane, fallback: [] }, { emit: () => {} });
   let facts: ModelFacts;
   try {
     facts = await model.facts(signal);
@@ -71,7 +72,7 @@ export async function checkLane(lane: Lane, options: LaneCheckOptions): Promise<
   };
   // An embedding model neither chats nor needs room for code.
   if (found.model?.result === "fail" || lane.name === "embed") return named(found);
-  found.window = checkWindow(facts.window, Boolean(backend.window ?? lane.window));
+  found.window = checkWindow(facts.window, Boolean(backend.window ?? backend.usualWindow ?? lane.window));
   if (connectOnly) return named(found);
   emit({
     type: "note",
@@ -82,8 +83,9 @@ export async function checkLane(lane: Lane, options: LaneCheckOptions): Promise<
 
 function checkModel(name: string, { title, identity, listing }: ModelBackend): CheckResult {
   if (listing.served) return ok(printable(`${identity.name} is served (family ${identity.family}).`));
+  // Some services take a key for chat that they refuse for the list, so only a request can tell.
   if (listing.unauthorized)
-    return { result: "fail", detail: "The server refused the API key.", fix: "Check PAWL_API_KEY or api_key_env." };
+    return warn("The server refused the API key for its list of models.", "If requests fail too, check the key.");
   if (!listing.names) {
     const fix = "If requests fail, check the base URL and the model's name.";
     return { result: "warn", detail: `The server does not list its models, so ${name} may not be one.`, fix };
@@ -114,12 +116,12 @@ async function checkTools(model: Model, facts: ModelFacts, signal: AbortSignal):
   const tools = [{ name: "read", description: prompt("doctor#tool"), parameters }];
   const timeout = AbortSignal.timeout(COLD_START_MS);
   try {
-    const { calls } = await model.chat({
+    const { calls, text } = await model.chat({
       messages: [{ role: "user", content: prompt("doctor#request") }],
-      ...(facts.tools === false ? { maxTokens: 1 } : { tools, maxTokens: 2048 }),
+      ...(facts.tools === false ? { maxTokens: 1 } : { tools }),
       signal: AbortSignal.any([signal, timeout]),
     });
-    const called = calls.some((call) => call.name === "read" && call.arguments.includes("notes.txt"));
+    const called = [...calls, ...parseTextCalls(text).calls].some((call) => JSON.stringify(call).includes("notes.txt"));
     return called ? ok("The model made a tool call.") : unable;
   } catch (error) {
     signal.throwIfAborted();
@@ -178,7 +180,8 @@ const CALIBRATION: Record<CalibrationStatus, CheckResult> = {
 };
 
 async function checkReview({ config, signal }: LaneCheckOptions): Promise<Check[]> {
-  const model = (lane: Lane): Model => modelFor(lane, { config }, { emit: () => {}, deadline: Date.now() });
+  const model = (lane: Lane): Model =>
+    modelFor({ ...lane, failFast: true }, { config }, { emit: () => {}, deadline: Date.now() });
   try {
     const independence = await expectedIndependence({ config, signal, model });
     const { identity } = await model(resolveLane(config.lanes, "reviewer")).facts(signal);

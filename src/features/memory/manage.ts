@@ -115,11 +115,11 @@ async function withMemory<T>(
 function lazyEmbedder({ config }: Project, caller: MemoryCaller): Embedder | undefined {
   const lane = optionalLane(config.lanes, "embed");
   if (!lane) return undefined;
-  const { model, provider, base_url, api_key } = lane;
+  const { model, provider, base_url, api_key, headers } = lane;
   const confirm = async (question: string): Promise<boolean> => caller.yes || caller.confirm(question);
   let settled: Promise<Embedder> | undefined;
   return async (texts, signal) => {
-    settled ??= settleLanes({ author: { model, provider, base_url, api_key } }, { ...caller, confirm }).then(
+    settled ??= settleLanes({ author: { model, provider, base_url, api_key, headers } }, { ...caller, confirm }).then(
       ({ author }) => embedderOf({ name: "embed", ...author, fallback: [] }, caller),
     );
     return (await settled)(texts, signal);

@@ -25,7 +25,7 @@ export interface ListEntry {
 type ListContext = LoadedConfig & { root: string; emit: Caller["emit"] };
 
 const LANES = ["author", "plan", "reviewer"];
-const SECRET = /(^|\.)api_key$|\.env\./;
+const SECRET = /(^|\.)api_key$|\.(env|headers)\./;
 
 const LISTS = {
   roles: ({ root, emit }: ListContext): ListEntry[] =>

@@ -87,12 +87,15 @@ export function describeModel(repository: string, folder: string): Description {
       logit_scale: { float: config.logits_scaling },
     }),
   };
+  const { temperature, top_p } = JSON.parse(read("generation_config.json") ?? "{}");
   const template = read("chat_template.jinja") ?? settings.chat_template;
   const metadata = {
     "general.architecture": architecture,
     "general.name": path.basename(repository),
     "general.file_type": 7, // Mostly Q8_0.
     "general.quantization_version": 2,
+    "general.sampling.temp": temperature && { float: temperature },
+    "general.sampling.top_p": top_p && { float: top_p },
     ...Object.fromEntries(Object.entries(shape).map(([key, value]) => [`${architecture}.${key}`, value])),
     "tokenizer.ggml.model": "gpt2",
     "tokenizer.ggml.pre": splitter,

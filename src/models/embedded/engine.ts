@@ -12,7 +12,8 @@ import { onFreeCores } from "./threads.ts";
 
 const DEFAULT_WINDOW = 16_384;
 const EMBEDDING_WINDOW = 1024;
-const DEFAULT_TEMPERATURE = 0.7;
+/** For a model whose file names none. Low, as most of an edit is copied text. */
+const DEFAULT_TEMPERATURE = 0.2;
 /** Kept free, as the library drops old turns when the window fills. */
 const SPARE_TOKENS = 8;
 
@@ -108,13 +109,15 @@ class Engine {
     const room = window - inputTokens - SPARE_TOKENS;
     if (room < 1) throw new RequestRefused("overflow", `${inputTokens} tokens do not fit a window of ${window}.`);
 
+    const own = this.model.fileInfo.metadata.general.sampling;
     let outputTokens = 0;
     const options = {
       signal,
       stopOnAbortSignal: true,
       maxTokens: Math.min(maxTokens, room),
       grammar: schema && (await this.llama.createGrammarForJsonSchema(forGrammar(schema))),
-      temperature: sampling === "greedy" ? 0 : (sampling?.temperature ?? DEFAULT_TEMPERATURE),
+      temperature: sampling === "greedy" ? 0 : (sampling?.temperature ?? own?.temp ?? DEFAULT_TEMPERATURE),
+      topP: own?.top_p,
       // The library's own seed is the time in seconds, which attempts could share.
       seed: (sampling !== "greedy" ? sampling?.seed : 0) ?? randomInt(2 ** 31),
       // An edit has to repeat the code that it changes.
@@ -165,7 +168,9 @@ interface Llama {
 interface LoadedModel {
   trainContextSize: number;
   tokenizer: unknown;
-  fileInfo: { metadata: { general: { name?: string; basename?: string } } };
+  fileInfo: {
+    metadata: { general: { name?: string; basename?: string; sampling?: { temp?: number; top_p?: number } } };
+  };
   createContext(options: { contextSize: number }): Promise<{ getSequence(): unknown }>;
   createEmbeddingContext(options: { contextSize: number; batchSize: number }): Promise<EmbeddingContext>;
 }

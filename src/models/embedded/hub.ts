@@ -1,9 +1,15 @@
-// Hugging Face.
+// Lists and downloads the files of a model on Hugging Face.
+
 import { createHash } from "node:crypto";
 import fs from "node:fs";
+import type { IncomingMessage } from "node:http";
 import { pipeline } from "node:stream/promises";
 import { explain, PawlError } from "../../core/errors.ts";
-import { listed } from "../../core/text.ts";
+import type { Emit } from "../../core/events.ts";
+import { clip, listed, printable } from "../../core/text.ts";
+import { ServerError } from "../errors.ts";
+import { FallbackChain, RetryableError } from "../fallback.ts";
+import { readBody, request, timedOut } from "../http.ts";
 
 export interface HubFile {
   path: string;
@@ -14,12 +20,33 @@ export interface HubFile {
 /** In order of preference. The first is the usual balance of size and quality. */
 const QUANTISATIONS = ["Q4_K_M", "Q4_K_S", "Q5_K_M", "Q4_0", "MXFP4", "Q6_K", "Q8_0"];
 const PART = /-\d{5}-of-\d{5}(?=\.gguf$)/i;
-const CONVERTIBLE = /^(config\.json|tokenizer(_config)?\.json|chat_template\.jinja|model[\w-]*\.safetensors)$/;
-const RETRY = "Check the network and the disk, and try again.";
+const CONVERTIBLE =
+  /^((generation_)?config\.json|tokenizer(_config)?\.json|chat_template\.jinja|model[\w-]*\.safetensors)$/;
+const RETRY = "Check the network and the disk, and try again: the download goes on where it stopped.";
+const RETRIES = 5;
+const MAX_PAGES = 100;
+const MAX_REDIRECTS = 5;
+const STALL_MS = 300_000;
 
-export async function listFiles(repository: string, signal: AbortSignal): Promise<HubFile[]> {
-  const response = await get(repository, `api/models/${repository}/tree/main?recursive=true`, signal);
-  return ((await response.json()) as (HubFile & { type: string })[]).filter(({ type }) => type === "file");
+export interface HubOptions {
+  emit: Emit;
+  signal: AbortSignal;
+}
+
+export async function listFiles(repository: string, options: HubOptions): Promise<HubFile[]> {
+  const entries: (HubFile & { type: string })[] = [];
+  let next: string | undefined = `${hubUrl()}/api/models/${repository}/tree/main?recursive=true`;
+  for (let page = 0; next; page++) {
+    if (page === MAX_PAGES) throw new PawlError(`${repository} lists over ${MAX_PAGES} pages of files.`);
+    const url: string = next;
+    next = await withRetries(`The listing of ${repository}`, options, async () => {
+      const response = await get(repository, url, options.signal);
+      entries.push(...JSON.parse(await readBody(response)));
+      const link = /<([^>]+)>; *rel="next"/.exec(String(response.headers.link))?.[1];
+      return link && new URL(link, url).href;
+    });
+  }
+  return entries.filter(({ type }) => type === "file");
 }
 
 /** The parts of one GGUF; or, where there is none, what it takes to make one. */
@@ -42,42 +69,80 @@ export function chooseFiles(repository: string, files: HubFile[], quantisation?:
   return whole.length > 0 ? whole : ggufs.filter(({ path }) => path.replace(PART, "") === chosen);
 }
 
-/** Saves a file as `target`, and checks it against the size and digest in the listing. */
+/** Completes `target` from where an earlier try stopped, and checks it against the size and digest in the listing. */
 export async function download(
   repository: string,
   file: HubFile,
   target: string,
-  { signal, onBytes }: { signal: AbortSignal; onBytes: (count: number) => void },
+  options: HubOptions & { onProgress(bytes: number): void },
 ): Promise<void> {
-  const route = file.path.split("/").map(encodeURIComponent).join("/");
-  const { body } = await get(repository, `${repository}/resolve/main/${route}`, signal);
-  const hash = createHash("sha256");
-  async function* counted(): AsyncIterable<Uint8Array> {
-    for await (const chunk of body ?? []) {
-      hash.update(chunk);
-      onBytes(chunk.length);
-      yield chunk;
+  const { signal, onProgress } = options;
+  const url = `${hubUrl()}/${repository}/resolve/main/${file.path.split("/").map(encodeURIComponent).join("/")}`;
+  const saved = (): number => fs.statSync(target, { throwIfNoEntry: false })?.size ?? 0;
+
+  async function fetchRest(): Promise<void> {
+    const response = await get(repository, url, signal, saved());
+    // A server that ignores the range sends the whole file.
+    let size = response.statusCode === 206 ? saved() : 0;
+    response.setTimeout(STALL_MS, () => response.destroy(timedOut(STALL_MS)));
+    const output = fs.openSync(target, size > 0 ? "a" : "w");
+    try {
+      for await (const chunk of response) {
+        fs.writeFileSync(output, chunk);
+        size += chunk.length;
+        if (size > file.size) return;
+        onProgress(size);
+      }
+    } finally {
+      fs.closeSync(output);
     }
+    if (size < file.size) throw new Error("it ended early");
   }
-  await pipeline(counted(), fs.createWriteStream(target)).catch((error) => {
-    signal.throwIfAborted();
-    throw new PawlError(`The download of ${file.path} failed (${explain(error)}).`, RETRY);
-  });
-  if (fs.statSync(target).size !== file.size || (file.lfs && hash.digest("hex") !== file.lfs.oid))
-    throw new PawlError(`The download of ${file.path} is damaged.`, RETRY);
+
+  // A try that made progress starts the count of retries again.
+  for (let before = saved(); before < file.size; before = saved()) {
+    await withRetries(`The download of ${file.path}`, options, () =>
+      fetchRest().catch((error) => saved() > before || Promise.reject(error)),
+    );
+  }
+  const hash = createHash("sha256");
+  if (file.lfs) await pipeline(fs.createReadStream(target), hash, { signal });
+  if (saved() === file.size && (!file.lfs || hash.digest("hex") === file.lfs.oid)) return;
+  fs.rmSync(target);
+  throw new PawlError(`The download of ${file.path} is damaged, and was deleted.`, "Try again.");
 }
 
-async function get(repository: string, route: string, signal: AbortSignal): Promise<Response> {
-  const { HF_ENDPOINT, HF_TOKEN } = process.env;
-  const hub = (HF_ENDPOINT || "https://huggingface.co").replace(/\/+$/, "");
-  // fetch drops the token when it is redirected to another host.
-  const headers: Record<string, string> = HF_TOKEN ? { authorization: `Bearer ${HF_TOKEN.trim()}` } : {};
-  const response = await fetch(`${hub}/${route}`, { headers, signal }).catch((error) => {
-    signal.throwIfAborted();
-    throw new PawlError(`Cannot reach ${hub} (${explain(error.cause ?? "a bad request")}).`, RETRY);
-  });
-  if (response.ok) return response;
-  await response.body?.cancel();
-  const fix = "Check the name, set HF_TOKEN if the model is gated, or choose another: --model embedded:owner/name.";
-  throw new PawlError(`Hugging Face does not give ${repository} (status ${response.status}).`, fix);
+function withRetries<T>(what: string, { emit, signal }: HubOptions, work: () => Promise<T>): Promise<T> {
+  return new FallbackChain({ name: "hub", fallback: [] }, { emit }).run(signal, () =>
+    work().catch((error) => {
+      if (error instanceof PawlError) throw error;
+      const failure = new PawlError(`${what} failed (${printable(clip(explain(error), 300))}).`, RETRY);
+      throw new RetryableError(failure, error.code === "ENOSPC" ? 0 : RETRIES, { retryAfterMs: error.retryAfterMs });
+    }),
+  );
+}
+
+function hubUrl(): string {
+  return (process.env.HF_ENDPOINT || "https://huggingface.co").replace(/\/+$/, "");
+}
+
+async function get(repository: string, address: string, signal: AbortSignal, from = 0): Promise<IncomingMessage> {
+  const token = process.env.HF_TOKEN?.trim();
+  for (let url = new URL(address), redirects = 0; ; redirects++) {
+    const headers = {
+      // Weights are served from other hosts, which must not get the token.
+      ...(token && url.origin === new URL(hubUrl()).origin && { authorization: `Bearer ${token}` }),
+      ...(from > 0 && { range: `bytes=${from}-` }),
+    };
+    const response = await request(url, { headers, signal });
+    const { statusCode: status = 0 } = response;
+    if (status < 300) return response;
+    response.destroy();
+    if (status === 429 || status >= 500) throw new ServerError(status, "", response.headers);
+    if (status >= 400 || !response.headers.location || redirects === MAX_REDIRECTS) {
+      const fix = "Check the name, set HF_TOKEN if the model is gated, or choose another: --model embedded:owner/name.";
+      throw new PawlError(`Hugging Face does not give ${repository} (status ${status}).`, fix);
+    }
+    url = new URL(response.headers.location, url);
+  }
 }

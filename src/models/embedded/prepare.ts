@@ -4,16 +4,13 @@ import { homedir, totalmem } from "node:os";
 import path from "node:path";
 import { sha256 } from "../../core/digest.ts";
 import { PawlError } from "../../core/errors.ts";
-import type { Emit } from "../../core/events.ts";
 import { clip, printable } from "../../core/text.ts";
 import { userPath } from "../../os/folders.ts";
 import { withLock } from "../../os/lock.ts";
 import { runProcess } from "../../os/process.ts";
-import { chooseFiles, download, type HubFile, listFiles } from "./hub.ts";
+import { chooseFiles, download, type HubFile, type HubOptions, listFiles } from "./hub.ts";
 
-export interface DownloadOptions {
-  emit: Emit;
-  signal: AbortSignal;
+export interface DownloadOptions extends HubOptions {
   /** Asked before anything is downloaded. */
   confirm(question: string): Promise<boolean>;
 }
@@ -64,6 +61,17 @@ const BUILDS: Record<string, string> = {
   "darwin-x64": "mac-x64",
 };
 
+/** The engine takes the first installed build that works: CUDA, which needs NVIDIA's toolkit, then Vulkan, then the CPU's. */
+const GPUS = [
+  {
+    name: "CUDA and Vulkan",
+    size: "about 650 MB",
+    devices: ["/dev/nvidiactl", "/usr/lib/wsl/lib/libcuda.so"],
+    builds: ["linux-x64-cuda", "linux-x64-cuda-ext", "linux-x64-vulkan"],
+  },
+  { name: "Vulkan", size: "about 75 MB", devices: ["/dev/dri/renderD128"], builds: ["linux-x64-vulkan"] },
+];
+
 function engineFolder(): string {
   return userPath("cache", `node-llama-cpp-${VERSION}`);
 }
@@ -72,11 +80,11 @@ export function engineEntry(): string {
   return path.join(engineFolder(), "node_modules/node-llama-cpp/dist/index.js");
 }
 
-/** Installs into an empty folder. */
-async function installEngine(folder: string, signal: AbortSignal): Promise<void> {
+async function installEngine(folder: string, gpuBuilds: string[], signal: AbortSignal): Promise<void> {
   const build = BUILDS[`${process.platform}-${process.arch}`];
   if (!build) throw new PawlError("The embedded engine has no build for this machine.", "Run Ollama or llama.cpp.");
-  const dependencies = { "node-llama-cpp": VERSION, [`@node-llama-cpp/${build}`]: VERSION };
+  const packages = ["node-llama-cpp", ...[build, ...gpuBuilds].map((name) => `@node-llama-cpp/${name}`)];
+  const dependencies = Object.fromEntries(packages.map((name) => [name, VERSION]));
   fs.writeFileSync(path.join(folder, "package.json"), JSON.stringify({ private: true, dependencies }));
   const flags = ["--global=false", "--omit=optional", "--ignore-scripts", "--no-audit", "--no-fund"];
   const { code, output } = await runProcess("npm", ["install", "--prefix", folder, ...flags], { cwd: folder, signal });
@@ -95,7 +103,7 @@ export async function prepareEmbedded(source: string, options: DownloadOptions):
   const needsEngine = !fs.existsSync(engineEntry());
   const wanted = hub && !fs.existsSync(file) ? hub : undefined;
   const files = wanted
-    ? chooseFiles(wanted.repository, await listFiles(wanted.repository, signal), wanted.quantisation)
+    ? chooseFiles(wanted.repository, await listFiles(wanted.repository, options), wanted.quantisation)
     : [];
   const needs = [needsEngine && ENGINE, wanted && `${name} (${formatSize(total(files))}) from Hugging Face`];
   const list = needs.filter(Boolean).join(" and ");
@@ -104,8 +112,13 @@ export async function prepareEmbedded(source: string, options: DownloadOptions):
     throw new PawlError(`Pawl needs to download ${list}.`, fix);
   }
   if (needsEngine) {
+    const gpu = GPUS.find(
+      ({ devices }) => process.platform === "linux" && process.arch === "x64" && devices.some(fs.existsSync),
+    );
+    const useGpu =
+      gpu && (await confirm(`Also download the engine's ${gpu.name} builds (${gpu.size}), to use your GPU?`));
     emit({ type: "note", text: "Installing the embedded engine." });
-    await makeFolder(engineFolder(), signal, (draft) => installEngine(draft, signal));
+    await makeFolder(engineFolder(), signal, (draft) => installEngine(draft, useGpu ? gpu.builds : [], signal));
   }
   if (wanted)
     await makeFolder(path.dirname(file), signal, (draft) => fetchWeights(wanted.repository, files, draft, options));
@@ -119,17 +132,19 @@ async function fetchWeights(
   { emit, signal }: DownloadOptions,
 ): Promise<void> {
   const size = total(files);
-  let received = 0;
+  let finished = 0;
   let shown = -1;
-  const onBytes = (count: number): void => {
-    received += count;
-    const percent = Math.floor((received / size) * 10) * 10;
+  const onProgress = (bytes: number): void => {
+    const percent = Math.floor(((finished + bytes) / size) * 10) * 10;
     if (percent > shown) emit({ type: "note", text: `Downloading ${repository}: ${percent}% of ${formatSize(size)}.` });
     shown = percent;
   };
   const place = (file: HubFile): string => path.join(folder, path.basename(file.path));
   const save = async (some: HubFile[]): Promise<void> => {
-    for (const file of some) await download(repository, file, place(file), { signal, onBytes });
+    for (const file of some) {
+      await download(repository, file, place(file), { emit, signal, onProgress });
+      finished += file.size;
+    }
   };
   const tensors = files.filter((file) => file.path.endsWith(".safetensors"));
   await save(files.filter((file) => !tensors.includes(file)));
@@ -144,19 +159,14 @@ async function fetchWeights(
   for (const file of files) fs.rmSync(place(file));
 }
 
-/** Makes `folder` whole or not at all, and only once if several runs start together. */
+/** Makes `folder` whole or not at all, and only once if several runs start together. A draft is kept for the next try. */
 function makeFolder(folder: string, signal: AbortSignal, fill: (draft: string) => Promise<void>): Promise<void> {
   const draft = `${folder}.draft`;
   async function make(): Promise<void> {
     if (fs.existsSync(folder) && fs.readdirSync(folder).length > 0) return;
-    try {
-      fs.rmSync(draft, { recursive: true, force: true });
-      fs.mkdirSync(draft, { recursive: true });
-      await fill(draft);
-      fs.renameSync(draft, folder);
-    } finally {
-      fs.rmSync(draft, { recursive: true, force: true });
-    }
+    fs.mkdirSync(draft, { recursive: true });
+    await fill(draft);
+    fs.renameSync(draft, folder);
   }
   return withLock(userPath("cache", "locks", sha256(folder).slice(0, 16)), make, signal);
 }

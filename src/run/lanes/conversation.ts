@@ -5,7 +5,7 @@ import { converseWithAgent } from "../../acp/conversation.ts";
 import { launchOf, NotStarted } from "../../acp/launch.ts";
 import { Session } from "../../acp/session.ts";
 import { type Conversation, type ConversationOptions, converse } from "../../agent/conversation.ts";
-import { agentOf, type Lane, resolveLane } from "../../config/lanes.ts";
+import { agentOf, type Lane, REVIEWING_LANES, resolveLane } from "../../config/lanes.ts";
 import type { Config } from "../../config/schema.ts";
 import type { Message, Model, ModelFacts } from "../../core/chat.ts";
 import { type Halt, PawlError } from "../../core/errors.ts";
@@ -95,7 +95,7 @@ export function agentLaneConversation(
       return [...missed.splice(0), ...messages];
     };
     if (!agentOf(lane)) {
-      await serverModel(lane).facts(signal);
+      await serverModel(lane, retry).facts(signal);
       // Servers can replace each other in the middle of a conversation.
       const fallback = first.fallback.filter((other) => other !== lane && !agentOf(other));
       const model = recorded(connect({ ...lane, fallback }, retry));
@@ -141,7 +141,7 @@ function recordFailure(lane: Lane, error: unknown): unknown {
 
 /** An agent that does not name its model might run the other side's, so it is assumed to be of that family. */
 function assumedFamily({ lanes }: Config, { name }: Lane): string {
-  const other = resolveLane(lanes, ["reviewer", "fast", "verify"].includes(name) ? "author" : "reviewer");
+  const other = resolveLane(lanes, REVIEWING_LANES.includes(name) ? "author" : "reviewer");
   const asked = agentOf(other);
   const hint = asked ? [asked.model, asked.agent].find((word) => word && hasKnownFamily(word)) : other.model;
   return other.family ?? (hint ? familyOf(hint) : "unknown");

@@ -1,7 +1,7 @@
 import { agentOf, type Lane, panelOf } from "../../config/lanes.ts";
 import type { Config } from "../../config/schema.ts";
 import type { Model } from "../../core/chat.ts";
-import { connect, serverModel } from "../../models/connect.ts";
+import { connect } from "../../models/connect.ts";
 import type { RetryOptions } from "../../models/fallback.ts";
 import type { Repository } from "../../workspace/repository.ts";
 
@@ -26,7 +26,7 @@ export function modelFor(first: Lane, project: ModelContext, options: RetryOptio
   const agent = (lane: Lane): Model =>
     lazy(async () => (await import("./conversation.ts")).agentModel(lane, config, repository, options.emit));
   const agents = new Map([first, ...first.fallback].filter(agentOf).map((lane) => [lane, agent(lane)]));
-  return connect(first, options, (lane) => agents.get(lane) ?? serverModel(lane));
+  return connect(first, options, (lane) => agents.get(lane));
 }
 
 function lazy(open: () => Promise<Model>): Model {

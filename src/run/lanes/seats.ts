@@ -42,7 +42,7 @@ export function resolveSeats(config: Config, given: SavedPanel["seats"]): Seat[]
     return {
       ...settings,
       seat: duplicates > 0 ? `${settings.seat}#${duplicates + 1}` : settings.seat,
-      lane: resolveSeatLane(config, settings.seat),
+      lane: { ...resolveSeatLane(config, settings.seat), failFast: true },
     };
   });
 }
@@ -64,7 +64,7 @@ export async function healthyLanes(
   signal: AbortSignal,
 ): Promise<string[]> {
   const names = new Set(["author", ...Object.keys(config.lanes).filter((name) => name !== "embed")]);
-  const lanes = [...names].map((name) => resolveLane(config.lanes, name));
+  const lanes = [...names].map((name) => ({ ...resolveLane(config.lanes, name), failFast: true }));
   const distinct = lanes.filter(
     (lane) => lane === lanes.find(({ model, base_url }) => model === lane.model && base_url === lane.base_url),
   );

@@ -8,7 +8,7 @@ const results = async (...args) => (await check(...args)).map(({ name, result })
 const served = listing({ id: "m", max_model_len: 32_768 });
 const calling = sse(delta({ tool_calls: [{ function: { name: "read", arguments: '{"path":"notes.txt"}' } }] }, "stop"));
 
-test("a sound lane passes", async () => {
+test("a working lane passes", async () => {
   const names = ["reachable", "model", "window", "tools"];
   expect(await results(await server([calling], served))).toEqual(names.map((name) => `author:${name} ok`));
 });
@@ -20,7 +20,8 @@ test.each([
   ["author:window warn", [calling], listing({ id: "m", max_model_len: 2048 })],
   ["author:window warn", [calling], listing({ id: "m" })],
   ["author:model warn", [calling], {}],
-  ["author:model fail", [calling], { "*": refusal(401, "No.") }],
+  ["author:tools ok", [calling], { "*": refusal(401, "No.") }],
+  ["author:tools fail", [refusal(401, "No.")], { "*": refusal(401, "No.") }],
 ])("%s (%#)", async (expected, steps, routes) => {
   expect(await results(await server(steps, routes))).toContain(expected);
 });
