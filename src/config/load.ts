@@ -19,7 +19,7 @@ export const REPOSITORY_CONFIG = "pawl.toml";
 export const userConfigFile = (): string => userPath("config", "config.toml");
 
 /** All that a repository may set. The rest decides where code and keys go, so it is the user's alone. */
-const REPOSITORY_KEYS = ["test", "junit", "lint", "scope", "known_failing", "services", "budgets"];
+const REPOSITORY_KEYS = ["setup", "test", "junit", "lint", "scope", "known_failing", "services", "budgets"];
 
 /** Settings that are dropped when a later layer changes the key, as they described its old value. */
 const DEPENDANTS: Record<string, string[]> = {

@@ -49,6 +49,7 @@ const port = z.int().min(1024, "a port below 1024 needs sandbox.network").max(65
 export const sandboxSchema = z.strictObject({
   backend: z.enum(["auto", "bubblewrap", "unshare", "seatbelt", "none"]).default("auto"),
   network: z.boolean().default(false),
+  install: z.boolean().default(false).describe("Install new packages that the task does not name."),
   read: words.default([]).describe("More paths that commands may read."),
   write: words.default([]).describe("More paths that commands may write."),
   env: words.default([]).describe("More variables that commands are given."),
@@ -68,6 +69,7 @@ const memorySchema = z.strictObject({
 
 export const configSchema = z.strictObject({
   test: z.string().min(1).optional().describe("The test command. Detected when unset."),
+  setup: z.string().optional().describe("The build that the tests need. Detected when unset; empty for none."),
   junit: z.string().min(1).optional().describe("A path or glob of the JUnit XML that the test command writes."),
   lint: z.union([z.string(), words]).optional().describe("Lint and type check commands. Detected when unset."),
   scope: words.default([]).describe("Folders or globs to which a change must keep."),

@@ -67,6 +67,10 @@ export interface Verdict extends Partial<Observations> {
   tests?: "pass" | "improved" | "fail";
   /** A cheaper model has objected already, so the reviewer need not be asked. */
   skipsReview?: boolean;
+  /** The change cannot be tested as it is, so later gates do not run. */
+  isFinal?: boolean;
+  /** What the user must do after the change is applied. It ends the run's reason. */
+  nextStep?: string;
   proof?: Proof;
   independence?: Independence;
 }

@@ -32,6 +32,8 @@ import type { Caller, Project } from "./project.ts";
 export interface RunContext extends Project, Caller {
   id: string;
   dir: string;
+  /** What the user asked for, in their own words. A goal's tasks have the goal's. */
+  request: string;
   budget: Budget;
   /** Opens an inbox for one conversation. It gives all that the user has said to the run, and then what is new. */
   listen(): () => string[];
@@ -106,7 +108,8 @@ export async function recordRun<Result extends RunOutcome>(
     return metered(transcribed(connected, lane, dir), lane.name, charged, emit);
   };
   const { cwd, confirm } = caller;
-  const run = { ...project, id, dir, budget, model, listen, cwd, confirm, emit, signal: budget.signal };
+  const request = parent?.request ?? task;
+  const run = { ...project, id, dir, request, budget, model, listen, cwd, confirm, emit, signal: budget.signal };
   const { details, ...outcome } = await work(run).catch(outcomeOf);
   clearInterval(watch);
   budget.close();

@@ -75,11 +75,13 @@ export async function keepTree(
 ): Promise<Pick<RunOutcome, "trees" | "changes">> {
   emit({ type: "tree", role: "attempt", tree: end });
   const changes = await store.changes(start, end);
-  return { trees: { start, end }, changes: changes.map(({ path, added, removed }) => ({ path, added, removed })) };
+  return { trees: { start, end }, changes: changes.map(({ before, after, binary, ...counts }) => counts) };
 }
 
-function explainVerdict({ status, objections, proof }: Evaluation, whyStopped: string): string {
-  if (status === "verified" && proof) return `Proof: ${PROOFS[proof.kind]} (${listed(proof.by, 3)}).`;
+function explainVerdict({ status, objections, proof, verdicts }: Evaluation, whyStopped: string): string {
+  const nextSteps = verdicts.flatMap(({ nextStep }) => nextStep ?? []);
+  if (status === "verified" && proof)
+    return [`Proof: ${PROOFS[proof.kind]} (${listed(proof.by, 3)}).`, ...nextSteps].join(" ");
   const objected = objections
     .filter(({ detail }) => detail !== whyStopped)
     .map(({ name, detail }) => `${name}: ${detail.replace(/\.$/, "")}.`);

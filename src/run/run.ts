@@ -1,4 +1,5 @@
 // `pawl run`, from the user's files to the applied change.
+import { prompt } from "../core/prompts.ts";
 import type { TreeId } from "../core/trees.ts";
 import { chooseSandbox } from "../os/sandbox.ts";
 import { takeBaseline } from "./baseline.ts";
@@ -60,7 +61,9 @@ export async function solve(run: RunContext, job: Job): Promise<RunOutcome> {
       };
 
     const { notes, ids: memory } = await recall(run, task, author.lane);
-    const options = { author, workspaces, notes: notes.concat(job.background ?? []), draft: job.draft };
+    const { commands } = workspace.setup;
+    const builds = commands.length > 0 ? prompt("workspace#builds", { commands: commands.join(" && ") }) : [];
+    const options = { author, workspaces, notes: notes.concat(job.background ?? [], builds), draft: job.draft };
     const result =
       pipeline.writers.length > 1
         ? await runPipeline(run, task, pipeline, options)

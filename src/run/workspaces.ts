@@ -3,10 +3,10 @@ import fs from "node:fs";
 import path from "node:path";
 import { REPOSITORY_CONFIG } from "../config/load.ts";
 import type { TreeId } from "../core/trees.ts";
+import { removeAll } from "../os/files.ts";
 import { isAlive } from "../os/liveness.ts";
 import { chooseSandbox, NoSandbox, type SandboxBackend } from "../os/sandbox.ts";
 import { TestRunner } from "../testing/test-runner.ts";
-import { removeAll } from "../workspace/disk.ts";
 import type { Repository } from "../workspace/repository.ts";
 import { openWorkspace, type Workspace } from "../workspace/workspace.ts";
 import type { Caller, Project } from "./project.ts";
@@ -35,15 +35,23 @@ export class WorkspacePool {
   }
 
   async open(signal: AbortSignal = this.run.signal): Promise<RunWorkspace> {
-    const { repository, store, config, emit } = this.run;
+    const { repository, config, emit } = this.run;
     const { start } = this;
     this.backend ??= await this.#chooseSandbox();
     const { backend } = this;
     const dir = path.join(workspacesDir(repository), `${process.pid}-${randomUUID().slice(0, 8)}`);
     const sandbox = { ...config.sandbox, backend, services: config.services };
-    const workspace = await openWorkspace({ repository, store, start, dir, sandbox });
     // One hanging command must leave time to fix the hang.
     const limitMs = Math.max(10, config.budgets.seconds / 4) * 1000;
+    const workspace = await openWorkspace({
+      ...this.run,
+      start,
+      dir,
+      sandbox,
+      setup: config.setup,
+      signal,
+      timeoutMs: 2 * limitMs,
+    });
     const lint = config.lint === undefined ? undefined : [config.lint].flat().filter(Boolean);
     const options = {
       root: repository.root,

@@ -4,6 +4,7 @@ import type { Emit } from "../core/events.ts";
 import type { Site } from "../core/site.ts";
 import type { SuiteRun, TestResult } from "../core/tests.ts";
 import type { TreeId } from "../core/trees.ts";
+import type { SetupReport } from "../workspace/setup.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 import { detectSuite, type Suite } from "./detect.ts";
 import { detectChecks, type LintCheck, runCheck } from "./lint.ts";
@@ -71,7 +72,7 @@ export class TestRunner {
     private readonly settings: TestRunnerOptions,
     sibling?: TestRunner,
   ) {
-    this.#checkedOut = start;
+    this.#checkedOut = workspace.setup.isNeeded ? undefined : start;
     this.suite = this.#detect();
     this.checks = detectChecks(workspace.judge, { commands: settings.lint, subdir: settings.subdir });
     this.flaky = sibling?.flaky ?? new Set();
@@ -120,6 +121,11 @@ export class TestRunner {
   /** Runs `job` on a clean checkout of `tree`. `key` names it in the cache. */
   inSite<Result>(tree: TreeId, key: unknown, job: (site: Site) => Promise<Result>): Promise<Result> {
     return this.#enqueue(() => this.#cached(tree, key, false, job));
+  }
+
+  /** Installs the dependencies of `tree`, and builds it. */
+  setUp(tree: TreeId): Promise<SetupReport> {
+    return this.#enqueue(() => this.workspace.setup.report(tree, () => this.#checkout(tree)));
   }
 
   /** Hands the workspace to the author, holding exactly `tree`. */

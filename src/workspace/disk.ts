@@ -4,6 +4,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { errorCode, explain, PawlError } from "../core/errors.ts";
 import type { TreeEntry } from "../core/trees.ts";
+import { removeAll } from "../os/files.ts";
 
 export const LINK = "120000";
 export const EXECUTABLE = "100755";
@@ -109,19 +110,6 @@ export function makeFolder(dir: string, folder: string): boolean {
     else if ((stats.mode & 0o700) !== 0o700) fs.chmodSync(place, stats.mode | 0o700);
   }
   return true;
-}
-
-/** `rm -rf`, also of folders that were made read-only. */
-export function removeAll(target: string | Buffer): void {
-  const stats = fs.lstatSync(target, { throwIfNoEntry: false });
-  if (stats?.isDirectory()) {
-    if ((stats.mode & 0o700) !== 0o700) fs.chmodSync(target, 0o700);
-    const prefix = Buffer.concat([Buffer.from(target), Buffer.from("/")]);
-    for (const name of fs.readdirSync(target, "buffer")) removeAll(Buffer.concat([prefix, name]));
-    fs.rmdirSync(target);
-  } else if (stats) {
-    fs.unlinkSync(target);
-  }
 }
 
 export async function withTempFolder<Result>(parent: string, use: (dir: string) => Promise<Result>): Promise<Result> {

@@ -13,7 +13,7 @@ const CACHE_MARKERS = ["pyvenv.cfg", "conda-meta", "CACHEDIR.TAG", "lcov.info", 
 
 const BACKUP_OR_LOG = /\.(bak\d*|backup|orig|old|rej|sw[op]|tmp|log|pid)$|[._](bak|backup|orig)\.\w+$|~$|\bnohup\.out$/;
 const TOP_LEVEL_SCRATCH = /^((scratch|repro|reproduce|tmp)([_-][\w-]*|\d*)|debug[_-][\w-]+)\.\w+$|^\w*out(put)?\.txt$/;
-const TEST_DATA = /(^|\/)_*(fixtures?|test-?data|samples?|examples?|golden|snapshots?)_*\//i;
+export const TEST_DATA = /(^|\/)_*(fixtures?|test-?data|samples?|examples?|golden|snapshots?)_*\//i;
 
 const SECRET_NAME =
   /^(\.env(rc|[.-].*)?|\.(netrc|npmrc|pypirc|pgpass|git-credentials|ssh|aws|gnupg|kube|dev\.vars)|id_(rsa|dsa|ecdsa|ed25519)|\.?(credentials|secrets?|service[_-]?account.*)\.(json|ya?ml|toml))$|\.(env|pem|key|p8|p12|pfx|ppk|jks|keystore|tfvars|tfstate)$/i;

@@ -3,9 +3,10 @@ import { isUtf8 } from "node:buffer";
 import fs from "node:fs";
 import path from "node:path";
 import type { TreeEntry, TreeId } from "../core/trees.ts";
-import { createFile, fileState, foldersOf, readChunks, removeAll, sameEntry } from "./disk.ts";
+import { removeAll } from "../os/files.ts";
+import { createFile, fileState, foldersOf, lstat, readChunks, sameEntry } from "./disk.ts";
 import { isCacheFile, isCacheFolder, isScratchFile } from "./exclusions.ts";
-import { isStorable } from "./objects.ts";
+import { type BlobSource, isStorable } from "./objects.ts";
 import { type FileListing, findUnchanged, type Snapshot, takeSnapshot } from "./snapshot.ts";
 import type { Store } from "./store.ts";
 
@@ -76,6 +77,21 @@ export class Folder {
       files.set(file, fileState(fs.lstatSync(`${dir}/${file}`))?.stamp ?? "");
     }
     this.checkedOut = this.#latest = { tree, takenAt: Date.now(), files };
+  }
+
+  stamp(file: string): string | undefined {
+    const stats = lstat(`${this.dir}/${file}`);
+    return stats && fileState(stats)?.stamp;
+  }
+
+  /** Returns a function that gives the files written since this call, ignored ones included. */
+  watchWrites(): () => Map<string, BlobSource> {
+    const list = (): FileListing => walk(this.dir, (file) => isStorable(file) && !file.endsWith("__pycache__"));
+    const before = list();
+    return () => {
+      const written = [...list()].filter(([file, { stamp }]) => stamp !== before.get(file)?.stamp);
+      return new Map(written.map(([file, state]) => [file, { file: `${this.dir}/${file}`, state }]));
+    };
   }
 
   async #ignored(files: readonly string[]): Promise<string[]> {

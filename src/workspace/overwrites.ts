@@ -6,7 +6,7 @@ import { prompt } from "../core/prompts.ts";
 import type { Site } from "../core/site.ts";
 import { listed } from "../core/text.ts";
 import type { TreeEntry, TreeId } from "../core/trees.ts";
-import { fileState, lstat } from "./disk.ts";
+import { lstat } from "./disk.ts";
 import type { Folder } from "./folder.ts";
 import type { Store } from "./store.ts";
 
@@ -25,7 +25,7 @@ export class OverwriteGuard {
 
   /** The versions to restore. A checkout or an edit tool changes a file's stamp, which takes it off this list. */
   get overwritten(): Map<string, TreeEntry> {
-    const current = [...this.#written].filter(([file, { stamp }]) => stamp === this.#stamp(file));
+    const current = [...this.#written].filter(([file, { stamp }]) => stamp === this.folder.stamp(file));
     return new Map(current.flatMap(([file, { restore }]) => (restore ? [[file, restore]] : [])));
   }
 
@@ -34,23 +34,18 @@ export class OverwriteGuard {
     const { tree, files } = this.folder.checkedOut;
     this.#uncommitted ??= this.store.neverCommitted(this.start);
     const watched = (await this.#uncommitted)
-      .map(({ path: file }) => ({ file, before: this.#stamp(file) }))
+      .map(({ path: file }) => ({ file, before: this.folder.stamp(file) }))
       .filter(({ file, before }) => before === files.get(file) || before === this.#written.get(file)?.stamp);
     const result = await site.run(command, options);
     const lost: string[] = [];
-    for (const { file } of watched.filter(({ file, before }) => before !== this.#stamp(file))) {
+    for (const { file } of watched.filter(({ file, before }) => before !== this.folder.stamp(file))) {
       const entry = (await this.store.byPath(tree)).get(file);
       const restore = entry && (await this.#isOverwritten(entry, command)) ? entry : undefined;
-      this.#written.set(file, { stamp: this.#stamp(file), restore });
+      this.#written.set(file, { stamp: this.folder.stamp(file), restore });
       if (restore) lost.push(file);
     }
     if (lost.length === 0) return result;
     return { ...result, output: `${result.output}\n${prompt("workspace#overwritten", { files: listed(lost) })}` };
-  }
-
-  #stamp(file: string): string | undefined {
-    const stats = lstat(path.join(this.folder.dir, file));
-    return stats && fileState(stats)?.stamp;
   }
 
   /** Text that keeps half of its words was only edited. Data that the command does not name must keep all of them. */

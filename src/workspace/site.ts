@@ -58,8 +58,10 @@ export interface SandboxSite extends Site {
 export interface Sites {
   author: Site;
   judge: Site;
-  /** Has the network and the user's registry credentials. The other sites see what it writes to a layer. */
-  installer(): SandboxSite;
+  /** The judge, without the services, which may need the build. */
+  builder: Site;
+  /** Works in the folder `dir`, with the network and the user's registry credentials. The other sites see what it writes to a layer. */
+  installer(dir: string): SandboxSite;
   agent(grants: AgentGrants): SandboxSite;
   /** Call before the folder is reset to `tree`. What another tree's code left for the judge is dropped. */
   checkedOut(tree: TreeId): Promise<void>;
@@ -112,7 +114,12 @@ export async function openSites(options: SiteOptions): Promise<Sites> {
   let isBaseline = true;
   let tree = start;
 
-  function open(name: string, grants: Sandbox, access: AgentGrants["access"] = "write"): SandboxSite {
+  function open(
+    name: string,
+    grants: Sandbox,
+    access: AgentGrants["access"] = "write",
+    dir = options.dir,
+  ): SandboxSite {
     const folder = path.join(home, name);
     return createSite({
       ...{ dir, root, limits, folder, sandbox: grants },
@@ -123,14 +130,14 @@ export async function openSites(options: SiteOptions): Promise<Sites> {
       async prepare() {
         isBaseline &&= name === "judge" || name === "installer";
         // Only the user's own code may write to the caches that later runs use. Other code gets a layer, or a copy.
-        const isTrusted = isBaseline && name === "judge";
+        const isTrusted = isBaseline && name === "judge" && start === store.userTree;
         const caches = isTrusted || hasLayers ? buildCaches : await copyCaches(buildCaches, path.join(folder, "layer"));
         for (const cache of Object.values(caches)) fs.mkdirSync(cache, { recursive: true });
         const downloads = name === "installer" || fs.existsSync(installed) ? newCaches : [];
         const rules: Rule[] = [
           ...Object.values(caches).map((path): Rule => ({ access: hasLayers && !isTrusted ? "layer" : "write", path })),
           ...downloads.map((place): Rule => ({ access: "layer", path: realLocation(place) })),
-          { access: "read", path: realLocation(path.join(store.dir, "objects")) },
+          { access: "read", path: path.join(dir, "../objects") },
           { access, path: root, source: dir },
           ...dependencies.rules,
         ];
@@ -143,7 +150,8 @@ export async function openSites(options: SiteOptions): Promise<Sites> {
     // A service may run the project's code, so after the baseline its failure may be the author's to fix.
     author: network.connect(open("author", sandbox), () => isBaseline),
     judge: network.connect(judge, () => isBaseline),
-    installer: () => open("installer", withNetwork(sandbox, registryGrants())),
+    builder: judge,
+    installer: (folder) => open("installer", withNetwork(sandbox, registryGrants()), "write", folder),
     agent: ({ access, read, write }) => open("agent", withNetwork(sandbox, { read, write }), access),
     async checkedOut(next) {
       await network.stopServices();

@@ -3,10 +3,10 @@ import fs from "node:fs";
 import path from "node:path";
 import { PawlError } from "../core/errors.ts";
 import type { TreeEntry, TreeId } from "../core/trees.ts";
-import { readText, writeWhole } from "../os/files.ts";
+import { readText, removeAll, writeWhole } from "../os/files.ts";
 import { Git, quotePath } from "../os/git.ts";
 import { claim, liveClaims, withLock } from "../os/lock.ts";
-import { LINK, lstat, parentFolders, removeAll } from "./disk.ts";
+import { LINK, lstat, parentFolders } from "./disk.ts";
 import { type BlobSource, DamagedStore, EMPTY_TREE, ObjectStore } from "./objects.ts";
 import { GITLINK, listIndex, listTree, type Repository, trustsModes, worktreeFile } from "./repository.ts";
 import { listUserFiles, loadSnapshot, NO_SNAPSHOT, type Omitted, saveSnapshot, takeSnapshot } from "./snapshot.ts";
@@ -39,7 +39,8 @@ export class Store extends ObjectStore {
   readonly usersDir: string;
   /** For what only saves time. */
   readonly cacheDir: string;
-  /** What the latest snapshot left out. */
+  /** The latest snapshot, and what it left out. */
+  userTree?: TreeId;
   omitted: Omitted = { secrets: [], hidden: new Set() };
 
   constructor(readonly repository: Repository) {
@@ -61,7 +62,7 @@ export class Store extends ObjectStore {
       const git = isGit ? Git.user(root) : this.gitIn(root);
       const snapshot = await takeSnapshot(this, root, last, () => listUserFiles(root, git, last, omitted));
       saveSnapshot(worktreeFile(this.repository, "stamps.json"), snapshot);
-      this.omitted = omitted;
+      [this.userTree, this.omitted] = [snapshot.tree, omitted];
       return snapshot.tree;
     } catch (error) {
       if (!(error instanceof DamagedStore) || last === NO_SNAPSHOT) throw error;

@@ -42,11 +42,18 @@ export function project(files, { git = true, commit = true } = {}) {
       const store = await openStore(repository);
       return { repository, store, start: await store.snapshot() };
     },
-    async workspace(backend = "none", { services, ...grants } = {}, cwd = root) {
+    async workspace(backend = "none", { services, ...grants } = {}, cwd = root, options = {}) {
       const opened = await self.open(cwd);
       const dir = fs.mkdtempSync(path.join(opened.repository.stateDir, "run-"));
       const [events, sandbox] = [[], { ...sandboxSchema.parse(grants), backend, services }];
-      const workspace = await openWorkspace({ ...opened, dir, sandbox, emit: (event) => events.push(event) });
+      const workspace = await openWorkspace({
+        ...opened,
+        dir,
+        sandbox,
+        signal: never,
+        emit: (event) => events.push(event),
+        ...options,
+      });
       onTestFinished(() => workspace.dispose());
       const on = (site) => (command, options) => site.run(command, { signal: never, ...options });
       const changed = async () =>

@@ -25,7 +25,7 @@ describe.for(["bubblewrap", "unshare"])("%s", (backend) => {
     needs(context, PROBES[backend]);
     const p = project({ a: "1", ".gitignore": "node_modules\n", "node_modules/m/i.js": "m" });
     const before = [contents(p.root), contents(p.at(".git"))];
-    const { author, judge, workspace, store, changed } = await p.workspace(backend);
+    const { author, judge, workspace, changed } = await p.workspace(backend);
     expect(await author("pwd; id -u; echo 2 > a")).toMatchObject({
       code: 0,
       output: `${p.root}\n${process.getuid()}\n`,
@@ -33,7 +33,7 @@ describe.for(["bubblewrap", "unshare"])("%s", (backend) => {
     await author(
       `touch ~/x ../x .git/x; rm -rf node_modules/m/ node_modules/.pawl; touch '${workspace.judge.scratch}/x'`,
     );
-    expect((await author(`touch '${store.dir}/objects/x'`)).output).toContain("Read-only");
+    expect((await author(`touch '${path.dirname(workspace.judge.dir)}/objects/x'`)).output).toContain("Read-only");
     expect((await author("test -w /usr || test -w /proc/sys/kernel/hostname")).code).toBe(1);
     expect((await author("grep -E '^Cap(Eff|Prm|Bnd)' /proc/self/status | cut -f2 | sort -u")).output).toMatch(
       /^0+\n$/,
@@ -102,7 +102,9 @@ describe.for(["bubblewrap", "unshare"])("%s", (backend) => {
     const before = contents(`${p.home}/.m2`);
     const { author, judge, workspace } = await p.workspace(backend);
     const install = "cat ~/.npmrc; printf 'new ' > ~/.m2/repository/new; printf crate > ~/.cargo/registry/crate";
-    expect((await workspace.installer().run(install, { signal: never })).output).toContain("fake-key");
+    expect((await workspace.installer(workspace.judge.dir).run(install, { signal: never })).output).toContain(
+      "fake-key",
+    );
     await author("printf 'edited ' > ~/.m2/repository/old");
     const look = "cat ~/.npmrc ~/.m2/repository/* ~/.cargo/registry/* 2>/dev/null";
     expect([(await author(look)).output, (await judge(look)).output]).toEqual(["new edited crate", "new old crate"]);

@@ -93,31 +93,6 @@ test.each([
   expect(p.read("src/a")).toBe(repository.root === p.root ? "1 2" : "1");
 });
 
-test("lends a copy of the build that a sibling or an installed package imports, and no other", async () => {
-  const manifest = (name, more) => JSON.stringify({ name, exports: { ".": "./dist/index.js" }, ...more });
-  const p = project({
-    ".gitignore": "dist\nout\nnode_modules\n",
-    "plugin/package.json": manifest("plugin"),
-    "node_modules/@a/tool/package.json": manifest("@a/tool", {
-      dependencies: { plugin: "*" },
-      devDependencies: { app: "*" },
-    }),
-    "package.json": manifest("top"),
-    "core/package.json": manifest("core"),
-    "app/package.json": manifest("app", { dependencies: { core: "*", top: "*" } }),
-    "broken/package.json": "{",
-    ...Object.fromEntries(
-      ["dist", "core/dist", "core/out", "app/dist", "plugin/dist"].map((at) => [`${at}/index.js`, "old"]),
-    ),
-  });
-  p.sh("ln -s ../plugin ../app node_modules");
-  const { author, changed } = await p.workspace("none");
-  const { output } = await author("find . -name index.js | sort; echo new > core/dist/index.js");
-  expect(output).toBe("./core/dist/index.js\n./plugin/dist/index.js\n");
-  expect(await changed()).toEqual([]);
-  expect(fs.readFileSync(p.at("core/dist/index.js"), "utf8")).toBe("old");
-});
-
 test("lends what Yarn's Plug'n'Play loads packages from, but no link that poses as it", async () => {
   const p = project({ ".gitignore": ".yarn\n.pnp.*\n", "package.json": "{}" });
   p.write({ ".pnp.cjs": "1", ".yarn/cache/a.zip": "2", ".yarn/install-state.gz": "3", "../private/cache/a": "key" });

@@ -54,10 +54,11 @@ async function rerunTests(caller: Caller, { id, trees, tests }: Receipt, flags: 
   if (!trees || !tests)
     throw new PawlError(`Run ${id} ran no tests, so there are none to run again.`, "Leave out --rerun.");
   const { start, end } = trees;
-  const { root } = namedRun(id);
+  const { root, task: request } = namedRun(id);
   const project = await openProject({ ...caller, cwd: root }, { ...flags, test: tests.command, junit: tests.junit });
   const repository = { ...project.repository, subdir: tests.cwd };
-  const verdict = await checkTests({ ...project, ...caller, repository }, start, end, tests);
+  const context = { ...project, ...caller, repository, request };
+  const verdict = await checkTests(context, start, end, tests);
   const detail = verdict?.detail ?? "they did not run";
   return toCheck("tests", verdict?.result === "pass" ? undefined : detail, detail);
 }

@@ -1,7 +1,5 @@
 import { isWithin } from "../paths.ts";
 
-export { isFolder } from "../files.ts";
-
 export interface Rule {
   /**
    * `hide`: an empty file or folder in place of the real one. `scratch`: the same, but writable.
