@@ -30,7 +30,7 @@ const fixIn = (folder) => ({ [`${folder}calc.js`]: "exports.sum = 38;" });
 
 test.for([
   ["Poetry", "poetry", "poetry install --no-root", { ...python, "pyproject.toml": metadata }, fixPython],
-  ["uv", "uv", "uv sync --native-tls", { ...python, "pyproject.toml": metadata }, fixPython],
+  ["uv", "uv", "uv sync", { ...python, "pyproject.toml": metadata }, fixPython],
   ["Pipenv", "pipenv", "pipenv install pytest iso8601", { ...python, Pipfile: "" }, fixPython],
   [
     "tox",
@@ -42,7 +42,7 @@ test.for([
   [
     "Django",
     "uv",
-    "uv venv; uv pip install --native-tls django",
+    "uv venv; uv pip install django",
     django,
     { "site/settings.py": django["site/settings.py"].replace("17", "38") },
   ],

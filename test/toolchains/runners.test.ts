@@ -74,7 +74,7 @@ public class CalcTest {
   });
   const first = await run();
   expect(command).toMatch(/^gradle --offline/);
-  expect(first.statuses).toEqual({ "CalcTest::adds": "fail", "CalcTest::later": "skip" });
+  expect(first.statuses, first.output).toEqual({ "CalcTest::adds": "fail", "CalcTest::later": "skip" });
   expect(first.test("CalcTest::adds").trace).toEqual([{ path: "src/test/java/CalcTest.java", line: 3 }]);
   expect((await run(source("missing"))).tests).toMatchObject([{ unloaded: true, trace: [{ line: 1 }] }]);
 });

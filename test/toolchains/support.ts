@@ -4,7 +4,7 @@ import path from "node:path";
 import { TestRunner } from "../../src/testing/test-runner.ts";
 import { never } from "../support/folders.ts";
 import { needs } from "../support/toolchains.ts";
-import { edited, project } from "../workspace/project.ts";
+import { edited, project, setEnv } from "../workspace/project.ts";
 
 /** Sets a project up with `install`, as its user would, and then runs its tests in the sandbox. */
 export async function sandboxed(context, { tool, files, install = "true" }) {
@@ -15,6 +15,8 @@ export async function sandboxed(context, { tool, files, install = "true" }) {
   for (const [name, folder] of Object.entries(toolHomes)) {
     if (fs.existsSync(path.join(HOME, folder))) process.env[name] ??= path.join(HOME, folder);
   }
+  // Java takes its home folder from the account, not from HOME.
+  setEnv({ GRADLE_USER_HOME: path.join(p.home, ".gradle") });
   const env = { ...process.env, NODE_EXTRA_CA_CERTS: certificates };
   execFileSync("sh", ["-ec", install], { cwd: p.root, env, stdio: "pipe" });
   const { workspace, store, start } = await p.workspace("bubblewrap");

@@ -1,6 +1,7 @@
 // Both runners share one probe, probes/suite/sitecustomize.py, which PYTHONPATH loads into each Python process.
 import path from "node:path";
 import { shellQuote } from "../../core/text.ts";
+import { listFolder } from "../../os/files.ts";
 import { type ProjectFiles, parentOf } from "../project.ts";
 import type { RunnerAdapter } from "./adapter.ts";
 
@@ -47,7 +48,10 @@ function testCommand(project: ProjectFiles, folder: string): string | undefined 
 
   // An environment of Poetry's, uv's, Pipenv's or conda's is already first on PATH.
   const installedIn = project.findOnPath("pytest");
-  const toxEnvironment = project.names(path.join(folder, ".tox")).find((name) => /^py/.test(name));
+  // Installed folders may be mounted only while a command runs, so look where commands will.
+  const toxEnvironment = listFolder(path.join(project.site.root, folder, ".tox")).find(({ name }) =>
+    /^py/.test(name),
+  )?.name;
   if (toxEnvironment && !project.site.env.VIRTUAL_ENV && project.findOnPath("tox"))
     return `tox run -e ${shellQuote(toxEnvironment)}`;
   // Run as a module, pytest can import a project that is not installed.
