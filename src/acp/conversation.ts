@@ -52,6 +52,5 @@ export function converseWithAgent(session: Session, options: ConversationOptions
     get sources() {
       return [...messages.filter(({ role }) => role !== "assistant").map(({ content }) => content), ...session.sources];
     },
-    close: async () => {},
   };
 }

@@ -50,7 +50,6 @@ export interface Conversation {
   readonly models: ModelIdentity[];
   /** Each text that the model was sent or wrote to a file. Its quotations are checked against these. */
   readonly sources: string[];
-  close(): Promise<void>;
 }
 
 /** What came of one reply. */
@@ -126,8 +125,6 @@ class ModelConversation implements Conversation {
   lastText(): string | undefined {
     return this.#lastText;
   }
-
-  async close(): Promise<void> {}
 
   async warmUp(): Promise<void> {
     await this.#connect();

@@ -62,7 +62,7 @@ export const sandboxSchema = z.strictObject({
 });
 
 const memorySchema = z.strictObject({
-  limit: z.int().min(0).max(50).default(8).describe("The most entries in a first request; 0 for none."),
+  limit: z.int().min(0).max(50).default(20).describe("The most entries in a first request; 0 for none."),
   tokens: count.default(600).describe("The most tokens that they may take."),
   successes: z.boolean().default(false).describe("Also remember runs that went right the first time."),
 });

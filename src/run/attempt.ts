@@ -79,55 +79,51 @@ export async function runAttempt(
     return tree;
   };
 
-  try {
-    for (let isFirst = true; ; isFirst = false) {
-      // Code.
-      const bestBefore = ratchet.restartFrom;
-      await workspace.runner.checkoutForAuthor(tree);
-      ratchet.rounds += 1;
-      run.emit({ type: "phase", phase: "code", round: ++series.rounds });
-      const reply = author
-        .send(message, { stopOnEdit: !task.text, stopOnFailure: isFirst && initial.options.codeOnly })
-        .catch((error: unknown) => ({ kind: "error" as const, error }));
-      const ending = await servingCaptures(run.dir, capture, reply);
-      tree = await capture();
-      const isChange = tree !== task.start;
-      if (ending.kind === "error" || ending.kind === "blocked") {
-        if (isChange) ratchet.unjudged = tree;
-        if (ending.kind === "error") return ending;
-        return { ...ending, why: `The author gave up: ${clip(redacted(ending.summary), 600)}` };
-      }
-
-      // Gates.
-      if (isChange) run.emit({ type: "phase", phase: "gates", round: series.rounds });
-      const summary = "summary" in ending ? ending.summary : "";
-      ratchet.lastSummary = summary;
-      const withoutTools = author.lastText?.() !== undefined;
-      const work = { tree, summary, sources: author.sources, authors: author.models, withoutTools };
-      const context = { ...run, task, runner: workspace.runner };
-      const evaluation = isChange ? await evaluateSmallest(ratchet, work, context) : undefined;
-      if (evaluation?.status === "verified") return { kind: "finished" };
-      run.signal.throwIfAborted();
-
-      // Feedback.
-      message = evaluation ? feedbackFor(evaluation, asked) : prompt("author#no-change");
-      if (!message) return { kind: "finished" };
-      const { rounds } = run.budget.limits;
-      if (series.rounds >= rounds)
-        return { kind: "out-of-rounds", why: `The budget of ${plural(rounds, "round")} is spent (--max-rounds).` };
-
-      const isRepeat = seen.has(tree);
-      seen.add(tree);
-      const testsFail = evaluation ? evaluation.objections.some(({ tests }) => tests) : task.targets.length > 0;
-      const fixedNothing = testsFail && ratchet.restartFrom === bestBefore;
-      if (isFirst && fixedNothing && (await shouldAbandon?.(author.lastText?.())))
-        return { kind: "stuck", why: "the reply fixed no test" };
-      if (ending.kind === "stuck") return ending;
-      if (isRepeat)
-        return { kind: "stuck", why: `the author ${isChange ? "handed in the same change again" : "changed nothing"}` };
+  for (let isFirst = true; ; isFirst = false) {
+    // Code.
+    const bestBefore = ratchet.restartFrom;
+    await workspace.runner.checkoutForAuthor(tree);
+    ratchet.rounds += 1;
+    run.emit({ type: "phase", phase: "code", round: ++series.rounds });
+    const reply = author
+      .send(message, { stopOnEdit: !task.text, stopOnFailure: isFirst && initial.options.codeOnly })
+      .catch((error: unknown) => ({ kind: "error" as const, error }));
+    const ending = await servingCaptures(run.dir, capture, reply);
+    tree = await capture();
+    const isChange = tree !== task.start;
+    if (ending.kind === "error" || ending.kind === "blocked") {
+      if (isChange) ratchet.unjudged = tree;
+      if (ending.kind === "error") return ending;
+      return { ...ending, why: `The author gave up: ${clip(redacted(ending.summary), 600)}` };
     }
-  } finally {
-    await author.close();
+
+    // Gates.
+    if (isChange) run.emit({ type: "phase", phase: "gates", round: series.rounds });
+    const summary = "summary" in ending ? ending.summary : "";
+    ratchet.lastSummary = summary;
+    const withoutTools = author.lastText?.() !== undefined;
+    const work = { tree, summary, sources: author.sources, authors: author.models, withoutTools };
+    const context = { ...run, task, runner: workspace.runner };
+    const evaluation = isChange ? await evaluateSmallest(ratchet, work, context) : undefined;
+    if (evaluation?.status === "verified") return { kind: "finished" };
+    run.signal.throwIfAborted();
+
+    // Feedback.
+    message = evaluation ? feedbackFor(evaluation, asked) : prompt("author#no-change");
+    if (!message) return { kind: "finished" };
+    const { rounds } = run.budget.limits;
+    if (series.rounds >= rounds)
+      return { kind: "out-of-rounds", why: `The budget of ${plural(rounds, "round")} is spent (--max-rounds).` };
+
+    const isRepeat = seen.has(tree);
+    seen.add(tree);
+    const testsFail = evaluation ? evaluation.objections.some(({ tests }) => tests) : task.targets.length > 0;
+    const fixedNothing = testsFail && ratchet.restartFrom === bestBefore;
+    if (isFirst && fixedNothing && (await shouldAbandon?.(author.lastText?.())))
+      return { kind: "stuck", why: "the reply fixed no test" };
+    if (ending.kind === "stuck") return ending;
+    if (isRepeat)
+      return { kind: "stuck", why: `the author ${isChange ? "handed in the same change again" : "changed nothing"}` };
   }
 }
 

@@ -31,7 +31,6 @@ export function startConversation(run: RunContext, workspace: Workspace, speaker
     get sources() {
       return opened?.sources ?? [];
     },
-    close: async () => opened?.close(),
   };
 }
 

@@ -1,7 +1,6 @@
 // What the `pawl memory` commands do.
 import fs from "node:fs";
 import path from "node:path";
-import type { Readable } from "node:stream";
 import { optionalLane } from "../../config/lanes.ts";
 import { errorCode, explain, PawlError } from "../../core/errors.ts";
 import { readUpTo } from "../../core/streams.ts";
@@ -81,7 +80,7 @@ export async function importFrom(caller: MemoryCaller, file: string): Promise<nu
 }
 
 async function readExport({ cwd, stdin }: Caller, file: string): Promise<{ version?: unknown; entries?: unknown }> {
-  const stream: Readable | undefined = file === "-" ? stdin : fs.createReadStream(path.resolve(cwd, file));
+  const stream = file === "-" ? stdin : fs.createReadStream(path.resolve(cwd, file));
   try {
     return Object(JSON.parse(decodeText(await readUpTo(stream, MAX_MEBIBYTES))));
   } catch (error) {

@@ -63,17 +63,12 @@ export function agentModel(lane: Lane, config: Config, repository: Repository | 
 
 /** A conversation with the first lane of the chain that starts. */
 export function agentLaneConversation(
-  {
-    config,
-    budget,
-    emit,
-    signal,
-    dir,
-  }: { config: Config; budget: Budget; emit: Emit; signal: AbortSignal; dir: string },
+  run: { config: Config; budget: Budget; emit: Emit; signal: AbortSignal; dir: string },
   workspace: Workspace,
   first: Lane,
   options: ConversationOptions,
 ): Conversation {
+  const { config, budget, emit, signal, dir } = run;
   const retry = { emit, deadline: budget.deadline };
   const chain = new FallbackChain(first, retry);
   const opened = new Map<Lane, Conversation>();
@@ -129,7 +124,6 @@ export function agentLaneConversation(
     get sources() {
       return [...opened.values()].flatMap(({ sources }) => sources);
     },
-    close: async () => {},
   };
 }
 
