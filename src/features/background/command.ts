@@ -57,7 +57,7 @@ const sendCommand = command({
   detachable: true,
   async run({ id, message, ...flags }, caller): Promise<RunReport | { id: string; status: "running" }> {
     const text = await readTask(message, undefined, caller);
-    const sent = (await import("./send.ts")).send(id, text);
+    const sent = await (await import("./send.ts")).send(id, text);
     return "earlier" in sent ? continueWith(sent, flags, caller) : { id: sent.id, status: "running" };
   },
   render: (run, paint) => (run.status === "running" ? `Run ${run.id} has your message.` : renderReport(run, paint)),

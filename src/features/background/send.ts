@@ -9,6 +9,7 @@ import { namedRun, type RunSummary, runDir, summarise } from "../../run/log/cata
 import { readInvocation } from "../../run/log/invocation.ts";
 import { listRuns } from "../../run/log/listing.ts";
 import { post } from "../../run/log/mailbox.ts";
+import { learnFromReply } from "../../run/memory/learn.ts";
 import type { Caller, Project } from "../../run/project.ts";
 import { type RunReport, recordRun } from "../../run/record.ts";
 import { type RunRequest, snapshot, solve } from "../../run/run.ts";
@@ -30,10 +31,11 @@ export interface Continuation {
 }
 
 /** Posts a message to a live run, and returns its id. For any other, returns what is needed to continue it. */
-export function send(name: string, message: string): Continuation | { id: string } {
+export async function send(name: string, message: string): Promise<Continuation | { id: string }> {
   const named = namedRun(name);
   if (!["run", "goal", "task"].includes(named.kind))
     throw new PawlError(`Run ${named.id} is a ${named.kind}, which takes no messages.`, "Send to a run or a goal.");
+  if (message && named.status !== "running") await learnFromReply(named, message);
   if (named.kind === "task" && named.status !== "running") return answerTask(named, message);
   const run = named.kind === "goal" ? latestRun(named) : named;
   const { id } = run;

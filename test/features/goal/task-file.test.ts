@@ -2,6 +2,7 @@ import { Readable } from "node:stream";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { PawlError } from "../../../src/core/errors.ts";
+import { tickItems } from "../../../src/features/goal/checklist.ts";
 import { draw } from "../../../src/features/goal/plan.ts";
 import { parseTaskFile } from "../../../src/features/goal/task-file.ts";
 import { readInput } from "../../../src/features/shared/task.ts";
@@ -57,6 +58,51 @@ test("null stands for none, and a need may differ from its id in letter case", (
   });
 });
 
+test.each([
+  ["\ufeff- [ ] One\r\n  more\r\n* [] Two\r\n", "\ufeff- [x] One\r\n  more\r\n* [] Two\r\n"],
+  [
+    "```\n- [ ] One\n  more\n```\n- Group\n\n  - [ ] One\n    more",
+    "```\n- [ ] One\n  more\n```\n- Group\n\n  - [x] One\n    more",
+  ],
+  ["1. Two\n2. One\n  more\n", "1. Two\n2. ✅ One\n  more\n"],
+  ["- [x] One\n  more", "- [x] One\n  more"],
+])("ticking changes only the item's box: %j", (before, after) => {
+  expect(tickItems(before, ["One\n  more"])).toBe(after);
+});
+
+test("issues from gh are tasks, and closed ones are not", () => {
+  const issues = [
+    { number: 12, title: "Totals", body: "Two\r\nmugs", labels: [] },
+    { number: 9, title: "Old", state: "CLOSED" },
+  ];
+  expect(parseTaskFile(JSON.stringify(issues), "-").tasks).toEqual([
+    { id: "12", issue: "#12", task: "Totals\n\nTwo\nmugs", needs: [] },
+  ]);
+});
+
+test("a beads export keeps its priorities and blockers, less epics and what waits on a deferred issue", () => {
+  const bead = (id, more, ...links) =>
+    JSON.stringify({
+      id,
+      title: id,
+      status: "open",
+      priority: 2,
+      ...more,
+      dependencies: links.map(([type, depends_on_id]) => ({ type, depends_on_id })),
+    });
+  const lines = [
+    bead("epic", {}, ["blocks", "first"]),
+    bead("child", {}, ["parent-child", "epic"], ["blocks", "old"], ["related", "last"]),
+    bead("last", {}, ["blocks", "epic"]),
+    bead("first", { priority: 0 }),
+    bead("old", { status: "closed" }),
+    bead("later", { status: "deferred" }),
+    bead("then", {}, ["blocks", "later"]),
+  ];
+  const { tasks } = parseTaskFile(`${lines.join("\n")}\n`, "issues.jsonl");
+  expect(tasks.map(({ id, needs }) => [id, ...needs])).toEqual([["first"], ["child", "first"], ["last", "child"]]);
+});
+
 const json = (second) => `\n{"tasks": [\n{"id": "a", "task": "A"},\n${second}\n]}`;
 
 test.each([
@@ -69,6 +115,7 @@ test.each([
   [json('{"id": "b", "task": "B", "needs": ["c"]}'), 'line 4: task "b" needs "c"'],
   [json('{"id": "b", "task": "B", "needs": ["b"]}'), "line 4: the tasks form a cycle"],
   [json('{"id": "ab", "task": "B"}, {"id": "AB", "task": "C"}, {"id": "d", "task": "D", "needs": "Ab"}'), 'needs "Ab"'],
+  ['[{"number": 1, "title": "A"},\n{"title": "B"}]', "line 2: number: it is missing"],
   ['{"tasks": []}', "line 1: the plan is empty"],
   ['{"version": 2, "tasks": []}', "newer Pawl"],
   [`{"tasks": ${"[".repeat(100_000)}`, "nested too deeply"],
