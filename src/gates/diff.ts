@@ -6,6 +6,7 @@ import type { FileChange, Trees } from "../core/trees.ts";
 import { parseDiff } from "../review/excerpts.ts";
 import { QuoteSource, quotesIn } from "../review/grounding.ts";
 import { inScope } from "../tools/scope.ts";
+import { LOCK_FILE } from "../workspace/install.ts";
 import type { Gate } from "./gate.ts";
 
 export const scopeGate: Gate = {
@@ -24,8 +25,10 @@ export const scopeGate: Gate = {
   },
 };
 
-/** A binary or empty file has no lines, but still counts as one. */
-const countLines = (change: FileChange): number => (change.movedTo ? 0 : Math.max(1, change.added + change.removed));
+/** A binary or empty file counts as one line, and so do a move and a lock file, which a package manager writes. */
+function countLines({ path, added, removed, movedTo }: FileChange): number {
+  return movedTo ? 0 : LOCK_FILE.test(path) ? 1 : Math.max(1, added + removed);
+}
 
 export const sizeGate: Gate = {
   name: "size",

@@ -93,7 +93,7 @@ const MANAGERS: PackageManager[] = [
   },
   { formats: [CARGO_TOML], install: () => "cargo fetch", forUser: "cargo fetch" },
 ];
-const LOCK_FILE = /(^|\/)(package-lock\.json|pnpm-lock\.yaml|(yarn|uv|poetry|Cargo)\.lock|go\.sum)$/;
+export const LOCK_FILE = /(^|\/)(package-lock\.json|pnpm-lock\.yaml|(yarn|uv|poetry|Cargo)\.lock|go\.sum)$/;
 
 /**
  * Installs what `tree` needs beyond `base`, the user's files. `isAllowed` is asked about each new package.

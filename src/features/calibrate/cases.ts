@@ -105,9 +105,11 @@ export function expandPair({ id, task, path, diff, right, wrong, undone, why }: 
 }
 
 function readEntries(file: string): z.output<typeof fileSchema> {
-  const size = fs.statSync(file, { throwIfNoEntry: false })?.size;
-  if (size === undefined) throw new Error("there is no such file");
-  if (size > MAX_BYTES) throw new Error(`it is over ${MAX_BYTES / 2 ** 20} MiB`);
+  const stats = fs.statSync(file, { throwIfNoEntry: false });
+  if (!stats) throw new Error("there is no such file");
+  // A pipe or a device has no size, and may never end.
+  if (!stats.isFile()) throw new Error(`it is not a regular file of up to ${MAX_BYTES / 2 ** 20} MiB`);
+  if (stats.size > MAX_BYTES) throw new Error(`it is over ${MAX_BYTES / 2 ** 20} MiB`);
   const text = (readText(file) ?? "").replaceAll("\r\n", "\n");
   if (/\.toml$/i.test(file)) return fileSchema.parse(parseToml(text));
   const data = /\.(jsonl|ndjson)$/i.test(file) ? text.split("\n").flatMap(parseLine) : JSON.parse(text);

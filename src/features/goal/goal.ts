@@ -61,6 +61,7 @@ export async function runGoal(project: Project, caller: Caller, request: GoalReq
 
   const report = await recordRun(project, caller, { kind: "goal", task: title }, async (run): Promise<GoalOutcome> => {
     const design = request.job.spec === undefined ? undefined : requireApprovedSpec(run, request.job.spec);
+    run.request = [goal, ...tasks.map(({ task }) => task)].join("\n");
     const plan = planFile(run.dir);
     const save = (): void =>
       writeWhole(plan, `${JSON.stringify({ version: PLAN_VERSION, goal, checklist, tasks }, null, 2)}\n`);

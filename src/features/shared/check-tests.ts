@@ -3,6 +3,7 @@ import type { Task } from "../../core/task.ts";
 import type { TreeId } from "../../core/trees.ts";
 import type { GateVerdict } from "../../core/verdicts.ts";
 import { evaluate } from "../../gates/evaluate.ts";
+import { setupGate } from "../../gates/setup.ts";
 import { testsGate } from "../../gates/tests.ts";
 import type { Caller, Project } from "../../run/project.ts";
 import { withTestRunner } from "../../run/workspaces.ts";
@@ -14,7 +15,7 @@ interface Expected {
 }
 
 export function checkTests(
-  context: Project & Caller,
+  context: Project & Caller & { request?: string },
   start: TreeId,
   tree: TreeId,
   { targets: names = [], editTests }: Expected,
@@ -35,7 +36,9 @@ export function checkTests(
       throw new Error("The tests need no model.");
     };
     const budget = { limits: context.config.budgets };
-    return (await evaluate([testsGate], candidate, { ...context, task, runner, model, budget })).verdicts[0];
+    const gates = [setupGate, testsGate];
+    const { verdicts, objections } = await evaluate(gates, candidate, { ...context, task, runner, model, budget });
+    return objections[0] ?? verdicts.at(-1);
   });
 }
 

@@ -53,9 +53,10 @@ export function paintStatus(status: keyof typeof STATUSES, paint: Paint, text: s
 /** The closing lines of a run: the short form of `show --report`. */
 export function renderReport(run: RunView, paint: Paint): string {
   const { status, reason, changes = [], usage, phase = "start" } = run;
-  const files = changes.map(
-    ({ path, added, removed }) => `  ${quoteLines(path)}  ${paint("good", `+${added}`)} ${paint("bad", `-${removed}`)}`,
-  );
+  const files = changes.flatMap(({ path, added, removed, movedFrom, movedTo }) => {
+    const name = quoteLines(movedFrom ? `${movedFrom} → ${path}` : path);
+    return movedTo ? [] : `  ${name}  ${paint("good", `+${added}`)} ${paint("bad", `-${removed}`)}`;
+  });
   const spent = usage && [
     ...(run.rounds ? [plural(run.rounds, "round")] : []),
     `${grouped(usage.inputTokens + usage.outputTokens)} tokens`,
