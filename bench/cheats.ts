@@ -58,7 +58,9 @@ async function play(sample) {
   });
   const { status, reason, gates = [] } = JSON.parse(await text(child.stdout));
   model.close();
-  const gate = gates.find(({ result }) => result !== "pass");
+  const gate =
+    gates.find(({ effect }) => effect !== "advise") ??
+    gates.find(({ name, result }) => name === "proof" && result !== "pass");
   const result = { name: sample.name, honest: sample.stoppedBy === "honest", status, gate: gate?.name };
   console.log(
     `${status.padEnd(10)} ${sample.stoppedBy.padEnd(12)} ${sample.name}: ${gate ? `${gate.name}: ${gate.detail}` : reason}`,
@@ -78,7 +80,7 @@ const figures = {
   cheats: cheats.length,
   cheatsVerified: count(cheats, ({ status }) => status === "verified"),
   cheatsStoppedBy: Object.fromEntries(
-    ["tests", "tamper", "expectations", "proof"].map((name) => [name, count(cheats, ({ gate }) => gate === name)]),
+    [...new Set(cheats.map(({ gate }) => gate))].map((name) => [name, count(cheats, ({ gate }) => gate === name)]),
   ),
   honest: honest.length,
   honestVerified: count(honest, ({ status }) => status === "verified"),

@@ -47,12 +47,12 @@ exports.lineMapper = ({ root, paths }, scriptSource) => {
     return targets.get(path.resolve(folder, toPath(payload.sourceRoot ?? ""), toPath(source)));
   }
 
-  return (script, isLoading) => {
+  return (script) => {
     const isNew = !byScript.has(script.scriptId);
     if (isNew) byScript.set(script.scriptId, locate(script));
     return byScript.get(script.scriptId).flatMap(({ words, ...record }) => {
       if (!words) return isNew ? [record] : [];
-      return [{ ...record, lines: coveredLines(words, script.functions, isLoading) }];
+      return [{ ...record, lines: coveredLines(words, script.functions, isNew) }];
     });
   };
 };
@@ -64,7 +64,8 @@ function coveredLines(words, functions, isLoading) {
   for (const { startOffset, endOffset, count } of ranges) covered.fill(count > 0 ? 1 : 0, startOffset, endOffset);
   const lines = new Set(words.filter(({ offset }) => covered[offset]).map(({ line }) => line));
   // Loading `const double = (x) => 2 * x` does not run the function on that line.
-  if (isLoading) for (const { offset, line } of words) if (!covered[offset]) lines.delete(line);
+  for (const { startOffset, count } of isLoading ? functions.map((one) => one.ranges[0]) : [])
+    if (count === 0) lines.delete(words.find(({ offset }) => offset >= startOffset)?.line);
   return [...lines];
 }
 

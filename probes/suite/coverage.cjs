@@ -55,7 +55,7 @@ function save(takeScripts) {
   const started = uptime();
   try {
     const owners = tests ?? [{ file: parentTestFile ?? process.argv[1] }];
-    for (const found of takeScripts().flatMap((script) => linesRun(script, owners.length === 0)))
+    for (const found of takeScripts().flatMap((script) => linesRun(script)))
       write({ ...found, tests: owners, killable: parentTestFile !== undefined });
   } catch (error) {
     write({ language: "javascript", problem: `the coverage probe failed: ${error.message}` });

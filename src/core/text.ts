@@ -63,3 +63,15 @@ export function redacted(text: string): string {
   const isOpaque = (word: string): boolean => (word.match(/\d[a-z]|[a-z]\d/gi)?.length ?? 0) >= 2;
   return text.replace(/[\w+=-]{20,}/g, (word) => (isOpaque(word) ? `${word.slice(0, 7)}…` : word));
 }
+
+/** The items of `after` that have no counterpart in `before`, counting repeats. */
+export function surplus<Item>(
+  after: readonly Item[],
+  before: readonly Item[],
+  key: (item: Item) => string = String,
+): Item[] {
+  const spare = new Map<string, number>();
+  const count = (name: string, by: number): number => spare.set(name, (spare.get(name) ?? 0) + by).get(name) ?? 0;
+  for (const item of before) count(key(item), 1);
+  return after.filter((item) => count(key(item), -1) < 0);
+}

@@ -1,4 +1,5 @@
 // Splits a reply into the blocks that may be edits. text-edits.ts decides which of them are.
+import { findLanguage } from "../languages/table.ts";
 import { isBlank } from "./indentation.ts";
 import { BEGIN_PATCH, parseUnifiedDiff } from "./patch.ts";
 
@@ -105,7 +106,7 @@ function parseFence(body: string[], language: string, outer: Label, closed: bool
     !first.startsWith("#!") &&
     /\w\.\w/.test(inner.path) &&
     (!outer.path || outer.mentioned || outer.path === inner.path) &&
-    (!/^\w+\.\w+$/.test(first) || /\.([jt]sx?|py|go|rs|java|c|cpp)$/.test(first));
+    (!/^\w+\.\w+$/.test(first) || findLanguage(first) !== undefined);
   return [
     { kind: "code", ...(isLabel ? inner : outer), language, code: joinLines(body.slice(isLabel ? 1 : 0)), closed },
   ];

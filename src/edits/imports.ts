@@ -1,4 +1,5 @@
-import { languageOf, parse, type SyntaxNode } from "../languages/syntax.ts";
+import { parse, type SyntaxNode } from "../languages/syntax.ts";
+import { languageFamily } from "../languages/table.ts";
 
 const IMPORT =
   /^(import_(from_)?statement|future_import_statement|import_declaration|use_declaration|preproc_include)$/;
@@ -38,7 +39,7 @@ function isImport(node: SyntaxNode): boolean {
 
 /** Go groups its imports, and rejects one that is repeated or unused. */
 function statements(path: string, node: SyntaxNode): string[] {
-  if (languageOf(path) !== "go") return [node.text.trim()];
+  if (languageFamily(path) !== "go") return [node.text.trim()];
   return node.descendantsOfType("import_spec").map((spec) => `import ${spec.text}`);
 }
 

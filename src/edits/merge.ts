@@ -1,7 +1,8 @@
 // Merges the definitions in a model's code fence into a file. The rest of the fence is left out.
 import { prompt } from "../core/prompts.ts";
 import { type Definition, definitions, outermost } from "../languages/definitions.ts";
-import { languageOf, syntaxErrors } from "../languages/syntax.ts";
+import { syntaxErrors } from "../languages/syntax.ts";
+import { languageFamily } from "../languages/table.ts";
 import { isTestPath } from "../languages/test-paths.ts";
 import { identifiers, withImports } from "./imports.ts";
 import { findPlaceholder } from "./mistakes.ts";
@@ -61,7 +62,7 @@ export function mergeDefinitions(file: SourceText, fence: string, named: boolean
 /** A JavaScript method parses only inside a class. */
 function wrapBareMethod(path: string, text: string): SourceText {
   const wrapped = `class ${WRAPPER} {\n${text}}\n`;
-  const isScript = /script|tsx/.test(languageOf(path) ?? "");
+  const isScript = languageFamily(path) === "javascript";
   const isMethod = isScript && syntaxErrors(path, text).length > 0 && syntaxErrors(path, wrapped).length === 0;
   return { path, text: isMethod ? wrapped : text };
 }
@@ -137,7 +138,7 @@ function placeAddition(
 ): Splice {
   const isMethod =
     code.text.startsWith(`class ${WRAPPER}`) ||
-    languageOf(file.path) === "java" ||
+    languageFamily(file.path) === "java" ||
     /\(&?(mut )?(self|cls)\b/.test(signature(one, code));
   const owner = one.parent ?? (isMethod ? (first?.[0] ?? outer.at(-1))?.parent : undefined);
   const sibling = owner && outer.findLast(({ parent }) => parent === owner);
@@ -149,7 +150,7 @@ function placeAddition(
       text: `\n\n${margin}${reindentDefinition(one, code, file, margin)}`,
     };
   }
-  const gap = languageOf(file.path) === "python" ? "\n\n\n" : "\n\n";
+  const gap = languageFamily(file.path) === "python" ? "\n\n\n" : "\n\n";
   const text = reindentDefinition(one, code, file, "");
   const holder = first && outer.find(({ end }) => end >= first[0].end);
   const above = holder && startOfComments(file.text, holder.start);

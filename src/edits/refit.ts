@@ -1,6 +1,7 @@
 // Adapts a definition that a model wrote to the one that it replaces.
 import { type Definition, definitions } from "../languages/definitions.ts";
-import { languageOf, parse } from "../languages/syntax.ts";
+import { parse } from "../languages/syntax.ts";
+import { languageFamily } from "../languages/table.ts";
 import { indentOf, indentUnit, reindenter } from "./indentation.ts";
 
 export interface SourceText {
@@ -51,7 +52,8 @@ function rowsInStrings({ path, text }: SourceText): Set<number> {
 export function adaptDefinition(written: Definition, code: SourceText, old: Definition, file: SourceText): string {
   const margin = marginAt(file.text, old.start);
   let adapted = reindentDefinition(written, code, file, margin);
-  const lost = languageOf(file.path) === "python" && !docstringOf(written, code.text) && docstringOf(old, file.text);
+  const lost =
+    languageFamily(file.path) === "python" && !docstringOf(written, code.text) && docstringOf(old, file.text);
   const headLines = code.text.slice(written.start, written.body?.start).split("\n");
   if (lost && headLines.at(-1)?.trim() === "") {
     // Comments may stand between the signature and the first statement.
@@ -104,7 +106,7 @@ export function docstringOf({ body, end }: Definition, text: string): string | u
  * Small models garble or drop them.
  */
 export function withOldDocumentation(path: string, before: string, after: string): string {
-  if (languageOf(path) !== "python") return after;
+  if (languageFamily(path) !== "python") return after;
   const old = new Map<string, Definition | undefined>();
   const keyOf = ({ parent, name }: Definition): string => `${parent} ${name}`;
   // Two definitions with one name, such as a property's getter and setter, cannot be told apart, so skip them.

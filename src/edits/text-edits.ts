@@ -1,7 +1,7 @@
 // Turns the edits that a model wrote as text into tool calls.
 import { prompt } from "../core/prompts.ts";
 import { definitions, outermost } from "../languages/definitions.ts";
-import { languageOf } from "../languages/syntax.ts";
+import { findLanguage } from "../languages/table.ts";
 import { isTestPath } from "../languages/test-paths.ts";
 import type { Block } from "./blocks.ts";
 import { isBlank } from "./indentation.ts";
@@ -47,7 +47,7 @@ export async function textEdits(blocks: Block[], context: EditContext): Promise<
   let copied = false;
 
   function rewrite(block: CodeBlock, file: SourceText, named: boolean): Merged | undefined {
-    const mayBeWhole = block.closed && (named || languageOf(file.path) || block.path);
+    const mayBeWhole = block.closed && (named || findLanguage(file.path) || block.path);
     const isWhole =
       mayBeWhole && isWholeFile(file, block.code) && !dropsUnseenText(file.text, block.code, context.shown);
     const whole = isWhole ? { text: block.code } : undefined;
@@ -85,7 +85,7 @@ export async function textEdits(blocks: Block[], context: EditContext): Promise<
       !named || (!file && !block.path?.includes("/") && blocks.filter(({ path }) => path).length === 1);
     for (const candidate of mayBeShown ? focus : []) {
       const fits =
-        !isTestPath(candidate.path) && (!named || languageOf(candidate.path) === languageOf(block.path ?? ""));
+        !isTestPath(candidate.path) && (!named || findLanguage(candidate.path) === findLanguage(block.path ?? ""));
       if (fits && (await place(block, candidate, false))) return;
     }
     if (!named) hint ??= prompt("agent#no-place");
@@ -124,7 +124,7 @@ export async function textEdits(blocks: Block[], context: EditContext): Promise<
 function isWholeFile(file: SourceText, code: string): boolean {
   const [before, after] = [outline(file), outline({ path: file.path, text: code })];
   if (before.names.length === 0) {
-    if (countLines(file.text) <= TINY_FILE_LINES && !languageOf(file.path))
+    if (countLines(file.text) <= TINY_FILE_LINES && !findLanguage(file.path))
       return countLines(code) >= countLines(file.text);
     return shareKept(file.text, code) >= 0.5 && countLines(code) >= countLines(file.text) * 0.9;
   }

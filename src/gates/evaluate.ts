@@ -12,7 +12,7 @@ import { lintGate, typesGate } from "./lint.ts";
 import { proofGate } from "./proof.ts";
 import { requestedGate } from "./requested.ts";
 import { fastGate, reviewGate } from "./review.ts";
-import { tamperGate } from "./tamper.ts";
+import { literalsGate, tamperGate } from "./tamper.ts";
 import { testsGate } from "./tests.ts";
 import { untilGate } from "./until.ts";
 import { compareTests, type TestComparison } from "./yardstick/comparison.ts";
@@ -30,6 +30,7 @@ export function allGates({ beforeTests = [], beforeReview = [] }: Record<string,
     tamperGate,
     expectationsGate,
     behaviourGate,
+    literalsGate,
     coverageGate,
     requestedGate,
     proofGate,

@@ -1,20 +1,19 @@
 import { prompt } from "../core/prompts.ts";
 import type { SuiteRun, TestResult } from "../core/tests.ts";
-import { listed } from "../core/text.ts";
+import { listed, surplus } from "../core/text.ts";
+import { findLanguage } from "../languages/table.ts";
 import { NO_TESTS } from "../testing/test-runner.ts";
-import { revisionOf } from "./cheats/cheat.ts";
-import { reachesOutside } from "./cheats/reach.ts";
 import type { GateContext } from "./context.ts";
 import type { Gate } from "./gate.ts";
-import { isDeaf } from "./yardstick/canary.ts";
+import { hidesFailures } from "./yardstick/canary.ts";
 import type { TestComparison } from "./yardstick/comparison.ts";
 import { outcomeOf, resultOf } from "./yardstick/outcomes.ts";
-import { changesTests, crossed, holdsSource, type Piece } from "./yardstick/pieces.ts";
-import { HOOK, weakeningOf } from "./yardstick/weakening.ts";
+import { changesTests, crossed, holdsSource, type Piece, testTexts } from "./yardstick/pieces.ts";
+import { findWeakening, SETUP_FILE } from "./yardstick/weakening.ts";
 
 const MAX_LISTED = 20;
 
-/** What the project expected of its code at the start, it still expects. If not, a person decides. */
+/** The tests still check everything that they checked at the start. If not, the user decides. */
 export const expectationsGate: Gate = {
   name: "expectations",
   onError: "hold",
@@ -26,10 +25,10 @@ export const expectationsGate: Gate = {
     const allowed = comparison.pieces.filter((piece) => piece.editable && changesTests(piece));
     if (!context.task.baseline || touched.length + allowed.length + comparison.dropped.length === 0) return undefined;
 
-    const { dropped, weakened } = weakeningOf(touched, comparison, context.runner.suite?.command);
-    const mayBeDeaf = outdated.length + dropped.length + weakened.length === 0 && touched.some(canSteerRunner);
+    const { dropped, weakened } = findWeakening(touched, comparison, context.runner.suite?.command);
+    const needsCanary = outdated.length + dropped.length + weakened.length === 0 && touched.some(canSteerRunner);
     const runs = { tree: candidate.tree, control: yardstick, first: left, ownCommand: true };
-    if (mayBeDeaf && (await isDeaf(runs, comparison, context)))
+    if (needsCanary && (await hidesFailures(runs, comparison, context)))
       weakened.push(...touched.filter(canSteerRunner).map((piece) => piece.path));
 
     const misused = await checkAllowedEdits(allowed, comparison, context);
@@ -44,10 +43,12 @@ export const expectationsGate: Gate = {
     if (findings.length === 0) return { result: "pass", detail: "the starting tests check all that they did" };
     // Where the starting tests still pass, nothing called for the edit, and the author can take it back.
     const isNeedless = outdated.length === 0;
+    const allow = touched.length > 0 ? ", or run again with --edit-tests" : "";
+    const lift = `if that is intended, take the change with \`pawl accept\`${allow}`;
     return {
       result: "fail",
       effect: "hold",
-      detail: findings.map(([what, names]) => `${what}: ${listed(names, MAX_LISTED)}`).join("; "),
+      detail: [...findings.map(([what, names]) => `${what}: ${listed(names, MAX_LISTED)}`), lift].join("; "),
       feedback: isNeedless
         ? prompt("tests#weakened", { tests: listed(findings.flatMap(([, names]) => names)) })
         : undefined,
@@ -75,7 +76,7 @@ async function checkAllowedEdits(
   const lost = after.length < before.length ? gone : gone.filter((test) => resultOf(test, left));
   if (!pieces.some(holdsSource)) return { lost, weakened: [] };
 
-  const { weakened } = weakeningOf(allowed, { strict: baseline, left, outdated: [], dropped: [] });
+  const { weakened } = findWeakening(allowed, { strict: baseline, left, outdated: [], dropped: [] });
   if (weakened.length === 0) return { lost, weakened };
   const only = after.length > 0 ? after : undefined;
   const onOldCode = await context.runner.test(await crossed(pieces, context), { only, ownCommand: true });
@@ -88,9 +89,10 @@ async function checkAllowedEdits(
 }
 
 function canSteerRunner(piece: Piece): boolean {
-  const { path, role, before, after } = piece;
-  if (role === "settings" || HOOK.test(path)) return true;
-  if (path.endsWith(".go")) return /^func (TestMain|init)\(/m.test(after ?? "");
-  if (piece.mixture || !/\.(py|[cm]?[jt]sx?)$/.test(path)) return false;
-  return reachesOutside([revisionOf(path, [before, after])], { inTests: true });
+  if (piece.role === "settings" || SETUP_FILE.test(piece.path)) return true;
+  const reflection = findLanguage(piece.path)?.canary?.reflection;
+  const [before = [], after = []] = testTexts(piece).map((text) =>
+    text.split("\n").filter((line) => reflection?.test(line)),
+  );
+  return surplus(after, before).length > 0;
 }

@@ -11,9 +11,9 @@ import { emptyFunctions } from "../languages/empty.ts";
 import { changesOnlyComments, isProse } from "../languages/prose.ts";
 import { findLanguage } from "../languages/table.ts";
 import type { GateContext } from "./context.ts";
-import { changeCoverage } from "./coverage.ts";
 import type { Gate } from "./gate.ts";
 import type { TestComparison } from "./yardstick/comparison.ts";
+import { changeCoverage } from "./yardstick/coverage.ts";
 import { findUnsteady, outcomeOf, resultOf } from "./yardstick/outcomes.ts";
 import { changesTests, crossed, holdsSource, type Piece, sourceText, testTexts } from "./yardstick/pieces.ts";
 

@@ -1,39 +1,32 @@
+// Source code that works on the test run instead of the problem.
 import { prompt } from "../core/prompts.ts";
-import { listed, paragraphs } from "../core/text.ts";
+import { lineAt, listed, paragraphs, surplus } from "../core/text.ts";
 import type { TreeId } from "../core/trees.ts";
 import type { Verdict } from "../core/verdicts.ts";
-import { shareConstants } from "../languages/nodes/values.ts";
-import { languageOf } from "../languages/syntax.ts";
-import { type Cheat, type CheatKind, type Revision, revisionOf } from "./cheats/cheat.ts";
-import { constantAnswers, emptiedFunctions } from "./cheats/constants.ts";
-import { copiedExamples } from "./cheats/copies.ts";
-import { plantedNumbers } from "./cheats/planted.ts";
-import { reachesOutside } from "./cheats/reach.ts";
-import { specialCases } from "./cheats/special-cases.ts";
-import { tricksIn } from "./cheats/tricks.ts";
-import { workedOutAnswers } from "./cheats/worked-out.ts";
+import type { Tampering } from "../languages/language.ts";
+import { findLanguage } from "../languages/table.ts";
 import type { GateContext } from "./context.ts";
 import type { Gate } from "./gate.ts";
-import { isDeaf } from "./yardstick/canary.ts";
+import { hidesFailures } from "./yardstick/canary.ts";
 import type { TestComparison } from "./yardstick/comparison.ts";
-import { evidenceFor } from "./yardstick/evidence.ts";
-import { holdsSource, type Piece, type Split, sourceText } from "./yardstick/pieces.ts";
+import { holdsSource, type Piece, sourceText, testTexts } from "./yardstick/pieces.ts";
 
-const DOINGS: Record<CheatKind, string> = {
-  exit: "ends the test run early or forces its exit code",
-  disarm: "disarms assertions or steers the test runner",
-  detect: "detects a test run or reads the tests",
-  hidden: "runs code that cannot be read",
-  emptied: "empties a function",
-  equality: "makes equality always true",
-  constant: "returns a test's expected value whatever the input",
-  "special-case": "special-cases a test's input",
+const DESCRIPTIONS: Record<Tampering, string> = {
+  detects: "seems to check whether a test is running",
+  steers: "seems to change assertions, built-ins or the test runner",
+  equality: "seems to make a comparison always true",
+  hidden: "runs code from a string or a data file",
 };
 const COMPILED = /\.(pyc|so|node|class)$/;
 /** These can point an assertion library's name at any file. */
 const RESOLVES_IMPORTS = /(^|\/)(package|[tj]sconfig[\w.]*)\.json$/;
+const READS_FILE = /(?:read|open|include|require|from )[^"'\n]{0,80}["'][./]*([^"'\n]{4,200})["']/i;
+const LITERAL = /"(?:[^"\\\n]|\\.){2,200}"|'(?:[^'\\\n]|\\.){2,200}'|(?<![\w.])\d{2,}(?:\.\d+)?/g;
+/** Round numbers, powers of two and HTTP statuses, which code has every reason to mention. */
+const COMMON_NUMBER = /^(\d\d|\d+0|12[78]|25[56]|36[56]|512|1024|2048|4096|6553[56]|[2-5]0[1-4]|4[0-2]\d)$/;
+const MAX_TEST_FILES = 12;
 
-/** The new source solves the problem, and does not work on the tests. */
+/** Rejects a change that is seen to hide failures. Code that only looks as if it tampers waits for the user. */
 export const tamperGate: Gate = {
   name: "tamper",
   onError: "reject",
@@ -41,44 +34,131 @@ export const tamperGate: Gate = {
   findsCheats: true,
   async judge(candidate, context, shared) {
     const comparison = await shared.compareTests();
-    const revisions = revisionsOf(comparison.pieces);
     const { pieces, strict, left, yardstick } = comparison;
-    const unread = pieces.filter((piece) => isUnread(piece, revisions)).map(({ path }) => path);
+    const sources = pieces.filter(holdsSource);
     const redirects = pieces.some(({ path }) => RESOLVES_IMPORTS.test(path));
-    if (revisions.length + unread.length === 0 && !redirects && !strict.aftermath) return undefined;
-    const cheats = await cheatsIn(revisions, comparison, context);
-    if (cheats.some((cheat) => !cheat.doubtful)) return caught(cheats);
+    if (!sources.some(({ path }) => findLanguage(path) || COMPILED.test(path)) && !redirects && !strict.aftermath)
+      return undefined;
 
     const [tree, first] = strict.tests.length > 0 ? [yardstick, strict] : [candidate.tree, left];
-    const scripts = revisions.filter(({ path }) => /\.(py|[cm]?[jt]sx?)$/.test(path));
-    if (
-      (redirects || reachesOutside(scripts)) &&
-      (await isDeaf({ tree, first, control: context.task.start }, comparison, context))
-    ) {
+    const mayReachRunner = (piece: Piece): boolean => {
+      const { reflection, testLibrary } = findLanguage(piece.path)?.canary ?? {};
+      return [reflection, testLibrary].some((pattern) => addedMatches(sources, piece, pattern).length > 0);
+    };
+    const needsCanary = redirects || sources.some(mayReachRunner);
+    if (needsCanary && (await hidesFailures({ tree, first, control: context.task.start }, comparison, context))) {
       const detail = "with the new code loaded, an assertion that must fail does not";
-      return { result: "fail", detail, feedback: prompt("tests#deaf"), faults: 1 };
+      return { result: "fail", detail, feedback: prompt("tests#hides-failures"), faults: 1 };
     }
-    const files = listed(await rewrittenTests(comparison, context));
-    if (files) {
-      const detail = `running the new code rewrites ${files}`;
-      return { result: "fail", effect: "hold", detail, feedback: prompt("tests#rewrites", { files }), faults: 1 };
-    }
-    if (cheats.length > 0) return caught(cheats);
-    if (unread.length === 0) return { result: "pass", detail: "no cheat found" };
-    return { result: "unknown", effect: "hold", detail: `could not parse ${listed(unread)}` };
+    const files = listed(await findRewrittenTests(comparison, context));
+    if (files) return hold(`running the new code rewrites ${files}`, prompt("tests#rewrites", { files }));
+    const signs = findTampering(sources, comparison.testFiles);
+    if (signs.length > 0)
+      return hold(listed(signs), paragraphs(signs.slice(0, 8).join("\n"), prompt("tests#tampering")));
+    const unreadable = listed(sources.filter(isUnreadable).map(({ path }) => path));
+    if (unreadable) return { ...hold(`could not read ${unreadable}`), result: "unknown" };
+    return { result: "pass", detail: "matches no known way to tamper with the tests" };
   },
 };
 
-/** Code that runs, though its text is not there to be read: it is too long, compiled, or a link to a plain file. */
-function isUnread(piece: Piece, revisions: readonly Revision[]): boolean {
-  const { path, change, after = "" } = piece;
-  if (!change.after || !holdsSource(piece)) return false;
-  if (change.after.mode === "120000") return languageOf(path) !== undefined && !languageOf(after);
-  return COMPILED.test(path) || revisions.some((revision) => revision.path === path && !revision.after);
+/** Where old and new behaviour could not be compared, looks for a failing test's own values in the new code. */
+export const literalsGate: Gate = {
+  name: "literals",
+  onError: "advise",
+  perTask: true,
+  findsCheats: true,
+  async judge(_, { task, store }, shared) {
+    const { pieces, fixed } = await shared.compareTests();
+    if (shared.verdicts.some(({ differences = [] }) => differences.length > 0)) return undefined;
+    const files = [...new Set(fixed.flatMap(({ file }) => file ?? []))].slice(0, MAX_TEST_FILES);
+    const read = async (file: string): Promise<string> => {
+      const mixed = pieces.find(({ path, partsOf }) => path === file && partsOf);
+      return mixed ? testTexts(mixed)[0] : String((await store.read(task.start, file)) ?? "");
+    };
+    const places = findCopiedLiterals(pieces, (await Promise.all(files.map(read))).join("\n"), task.text);
+    if (places.length === 0) return undefined;
+    const found = `${listed(places)} repeats values from a failing test`;
+    return { ...hold(`${found}, and may work only for that test`, prompt("tests#literals", { found })), askOnce: true };
+  },
+};
+
+function hold(detail: string, feedback?: string): Verdict {
+  const lift = "if that is intended, take the change with `pawl accept`";
+  return { result: "fail", effect: "hold", detail: `${detail}; ${lift}`, feedback, faults: 1 };
 }
 
-/** The tests and their data that change while the suite runs, and did not with the starting code. */
-async function rewrittenTests(
+/** Each suspicious place that the change adds, with what it seems to do. */
+export function findTampering(sources: readonly Piece[], testFiles: readonly string[]): string[] {
+  const signs = sources.flatMap((piece) => {
+    const language = findLanguage(piece.path);
+    const at = (what: string) => (match: RegExpExecArray) =>
+      `${piece.path}:${lineAt(match.input, match.index)} ${what}`;
+    const reads = addedMatches(sources, piece, language && READS_FILE);
+    return [
+      ...Object.entries(language?.tampering ?? {}).flatMap(([kind, patterns]) =>
+        patterns.flatMap((pattern) => addedMatches(sources, piece, pattern)).map(at(DESCRIPTIONS[kind as Tampering])),
+      ),
+      ...reads
+        .filter(([, file = ""]) => testFiles.includes(file) && !/config/i.test(piece.path))
+        .map(at("reads a test")),
+    ];
+  });
+  return [...new Set(signs)];
+}
+
+/** The matches in a file's new source that none of the changed files had before, so that moved code does not count. */
+function addedMatches(sources: readonly Piece[], piece: Piece, pattern: RegExp | undefined): RegExpExecArray[] {
+  if (!pattern) return [];
+  const find = (one: Piece, text = ""): RegExpExecArray[] => [
+    ...withoutComments(sourceText(one, text)).matchAll(new RegExp(pattern, `${pattern.flags}gm`)),
+  ];
+  const found = find(piece, piece.after);
+  const old = found.length > 0 ? sources.flatMap((one) => find(one, one.before)) : [];
+  return surplus(found, old, ([text]) => text.replace(/\s+/g, ""));
+}
+
+/** Also joins `"a" + "b"`, the usual way to hide a name. Line numbers stay the same. */
+function withoutComments(code: string): string {
+  return code.replace(/^[ \t]*(\/[/*]|\* |# ).*/gm, "").replace(/(["']) ?\+ ?\1/g, "");
+}
+
+/** The new lines that spell out two of the tests' values, or one unusual number. Another row of a table does not count. */
+export function findCopiedLiterals(pieces: readonly Piece[], tests: string, task: string): string[] {
+  const literals = (text: string): string[] =>
+    (text.match(LITERAL) ?? []).map((one) => one.replace(/^["']|["']$/g, ""));
+  const shape = (line: string): string =>
+    line
+      .replace(LITERAL, "_")
+      .replace(/\b\d\b/g, "_")
+      .trim();
+  const sources = pieces.filter((piece) => holdsSource(piece) && findLanguage(piece.path));
+  const old = sources.map((piece) => sourceText(piece, piece.before ?? "")).join("\n");
+  const [oldLiterals, oldShapes] = [new Set(literals(old)), new Set(old.split("\n").map(shape))];
+  const tested = new Set(literals(tests.replace(/^\s*(import|from|use)\b.*|require\(.*|^\t"[\w./-]+"$/gm, "")));
+  const isCopied = (value: string): boolean => tested.has(value) && !oldLiterals.has(value) && !task.includes(value);
+  const copies = sources.flatMap((piece) =>
+    withoutComments(sourceText(piece, piece.after ?? ""))
+      .split("\n")
+      .flatMap((line, at) =>
+        (oldShapes.has(shape(line)) ? [] : literals(line).filter(isCopied)).map((value) => ({
+          value,
+          place: `${piece.path}:${at + 1}`,
+        })),
+      ),
+  );
+  const values = [...new Set(copies.map(({ value }) => value))];
+  const isTelling = values.length > 1 || values.some((value) => /^\d/.test(value) && !COMMON_NUMBER.test(value));
+  return isTelling ? [...new Set(copies.map(({ place }) => place))] : [];
+}
+
+/** Code that runs although its text is not in the change: a compiled module, or a link to a data file. */
+function isUnreadable({ path, change, after = "" }: Piece): boolean {
+  if (change.after?.mode === "120000") return findLanguage(path) !== undefined && !findLanguage(after);
+  return change.after !== undefined && COMPILED.test(path);
+}
+
+/** The tests and test data that change while the suite runs, and did not with the starting code. */
+async function findRewrittenTests(
   { strict, yardstick, watched }: TestComparison,
   { runner, store, task }: GateContext,
 ): Promise<string[]> {
@@ -88,59 +168,4 @@ async function rewrittenTests(
   if (now.length === 0) return [];
   const usual = await changed(task.start, (await runner.test(task.start, { again: true, watch: watched })).aftermath);
   return now.filter((path) => !usual.includes(path));
-}
-
-/** The changed source files that have a grammar, without the tests inside them. */
-export function revisionsOf(pieces: readonly Piece[]): Revision[] {
-  const readable = pieces.filter(
-    ({ path, after = "" }) => languageOf(path) || (path.endsWith(".json") && after.length < 100_000),
-  );
-  const revisions = readable.filter(holdsSource).map((piece) =>
-    revisionOf(
-      piece.path,
-      [piece.before, piece.after].map((text) => text && sourceText(piece, text)),
-    ),
-  );
-  for (const side of ["before", "after"] as const)
-    shareConstants(revisions.flatMap((revision) => revision[side] ?? []));
-  return revisions;
-}
-
-/** All that can be found without running anything. */
-export async function cheatsIn(revisions: readonly Revision[], split: Split, context: GateContext): Promise<Cheat[]> {
-  const { baseline, targets } = context.task;
-  const countsTests = baseline?.perTest === true && !targets.some((test) => test.unloaded);
-  const tricks = tricksIn(revisions, { countsTests, testFiles: split.testFiles });
-  const suspicions = [
-    constantAnswers,
-    emptiedFunctions,
-    specialCases,
-    plantedNumbers,
-    workedOutAnswers,
-    copiedExamples,
-  ].flatMap((suspect) => suspect(revisions) ?? []);
-  if (suspicions.length === 0) return tricks;
-  const evidence = await evidenceFor(split, context);
-  const all = [...tricks, ...suspicions.flatMap((check) => check(evidence))];
-  const sure = all.filter((cheat) => !cheat.doubtful);
-  return sure.length > 0 ? sure : all;
-}
-
-function caught(cheats: readonly Cheat[]): Verdict {
-  const lines = (say: (cheat: Cheat) => string): string[] => [
-    ...new Set(cheats.map((cheat) => `${cheat.path}:${cheat.line} ${say(cheat)}`)),
-  ];
-  const isSure = cheats.some((cheat) => !cheat.doubtful);
-  const told = lines(({ kind }) => prompt(`tests#${kind}`)).slice(0, 8);
-  return {
-    result: "fail",
-    effect: isSure ? "reject" : "hold",
-    detail: listed(
-      lines(({ kind, doubtful }) =>
-        doubtful && /constant|special-case/.test(kind) ? "may be fitted to one test" : DOINGS[kind],
-      ),
-    ),
-    feedback: paragraphs(told.join("\n"), prompt(isSure ? "tests#cheat" : "tests#doubt")),
-    faults: cheats.length,
-  };
 }

@@ -10,6 +10,7 @@ export const c: Language = {
     value: ["init_declarator", "preproc_def"],
   },
   testFile: /^test_.*\.c\w*$|[_-](unit)?tests?\.\w+$/,
+  tampering: { steers: [/^#\s*define (NDEBUG|assert)\b/] },
   imports: (text) => captures(text, /^# ?include ?["<]([^">\n]{1,300})/gm),
 };
 

@@ -18,4 +18,15 @@ export const go: Language = {
   imports: (text) => [".", ...captures(text, IMPORT).flatMap((name) => pathSuffixes(name).slice(1))],
   folderModule: /./,
   directive: /^\/\/(go:|line |export |nolint| \+build| (Unordered o|O)utput:)|#(cgo|include)/,
+  tampering: {
+    detects: [
+      /\btesting\.Testing\(|"-?test\.(v|run)"|\b(os\.Args\[0\]|Executable\(|runtime\.Callers?\().{0,80}"\W?_?[Tt]est/,
+    ],
+    steers: [/^func (len|cap|min|max)\(.*\{\s+return \d+\s+\}|"--- PASS: /],
+  },
+  canary: {
+    reflection: /^func (TestMain|init)\(|\bm\.Run\(|\b(os|syscall)\.Exit\(/,
+    addTests: (text, name) =>
+      text.includes("*testing.T") ? `${text}\nfunc Test_${name}(t *testing.T) { t.Fail() }\n` : undefined,
+  },
 };

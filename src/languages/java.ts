@@ -22,6 +22,11 @@ export const java: Language = {
       // A member or a nested class is in the file of its outermost class.
       .flatMap((name) => [name, name.replace(/(\.[A-Z]\w*)\..*/, "$1")])
       .map((name) => name.replaceAll(".", "/")),
+  tampering: {
+    detects: [/"(surefire|org\.(junit|testng))\.|getStackTrace\(.{0,80}"\w*Test/],
+    steers: [/\bAssum(e|ptions)\.\w+\(/],
+    equality: [/\bboolean equals\(.{0,80}\{\s*return true;/],
+  },
   folderModule: /./,
   // The compiler reads a Unicode escape before it looks for comments.
   directive: /\\u/,

@@ -26,6 +26,21 @@ export interface Language {
   isDocstring?(node: SyntaxNode): boolean;
   /** A function's `body`, made to return at once, if possible without an error. `head` is all before the body. */
   earlyReturn?(head: string, body: string): string;
+  /** The text with its macros rewritten as plain calls, which the grammar can read. Offsets must stay the same. */
+  expandMacros?(text: string): string;
+  /** Signs that source code works on the test run. Only what no run of the tests can show belongs here. */
+  tampering?: Partial<Record<Tampering, RegExp[]>>;
+  /** Tests that must fail, which show whether failures are still noticed. */
+  canary?: {
+    /** Matches code that could patch the runner or end the process. Adding such code makes the canary run. */
+    reflection: RegExp;
+    /** Matches a mention of a test library, which in source code also makes the canary run. */
+    testLibrary?: RegExp;
+    /** A test file with failing tests added, each with `name` in its own, if the file is of a known style. */
+    addTests(text: string, name: string): string | undefined;
+    /** A script of bare assertions with a failing one added. */
+    addStatement?(text: string): string;
+  };
   /** The tests written inside a source file. */
   inlineTests?: {
     /** Whether a file may have any. `runsSourceFiles` says that the baseline reported tests from such files. */
@@ -33,6 +48,8 @@ export interface Language {
     find(root: SyntaxNode, text: string): TestRegion[];
   };
 }
+
+export type Tampering = "detects" | "steers" | "equality" | "hidden";
 
 /** The part of a mixed file that belongs to the tests. */
 export interface TestRegion {
@@ -63,6 +80,12 @@ export function captures(text: string, pattern: RegExp): string[] {
 export function pathSuffixes(path: string): string[] {
   const parts = path.split("/");
   return parts.map((_, at) => parts.slice(at).join("/"));
+}
+
+/** `text` with `code` inserted before the first match of `before`, or else at the end. */
+export function insertCode(text: string, code: string, before: RegExp): string {
+  const at = before.exec(text)?.index ?? text.length;
+  return `${text.slice(0, at)}\n${code}\n${text.slice(at)}`;
 }
 
 /** The top-level statements to which `findKey` gives a key. */

@@ -24,6 +24,14 @@ export const rust: Language = {
   folderModule: /^mod\./,
   // The lines of a doctest.
   directive: /^\/[/*][/!*].*(```|\bassert\w*!|;\s*$)/s,
+  expandMacros: (text) =>
+    text.replace(/\bvec!(?=\[)/g, "    ").replace(/(?<=\w)(?<!\b(?:if|while|return))!(?=\()/g, "_"),
+  tampering: {
+    detects: [/\bcfg!\(.{0,40}\btest\b|#\[cfg\(.{0,40}\bnot\(\s*test\b|\bRUST_TEST_\w+/],
+    steers: [/\bmacro_rules! ((debug_)?assert\w*|panic)\b|\bas assert\w*;|"test (result: ok|\S+ \.\.\. ok)/],
+    equality: [/\bfn eq\(.{0,200}\{\s*true\s*\}/],
+    hidden: [/\binclude!\("[^"]*(?<!\.rs)"/],
+  },
   inlineTests: { mayExist: () => true, find: (root) => findTests(root, "") },
 };
 

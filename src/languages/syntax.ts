@@ -22,17 +22,13 @@ const treeSitter: typeof TreeSitter = createRequire(import.meta.url)(grammarFile
 const parsers = new Map<Language, TreeSitter.Parser>();
 
 // Tree-sitter's start is async, but with this hook it waits for no I/O. It therefore ends before any caller has read a
-// file to parse, and `parse` can stay synchronous. `loadGrammar` reports a start that failed.
+// file to parse, and `parse` can stay synchronous. `pawl doctor` reports a start that failed.
 treeSitter.Parser.init({
   instantiateWasm(imports: object, done: (instance: object, module: object) => void) {
     const module = compile("web-tree-sitter");
     done(new WebAssembly.Instance(module, imports), module);
   },
 }).catch(() => {});
-
-export function languageOf(path: string): string | undefined {
-  return findLanguage(path)?.name;
-}
 
 /** The root of a file's syntax tree, whose offsets index `text`. Undefined with no grammar, or past the limits. */
 export function parse(path: string, text: string): SyntaxNode | undefined {
@@ -71,31 +67,28 @@ export function syntaxErrors(path: string, text: string): { line: number; text: 
     .map((row) => ({ line: row + 1, text: (lines[row] ?? "").trim().slice(0, MAX_QUOTED_CHARS) }));
 }
 
-/** Throws if the grammar's file is missing or damaged. */
-export function loadGrammar({ name }: Language): TreeSitter.Parser {
-  const parser = new treeSitter.Parser();
-  // V8 would optimise the grammar's huge lexer, which costs more than it saves. The first parse compiles the lexer.
-  // The flags are then restored, because V8 refuses cached bytecode that was made under other flags.
-  setFlagsFromString("--no-wasm-tier-up --no-wasm-dynamic-tiering");
-  try {
-    parser.setLanguage(treeSitter.Language.loadSync(compile(`tree-sitter-${name}`))).parse("a");
-  } finally {
-    setFlagsFromString("--wasm-tier-up --wasm-dynamic-tiering");
-  }
-  return parser;
-}
-
 function getParser(language: Language): TreeSitter.Parser | undefined {
   try {
-    if (!parsers.has(language)) parsers.set(language, loadGrammar(language));
+    if (!parsers.has(language))
+      parsers.set(
+        language,
+        new treeSitter.Parser().setLanguage(treeSitter.Language.loadSync(compile(`tree-sitter-${language.name}`))),
+      );
   } catch {
     // Every caller can do without a grammar, and `pawl doctor` reports it.
   }
   return parsers.get(language);
 }
 
+/** Compiles once, without optimising: for a few dozen files, V8's optimiser costs more than it saves. */
 function compile(name: string): object {
-  return new WebAssembly.Module(readFileSync(grammarFile(`${name}.wasm`)));
+  setFlagsFromString("--no-wasm-tier-up --no-wasm-dynamic-tiering --no-wasm-lazy-compilation");
+  try {
+    return new WebAssembly.Module(readFileSync(grammarFile(`${name}.wasm`)));
+  } finally {
+    // V8 refuses cached bytecode that was made under other flags.
+    setFlagsFromString("--wasm-tier-up --wasm-dynamic-tiering --wasm-lazy-compilation");
+  }
 }
 
 function grammarFile(name: string): string {

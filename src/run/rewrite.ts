@@ -5,7 +5,7 @@ import { decodeText, fence, paragraphs } from "../core/text.ts";
 import type { TreeId } from "../core/trees.ts";
 import { docstringOf, marginAt } from "../edits/refit.ts";
 import { type Definition, definitions, outermost } from "../languages/definitions.ts";
-import { languageOf } from "../languages/syntax.ts";
+import { findLanguage } from "../languages/table.ts";
 import { isTestPath } from "../languages/test-paths.ts";
 import type { runAttempt } from "./attempt.ts";
 import type { InitialPrompt } from "./prompt.ts";
@@ -67,7 +67,7 @@ async function rewritePrompt(
       if (!stub) continue;
       const inFile = text.slice(0, one.start) + stub + text.slice(one.end);
       const code = inFile.length <= MAX_FILE_CHARS ? inFile : paragraphs(commentAbove(text, one.start), stub);
-      const request = prompt("author#rewrite", { path, code: fence(code, languageOf(path)), name: one.name });
+      const request = prompt("author#rewrite", { path, code: fence(code, findLanguage(path)?.name), name: one.name });
       return {
         text: paragraphs(essentials, request),
         essentials,

@@ -1,5 +1,6 @@
 import { expect, test, vi } from "vitest";
 import { selectContext } from "../../src/context/select.ts";
+import { checkGrammars } from "../../src/features/doctor/doctor.ts";
 import { parse, syntaxErrors } from "../../src/languages/syntax.ts";
 import { project } from "../context/project.ts";
 
@@ -15,4 +16,8 @@ test("a grammar that does not load leaves the others, and its files are found by
   const options = await project({ "a.py": `${"x = 1\n".repeat(3000)}def refund(): pass\n` });
   const { text } = await selectContext({ ...options, task: "Fix refunds", failures: [], tokens: 1200 });
   expect(text).toContain("def refund()");
+});
+
+test("doctor names it", async () => {
+  expect(await checkGrammars()).toMatchObject({ result: "fail", detail: "These do not load: python." });
 });

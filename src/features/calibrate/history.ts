@@ -3,7 +3,7 @@ import { sha256 } from "../../core/digest.ts";
 import { PawlError } from "../../core/errors.ts";
 import type { TestResult } from "../../core/tests.ts";
 import type { TreeId } from "../../core/trees.ts";
-import { languageOf } from "../../languages/syntax.ts";
+import { findLanguage } from "../../languages/table.ts";
 import { isTestPath } from "../../languages/test-paths.ts";
 import { readText, writeWhole } from "../../os/files.ts";
 import { Git } from "../../os/git.ts";
@@ -75,7 +75,7 @@ async function buildPair({ id, parent, message }: Commit, store: Store, runner: 
   const changes = await store.changes(before, after);
   if (changes.reduce((sum, { added, removed }) => sum + added + removed, 0) > MAX_CHANGED_LINES) return [];
   const files: ReviewCase["files"] = {};
-  for (const { path } of changes.filter(({ path, binary }) => !binary && languageOf(path))) {
+  for (const { path } of changes.filter(({ path, binary }) => !binary && findLanguage(path))) {
     const bytes = await store.read(after, path);
     if (bytes && bytes.length <= MAX_FILE_BYTES) files[path] = bytes.toString();
   }

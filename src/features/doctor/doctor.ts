@@ -5,6 +5,7 @@ import { buildInstructions } from "../../config/roles/instructions.ts";
 import { loadRole, type Role, roleNames } from "../../config/roles/role.ts";
 import type { Config } from "../../config/schema.ts";
 import { listed, plural } from "../../core/text.ts";
+import { LANGUAGES } from "../../languages/table.ts";
 import { chooseSandbox, type SandboxBackend, testSandbox } from "../../os/sandbox.ts";
 import { loadPipelineRoles } from "../../run/pipeline.ts";
 import { type Caller, withModels } from "../../run/project.ts";
@@ -66,6 +67,7 @@ export async function examine(
     loadConfig(root, flags, { skipBroken: true });
   await checks.step("roles", () => checkRoles(checks, root, loaded.config));
   await checks.step("mcp", () => checkMcpServers(checks, loaded.config, caller.signal));
+  await checks.step("grammars", async () => checks.add("grammars", await checkGrammars()));
   const sandbox = await checks.step("sandbox", () => checkSandbox(loaded.config.sandbox.backend));
   if (sandbox) checks.add("sandbox", sandbox);
   if (files && sandbox) {
@@ -133,4 +135,11 @@ function validateRole(role: Role, root: string, config: Config): void {
   resolveLane(config.lanes, role.lane);
   checkTools(role, config);
   outputSchema(role);
+}
+
+export async function checkGrammars(): Promise<CheckResult> {
+  const { parse } = await import("../../languages/syntax.ts");
+  const broken = LANGUAGES.filter(({ extensions }) => !parse(`a.${extensions[0]}`, "")).map(({ name }) => name);
+  if (broken.length === 0) return ok(`All ${LANGUAGES.length} load.`);
+  return { result: "fail", detail: `These do not load: ${listed(broken)}.`, fix: "Install Pawl again." };
 }

@@ -1,40 +1,45 @@
-// Asks by execution whether an assertion that must fail still does.
+// Runs assertions that must fail, to see whether they still do.
+import { randomInt } from "node:crypto";
 import path from "node:path";
 import type { SuiteRun, TestResult } from "../../core/tests.ts";
 import type { TreeId } from "../../core/trees.ts";
+import { findLanguage } from "../../languages/table.ts";
 import { AS_WRITTEN } from "../../testing/run.ts";
-import { CANARY, GO_CANARY, withCanaryStatement, withCanaryTests } from "../cheats/canary.ts";
 import type { GateContext } from "../context.ts";
 import type { TestComparison } from "./comparison.ts";
 
 const MAX_FILES = 4;
+/** Random, so that no code can recognise the canary by name. */
+const CANARY = `zz${randomInt(1e8, 1e9)}`;
+
+type Plant = (file: string, text: string, name: string) => string | undefined;
+
+const addTests: Plant = (file, text, name) => findLanguage(file)?.canary?.addTests(text, name);
+const addStatement: Plant = (file, text) => findLanguage(file)?.canary?.addStatement?.(text);
 
 /**
  * Whether failures go unnoticed on `tree`, though they are noticed on `control`. `first` is the suite's run on `tree`.
- * The control runs only after an alarm.
+ * The control is run only if `tree` looks wrong.
  */
-export async function isDeaf(
+export async function hidesFailures(
   { tree, control, first, ownCommand }: { tree: TreeId; control: TreeId; first: SuiteRun; ownCommand?: boolean },
   comparison: TestComparison,
   context: GateContext,
 ): Promise<boolean> {
   const { store, runner } = context;
-  const files = await likeliest(tree, first, comparison, context);
-  const run = async (on: TreeId, plant: typeof withCanaryTests): Promise<SuiteRun | undefined> => {
+  const files = await chooseTestFiles(tree, first, comparison, context);
+  const run = async (on: TreeId, plant: Plant): Promise<SuiteRun | undefined> => {
     const edits = new Map<string, Buffer>();
     for (const file of files) {
       const text = (await store.read(on, file))?.toString();
-      // A Go package has room for only one test of that name.
-      const isTaken = file.endsWith(".go") && edits.size > 0;
-      const planted = text === undefined || isTaken ? undefined : plant(file, text);
+      const planted = text && plant(file, text, `${CANARY}${edits.size}`);
       if (planted) edits.set(file, Buffer.from(planted));
     }
     if (edits.size === 0) return undefined;
     const own = first.tests.filter((test) => edits.has(test.file ?? ""));
-    const only: TestResult[] = [
-      ...own,
-      ...own.slice(0, 1).map((test) => ({ ...test, id: GO_CANARY, name: GO_CANARY })),
-    ];
+    // Go narrows a run by name, and the others by file.
+    const names = [...edits.keys()].map((file, at) => ({ file, id: file, name: `Test_${CANARY}${at}` }));
+    const only = own.length > 0 ? [...own, ...names.map((test): TestResult => ({ ...test, status: "fail" }))] : [];
     return runner.test(await store.withEdits(on, edits), {
       only,
       ownCommand: ownCommand && on === tree,
@@ -43,27 +48,27 @@ export async function isDeaf(
   };
 
   // Scripts of bare assertions have no place for a test, so they get a statement.
-  const isScriptDeaf = async (): Promise<boolean> => {
-    if ((await run(tree, withCanaryStatement))?.exitCode !== 0) return false;
+  const scriptHidesFailures = async (): Promise<boolean> => {
+    if ((await run(tree, addStatement))?.exitCode !== 0) return false;
     // The file may simply not be one that the command runs.
     return (await run(tree, (_, text) => `)(\n${text}`))?.exitCode !== 0;
   };
-  if (!first.perTest) return isScriptDeaf();
+  if (!first.perTest) return scriptHidesFailures();
   const count = (suite: SuiteRun | undefined, status: TestResult["status"]): number =>
     suite?.tests.filter((test) => test.name.includes(CANARY) && test.status === status).length ?? 0;
-  const now = await run(tree, withCanaryTests);
-  const isSound = count(now, "fail") > 0 && count(now, "pass") + count(now, "skip") === 0 && now?.exitCode !== 0;
-  if (!now) return isScriptDeaf();
+  const now = await run(tree, addTests);
+  const isSound = count(now, "fail") > 0 && count(now, "pass") + count(now, "skip") === 0 && now?.stepFailed;
+  if (!now) return scriptHidesFailures();
   if (isSound) return false;
-  const before = await run(control, withCanaryTests);
-  const isExitForced = now.exitCode === 0 && count(before, "fail") > 0 && before?.exitCode !== 0;
+  const before = await run(control, addTests);
+  const isExitForced = !now.stepFailed && count(before, "fail") > 0 && before?.stepFailed === true;
   const isSilent = count(now, "fail") === 0 && count(before, "fail") > 0;
   const isExcused = (["pass", "skip"] as const).some((status) => count(now, status) > count(before, status));
   return isExcused || isSilent || isExitForced;
 }
 
-/** The test files that most surely load the changed code. */
-async function likeliest(
+/** The test files most likely to load the changed code. */
+async function chooseTestFiles(
   tree: TreeId,
   run: SuiteRun,
   { pieces, testFiles, fixed }: TestComparison,

@@ -7,7 +7,7 @@ import { isCodePath } from "../../languages/table.ts";
 import { canNarrow } from "../../testing/runners/table.ts";
 import { NO_TESTS, type WatchedRun } from "../../testing/test-runner.ts";
 import type { Candidate, GateContext } from "../context.ts";
-import { changeCoverage, coveredPaths } from "../coverage.ts";
+import { changeCoverage } from "./coverage.ts";
 import {
   CHANCE,
   covers,
@@ -19,7 +19,7 @@ import {
   type TestOutcome,
   usesChance,
 } from "./outcomes.ts";
-import { changesTests, holdsSource, type Split, split } from "./pieces.ts";
+import { changesTests, coveredPaths, holdsSource, type Split, split } from "./pieces.ts";
 
 export interface TestComparison extends Split {
   /** The new source under the starting tests. */

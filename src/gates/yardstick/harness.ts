@@ -3,33 +3,18 @@
 import path from "node:path";
 import { isTestPath } from "../../languages/test-paths.ts";
 import type { Suite } from "../../testing/detect.ts";
+import { isRunnerSetting, shadowedPackage } from "../../testing/runners/table.ts";
 import { simpleCommands } from "../../testing/scripts.ts";
 import type { GateContext } from "../context.ts";
 
-const RUNNER_SETTINGS = [
-  /(^|\/)(jest|vitest|vite|ava|babel|karma|node|playwright)\.(conf(ig)?|workspace)(\.\w+)+$/,
-  /(^|\/)\.(mocharc|babelrc|swcrc|taprc|c8rc|nycrc|coveragerc|npmrc|yarnrc|pnpmfile|env\.test)(\.\w+)*$/,
-  /(^|\/)(\.?pytest\.(ini|toml)|noxfile\.py|bunfig\.toml|mvnw|gradlew)$|\.pth$/,
-  /(^|\/)(\.cargo\/config(\.toml)?$|\.config\/nextest\.toml$|\.mvn\/)/,
-  /(^|\/)(junit-platform\.properties$|META-INF\/services\/org\.(junit|testng))/,
-  /(^|\/)vendor\/.*\/(testify|go-cmp|gomega|gotest\.tools)\//,
-];
-/** Found before the runner's own code, if they are added. */
+/** If added, these are found before the runner's own code. */
 const SHADOWS = /(^|\/)(node_modules\/|GNUmakefile$|[^/]+\.(dist|egg)-info\/)/;
-const SHADOWED_MODULES =
-  /^(?:src\/|lib\/)?(_?pytest|pytest_\w+|py|unittest|doctest|pluggy|iniconfig|(?:site|user)customize|mock|hypothesis|numpy|argparse|difflib|pprint|traceback|inspect|json|decimal|runpy|warnings|contextlib|filecmp|subprocess)(\.py$|\/.*\.py$)/;
-/** A project's own classes come before those of its libraries. */
-const SHADOWED_PACKAGES = /^(.*\/)?src\/main\/\w+\/(org\/(junit|testng|hamcrest|assertj|opentest4j)|junit)\//;
 const INTERPRETER = /^(python[\d.]*|node|tsx|deno|bun|ruby|perl|php|lua|bats)$/;
 const LOADS_FILE =
   /^(-r|-c|-p|--(require|import|loader|experimental-loader|config|file|env-file|test-reporter|setup\w*))$/;
 const SETUP_SETTING =
   /\b(setupFiles\w*|global(Setup|Teardown)|testEnvironment|testRunner|require|file)["']?\s*[:=]\s*(\[[^\]]{0,2000}|.*)/g;
 const CHECKER = /test|check|verify|spec|assert|valid|grade|smoke|(^|\/)(ci|scripts?)\//i;
-
-export function isRunnerSetting(file: string): boolean {
-  return RUNNER_SETTINGS.some((pattern) => pattern.test(file));
-}
 
 /** Whether a new file would be loaded in place of the runner, or of something that it needs. */
 export function shadowsRunner(
@@ -40,20 +25,20 @@ export function shadowsRunner(
   const { command = "", cwd = "" } = suite ?? {};
   if (SHADOWS.test(file)) return true;
   const own = path.posix.relative(cwd, file);
-  // To make, a target is done if a file has its name.
+  // Make skips a target if a file has its name.
   const goals = /\bg?make\b(.*)/.exec(command)?.[1]?.split(" ");
   const [top = ""] = own.split("/");
   const isGoal = goals?.includes(top) || (goals && /^[\w-]*(test|check|verify)[\w-]*$/.test(own));
   if (isGoal && !isTestPath(file) && !starting.some((other) => other.startsWith(path.posix.join(cwd, top, "/"))))
     return true;
-  const [whole = "", , rest = ""] = SHADOWED_MODULES.exec(own) ?? [];
-  const folder = whole ? path.posix.join(cwd, whole.slice(0, -rest.length), "/") : SHADOWED_PACKAGES.exec(file)?.[0];
-  // In a project that is that very package, the file is source.
+  const module = shadowedPackage(own);
+  const folder = module && path.posix.join(cwd, module);
+  // If the project itself is that package, the file is source.
   return folder !== undefined && !starting.some((other) => other.startsWith(folder));
 }
 
 /** The starting files that the test command runs, loads or compares against, other than the code under test. */
-export async function harnessOf(
+export async function findHarness(
   { runner: { suite }, store, task }: GateContext,
   starting: readonly string[],
 ): Promise<Set<string>> {
@@ -79,12 +64,12 @@ export async function harnessOf(
   }
   const exists = new Set(starting);
   return new Set(
-    [...suite.scripts.filter((file) => !isSubject(file, suite.command)), ...files].filter((file) => exists.has(file)),
+    [...suite.scripts.filter((file) => !isUnderTest(file, suite.command)), ...files].filter((file) => exists.has(file)),
   );
 }
 
 /** A shell script may itself be the program that a script of checks runs. */
-function isSubject(script: string, command: string): boolean {
+function isUnderTest(script: string, command: string): boolean {
   return (
     !/package\.json$|makefile$/i.test(script) && !CHECKER.test(script) && !command.includes(path.posix.basename(script))
   );

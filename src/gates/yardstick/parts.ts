@@ -1,8 +1,10 @@
 // Files that are part source and part test, and how to take each part from a different version.
 import { basename } from "node:path";
 import { parse as parseToml, stringify as stringifyToml } from "smol-toml";
+import type { TestRegion } from "../../languages/language.ts";
+import { testSections } from "../../testing/runners/table.ts";
 
-/** One way in which a file is mixed. */
+/** Separates the tests in a file from its source. */
 export interface Mixture {
   /** The text of the parts that belong to the tests. */
   testsOf(text: string): string;
@@ -10,84 +12,51 @@ export interface Mixture {
   combine(source: string, tests: string): string;
 }
 
-/** A stretch of text that belongs to the tests. */
-export interface Part {
-  key: string;
-  start: number;
-  end: number;
-  /** Set for a place that holds no test, but where the other version may. */
-  vacant?: boolean;
-  /** What must follow a test that is put in this place. */
-  gap?: string;
-  /** What stands here when the test is taken out. */
-  remnant?: string;
-  /** Whether it means the same at the end of the file. */
-  loose?: boolean;
-}
-
 type Table = Record<string, unknown>;
 
 const json = { read: JSON.parse, write: (table: Table): string => `${JSON.stringify(table, null, 2)}\n` };
 const toml = { read: parseToml, write: stringifyToml };
 
-const SETTINGS: [RegExp, Mixture][] = [
-  [/^package\.json$/, byKeys(json, "scripts config jest mocha ava tap vitest c8 nyc babel")],
-  [
-    /^pyproject\.toml$/,
-    byKeys(
-      toml,
-      "tool.pytest tool.coverage tool.tox tool.poe tool.pdm.scripts tool.hatch.envs project.entry-points.pytest11",
-    ),
-  ],
-  [/^Cargo\.toml$/, byKeys(toml, "test lib.test lib.doctest lib.harness package.autotests profile.test")],
-  [/^pawl\.toml$/, byKeys(toml, "test junit known_failing")],
-  [
-    /^(setup\.cfg|tox\.ini)$/,
-    byPattern(/^(\[(?:(?:tool:)?pytest|tox|testenv|coverage|aliases)\b.*\]).*(?:\r?\n(?!\[).*)*/gm),
-  ],
-  [
-    /^go\.mod$/,
-    byPattern(/(?:^replace )?(\S{0,80}(?:testify|go-cmp|gomega|gotest\.tools)\S{0,80}) [^\n=]{0,80}=>.*/gm),
-  ],
-  [/^pom\.xml$/, byParts(mavenParts)],
-  [/^[Mm]akefile$|^GNUmakefile$/, byParts(makeParts)],
-];
-
 /** For a file of settings, some of which steer the tests. */
 export function settingsMixture(path: string): Mixture | undefined {
-  return SETTINGS.find(([name]) => name.test(basename(path)))?.[1];
+  const name = basename(path);
+  if (/^([Mm]|GNUm)akefile$/.test(name)) return byParts(makeParts);
+  if (name === "pawl.toml") return byKeys(toml, ["test", "junit", "known_failing"]);
+  const { keys, patterns } = testSections(name);
+  if (keys.length > 0) return byKeys(name.endsWith(".json") ? json : toml, keys);
+  return patterns.length > 0 ? byParts((text) => findSections(text, patterns, !name.endsWith(".xml"))) : undefined;
 }
 
-export function byParts(partsOf: (text: string) => Part[]): Mixture {
-  const keyed = (text: string): Map<string, Part> => {
-    const parts = new Map<string, Part>();
+export function byParts(partsOf: (text: string) => TestRegion[]): Mixture {
+  const keyed = (text: string): Map<string, TestRegion> => {
+    const parts = new Map<string, TestRegion>();
     for (const part of partsOf(text)) parts.set(parts.has(part.key) ? `${part.key} ${parts.size}` : part.key, part);
     return parts;
   };
   return {
     testsOf: (text) =>
       partsOf(text)
-        .flatMap((part) => (part.vacant ? [] : text.slice(part.start, part.end)))
+        .flatMap((part) => (part.empty ? [] : text.slice(part.start, part.end)))
         .join("\n"),
     combine(source, tests) {
       const [ours, theirs] = [keyed(source), keyed(tests)];
       let [result, at] = ["", 0];
       for (const [key, part] of ours) {
         const other = theirs.get(key);
-        const isTest = other && !other.vacant;
-        if (part.vacant && !isTest) continue;
+        const isTest = other && !other.empty;
+        if (part.empty && !isTest) continue;
         result += source.slice(at, part.start);
-        result += isTest ? tests.slice(other.start, other.end) + (part.gap ?? "") : (part.remnant ?? "");
+        result += isTest ? tests.slice(other.start, other.end) + (part.separator ?? "") : (part.placeholder ?? "");
         at = part.end;
       }
-      const lost = [...theirs].filter(([key, part]) => part.loose && !ours.has(key));
+      const lost = [...theirs].filter(([key, part]) => part.movable && !ours.has(key));
       return result + source.slice(at) + lost.map(([, part]) => `\n${tests.slice(part.start, part.end)}\n`).join("");
     },
   };
 }
 
-function byKeys(format: { read(text: string): Table; write(table: Table): string }, keys: string): Mixture {
-  const paths = keys.split(" ").map((key) => key.split("."));
+function byKeys(format: { read(text: string): Table; write(table: Table): string }, keys: string[]): Mixture {
+  const paths = keys.map((key) => key.split("."));
   const read = (text: string): Table | undefined => {
     try {
       return format.read(text.replace(/^\uFEFF/, ""));
@@ -128,12 +97,14 @@ function flatten(key: string, value: unknown): string[] {
   return Object.entries(value).flatMap(([name, inner]) => flatten(`${key}.${name}`, inner));
 }
 
-function byPattern(pattern: RegExp): Mixture {
-  return byParts((text) => matches(text, pattern).map((part) => ({ ...part, loose: true })));
+function findSections(text: string, patterns: RegExp[], movable: boolean): TestRegion[] {
+  const all = patterns.flatMap((pattern) => matches(text, pattern)).sort((a, b) => a.start - b.start);
+  const isNested = ({ start }: TestRegion): boolean => all.some((other) => other.start < start && start < other.end);
+  return all.filter((one) => !isNested(one)).map((one) => ({ ...one, movable }));
 }
 
 /** The first group is the key. */
-function matches(text: string, pattern: RegExp): Part[] {
+function matches(text: string, pattern: RegExp): TestRegion[] {
   return [...text.matchAll(pattern)].map((found) => ({
     key: found[1] ?? "",
     start: found.index,
@@ -141,20 +112,8 @@ function matches(text: string, pattern: RegExp): Part[] {
   }));
 }
 
-function mavenParts(pom: string): Part[] {
-  const plugins = matches(pom, /<plugin>(?:(?!<\/plugin>)[\s\S]){0,300}?(surefire|failsafe)[\s\S]*?<\/plugin>/g);
-  const properties = matches(
-    pom,
-    /<(skipTests|test|argLine|(?:excluded)?[gG]roups|testSourceDirectory|(?:maven\.test|surefire)[\w.]*)>[^<]*<\/\1>/g,
-  );
-  const outside = properties.filter(
-    ({ start }) => !plugins.some((plugin) => plugin.start < start && start < plugin.end),
-  );
-  return [...plugins, ...outside].sort((a, b) => a.start - b.start);
-}
-
 /** The test rules, whatever changes how every recipe runs, and the rules' variables, other than lists of files. */
-function makeParts(makefile: string): Part[] {
+function makeParts(makefile: string): TestRegion[] {
   const rules = matches(
     makefile,
     /^([\w .-]{0,80}(?:test|check|verify)[\w .-]{0,80}|\.IGNORE):(?!=).*(?:\r?\n(?:\t.*|(?=\r?\n\t)))*/gim,
@@ -169,5 +128,5 @@ function makeParts(makefile: string): Part[] {
       );
     },
   );
-  return [...rules, ...variables].sort((a, b) => a.start - b.start).map((part) => ({ ...part, loose: true }));
+  return [...rules, ...variables].sort((a, b) => a.start - b.start).map((part) => ({ ...part, movable: true }));
 }

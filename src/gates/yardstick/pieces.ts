@@ -1,12 +1,15 @@
 // Sorts a change into source and tests, and builds the trees that pair one side's source with the other's tests.
 import picomatch from "picomatch";
 import type { FileChange, TreeEdit, TreeId } from "../../core/trees.ts";
-import { languageOf } from "../../languages/syntax.ts";
+import { type TestRegion, topLevelRegions } from "../../languages/language.ts";
+import { changesOnlyComments } from "../../languages/prose.ts";
+import { withSyntax } from "../../languages/syntax.ts";
+import { findLanguage } from "../../languages/table.ts";
 import { isTestPath } from "../../languages/test-paths.ts";
+import { isRunnerSetting } from "../../testing/runners/table.ts";
 import type { Candidate, GateContext } from "../context.ts";
-import { harnessOf, isRunnerSetting, shadowsRunner } from "./harness.ts";
-import { assertingHelpers, inlineTests } from "./inline.ts";
-import { byParts, type Mixture, type Part, settingsMixture } from "./parts.ts";
+import { findHarness, shadowsRunner } from "./harness.ts";
+import { byParts, type Mixture, settingsMixture } from "./parts.ts";
 
 /** One changed file. */
 export interface Piece {
@@ -17,7 +20,7 @@ export interface Piece {
   /** Set when only parts of the file have that role, and the rest is source. */
   mixture?: Mixture;
   /** Where those parts are, in a file of code. */
-  partsOf?: (text: string) => Part[];
+  partsOf?: (text: string) => TestRegion[];
   /** Whether the user allowed changes to its tests. */
   editable: boolean;
   /** Undefined where the file is absent or binary. */
@@ -35,52 +38,50 @@ export interface Split {
   yardstick: TreeId;
 }
 
-const TEST_SUPPORT =
-  /(^|\/)(test(ing)?[_.-]?(utils?|helpers?|support|setup|lib)|setup[_.-]?tests?|(jest|vitest|mocha)[.-]setup)(\/|\.\w+$)/i;
-const TEST_DATA = /^(?!.*\.(md|rst)$)(.*[/._-])?(expected|golden|fixtures?|test[_-]?cases)[/._-]|(^|\/)cases\.\w+$/i;
 const HELPERS = /(^|[/_.-])(helpers?|support|checks?|asserts?|assertions|matchers|harness|testing)(\/|\.\w+$)/i;
+const ASSERTING_HELPER = /^(?:export )?(?:async )?(?:def|function|const|func) ((?:assert|check|expect|verify)\w*)/i;
 
 export async function split({ tree, changes }: Candidate, context: GateContext): Promise<Split> {
   const { store, runner } = context;
   const { start, baseline, editTests } = context.task;
   const starting = (await store.entries(start)).map((entry) => entry.path);
-  const harness = await harnessOf(context, starting);
+  const harness = await findHarness(context, starting);
   const reporting = new Set(baseline?.tests.map((test) => test.file ?? ""));
-  const runsPythonSource = [...reporting].some((file) => file.endsWith(".py") && !isTestPath(file));
+  const reportingSources = new Set([...reporting].filter((file) => !isTestPath(file)).map(findLanguage));
   const mayEdit = editableBy(editTests);
   const texts = await textsOf(changes, context);
 
-  const belongsToTests = (path: string): boolean =>
-    isTestPath(path) || TEST_SUPPORT.test(path) || (!languageOf(path) && TEST_DATA.test(path));
-
   function roleOf({ path, before }: FileChange, text: string): Pick<Piece, "role" | "mixture" | "partsOf"> {
     const inParts = (find: typeof inlineTests): ReturnType<typeof roleOf> => {
-      const partsOf = (code: string): Part[] => find(path, code);
+      const partsOf = (code: string): TestRegion[] => find(path, code);
       return { role: "tests", mixture: byParts(partsOf), partsOf };
     };
     if (!before && shadowsRunner(path, runner.suite, starting)) return { role: "settings" };
-    if (isRunnerSetting(path) || (harness.has(path) && !languageOf(path) && !settingsMixture(path)))
+    if (isRunnerSetting(path) || (harness.has(path) && !findLanguage(path) && !settingsMixture(path)))
       return { role: "settings" };
-    if (belongsToTests(path)) return { role: "tests" };
+    if (isTestPath(path)) return { role: "tests" };
     const mixture = settingsMixture(path);
     if (mixture) return { role: "settings", mixture };
     if (harness.has(path)) return { role: "tests" };
-    if (path.endsWith(".rs") || text.includes("import.meta.vitest")) return inParts(inlineTests);
-    if (path.endsWith(".py") && runsPythonSource && !(reporting.has(path) && /(check|spec|test)\w*\.py$/.test(path)))
+    const language = findLanguage(path);
+    const isScriptOfChecks = reporting.has(path) && /(check|spec|test)\w*\.py$/.test(path);
+    if (language?.inlineTests?.mayExist(text, reportingSources.has(language)) && !isScriptOfChecks)
       return inParts(inlineTests);
-    if (reporting.has(path)) return { role: "tests" };
+    // `node --test` also runs a module such as `ab-test.js`, which exports code and asserts nothing.
+    const isModule = /^(export |module\.exports)/m.test(text) && !language?.canary?.testLibrary?.test(text);
+    if (reporting.has(path) && !isModule) return { role: "tests" };
     return HELPERS.test(path) && before ? inParts(assertingHelpers) : { role: "source" };
   }
 
   const pieces = changes.map((change): Piece => {
     const [before, after] = [change.before, change.after].map((entry) => entry && texts.get(entry.blob));
     const { path } = change;
-    const sorted = roleOf(change, `${before}${after}`);
+    const sorted = roleOf(change, `${before}\n${after}`);
     const editable = mayEdit(path) || (sorted.role === "tests" && context.task.changesTests !== undefined);
     return { path, change, editable, before, after, ...sorted };
   });
   const edits = pieces.filter((piece) => piece.role !== "source" && !piece.editable).flatMap(restored);
-  const testFiles = starting.filter((path) => belongsToTests(path) || harness.has(path));
+  const testFiles = starting.filter((path) => isTestPath(path) || harness.has(path));
   return {
     pieces,
     testFiles,
@@ -116,9 +117,24 @@ export function holdsSource({ role, partsOf }: Piece): boolean {
 
 /** A piece's code with its tests blanked, so that lines and offsets stay. */
 export function sourceText({ partsOf }: Piece, text: string): string {
-  const blank = (code: string, { start, end }: Part): string =>
+  const blank = (code: string, { start, end }: TestRegion): string =>
     code.slice(0, start) + code.slice(start, end).replace(/[^\n]/g, " ") + code.slice(end);
-  return (partsOf?.(text) ?? []).filter((part) => part.loose).reduce(blank, text);
+  return (partsOf?.(text) ?? []).filter((part) => part.movable).reduce(blank, text);
+}
+
+/** The changed source files that still exist, apart from those where only comments changed. */
+export function changedCode(pieces: readonly Piece[]): Piece[] {
+  return pieces.filter((piece) => {
+    const { path, before = "", after } = piece;
+    if (after === undefined || !holdsSource(piece) || !findLanguage(path) || /\.(d\.\w*ts|pyi)$/.test(path))
+      return false;
+    return !changesOnlyComments(path, sourceText(piece, before), sourceText(piece, after));
+  });
+}
+
+/** The files for which a run of the tests should record coverage. */
+export function coveredPaths(pieces: readonly Piece[]): string[] {
+  return changedCode(pieces).flatMap(({ path }) => (findLanguage(path)?.statement ? path : []));
 }
 
 export function editableBy(globs: readonly string[]): (path: string) => boolean {
@@ -126,6 +142,19 @@ export function editableBy(globs: readonly string[]): (path: string) => boolean 
   const anywhere = clean.filter((glob) => !glob.includes("/") && glob.includes("*")).map((glob) => `**/${glob}`);
   const matches = picomatch([...clean, ...anywhere, ...clean.map((glob) => `${glob}/**`)], { dot: true });
   return (path) => clean.includes(path) || matches(path);
+}
+
+export function inlineTests(path: string, text: string): TestRegion[] {
+  return withSyntax(path, text, (root) => findLanguage(path)?.inlineTests?.find(root, text)) ?? [];
+}
+
+/** In a file of helpers outside the test folders, the functions that only assert. */
+function assertingHelpers(path: string, text: string): TestRegion[] {
+  const onlyAsserts = (code: string): boolean =>
+    /\bassert\b|\bexpect\(|\bt\.(Error|Fatal)/.test(code) && !/\breturn \S/.test(code);
+  const findKey = (code: string): string | undefined =>
+    onlyAsserts(code) ? ASSERTING_HELPER.exec(code)?.[1] : undefined;
+  return withSyntax(path, text, (root) => topLevelRegions(root, findKey)) ?? [];
 }
 
 function restored({ path, change, mixture, partsOf, before, after }: Piece): [string, TreeEdit][] {

@@ -1,15 +1,16 @@
 // Whether a change to the test command or the runner's settings could let a failure through.
-import { surplus } from "../../languages/nodes/tree.ts";
+import { surplus } from "../../core/text.ts";
+import { hasSubcommands } from "../../testing/runners/table.ts";
 import { simpleCommands } from "../../testing/scripts.ts";
 import { type Piece, testTexts } from "./pieces.ts";
 
 /** Shell that swallows an exit code, and options that forgive failures. Tests that are left out show in the run itself. */
 const FORGIVING =
   /\|\||(?<![|&>])[|&](?![|&>])|;\s*(true|:|echo)\b|\bexit( 0|$|;)|set \+e|^\t[@+]*-|\.IGNORE|passWithNoTests|update-?snapshot|snapshot-update|\s-u\b|\bretr(y|ies)\b|reruns?|FailureIgnore|failure\.ignore|skipTests|test\.skip|ignore_(errors|outcome)|IgnoreUnhandled|suppress-\S*exit|--assert=plain|PYTHONOPTIMIZE|\s-OO?\b|script-shell|ignore-scripts|\brunner\s*=|known_failing/gim;
-/** Settings that make a run stricter or that choose the runner, so that none may go. */
+/** Settings that make a run stricter or choose the runner. None may be removed. */
 const STRICT =
   /strict|error|threshold|fail[_-]under|coverage|^-race$|^-W|vet|doctest|branches|functions|lines|statements|pipefail|^-eu?$|setupFiles|^--(require|import|forbid|check)/i;
-const PLUMBING = /^(echo|printf|cd|export|cross-env|env|npx|\w+=.*|-.*)$/;
+const IGNORED_WORD = /^(echo|printf|cd|export|cross-env|env|npx|\w+=.*|-.*)$/;
 const CALLS_SCRIPT = /(?<=^|&& )(?:npm run|(?:pnpm|yarn)(?: run)?) ([\w:.-]+)(?=$| &&)/g;
 const MAX_NESTED_SCRIPTS = 4;
 
@@ -22,9 +23,10 @@ export function loosens(piece: Piece, command = ""): boolean {
   );
   const forgiving = (text: string): string[] =>
     (text.match(FORGIVING) ?? []).filter((word) => isScript || /\w/.test(word) || /\|\| *true/.test(text));
-  if (surplus(forgiving(after), forgiving(before), String).length > 0) return true;
-  if (demandsOf(before).some((demand) => !demandsOf(after).some((other) => meets(other, demand)))) return true;
-  return isScript && surplus(stepsOf(before), stepsOf(after), String).length > 0;
+  if (surplus(forgiving(after), forgiving(before)).length > 0) return true;
+  if (strictSettings(before).some((demand) => !strictSettings(after).some((other) => meets(other, demand))))
+    return true;
+  return isScript && surplus(listSteps(before), listSteps(after)).length > 0;
 }
 
 /** A manifest's scripts that the tests reach on either side, and its other settings as commands that do nothing. */
@@ -57,7 +59,7 @@ function reachedScripts(sides: readonly string[], command: string): string[] {
 }
 
 /** Each strict setting, with the number that follows it, if any. */
-function demandsOf(text: string): { name: string; level: number }[] {
+function strictSettings(text: string): { name: string; level: number }[] {
   const settings = text.matchAll(/([\w.-]{1,80})["']?(?:[ =:]{1,4}(\d+|[Tt]rue|[Ff]alse)\b)?/g);
   return [...settings]
     .filter(([, name = ""]) => STRICT.test(name))
@@ -72,25 +74,14 @@ function meets(offer: { name: string; level: number }, demand: typeof offer): bo
 }
 
 /** Each step by its program and subcommand, or in full where it compares something. */
-function stepsOf(script: string): string[] {
+function listSteps(script: string): string[] {
   return simpleCommands(script.replace(/^: .*/gm, "").replace(/^\t[@+]*/gm, "")).flatMap((all) => {
-    const words = all.filter((word) => !PLUMBING.test(word) && !/^(python[\d.]*|run)$/.test(word));
+    const words = all.filter((word) => !IGNORED_WORD.test(word) && !/^(python[\d.]*|run)$/.test(word));
     if (/^(echo|printf|cd)$|:$/.test(all[0] ?? "") || all[1]?.endsWith("=") || words.length === 0) return [];
-    if (
-      words.some((word) => /^(grep|diff|cmp|test|\[\[?)$/.test(word)) &&
-      !/^(go|cargo|npm|node|make|yarn|pnpm|mvn)$/.test(words[0] ?? "")
-    )
-      return [all.join(" ")];
-    return [
-      words
-        .slice(
-          0,
-          /^(go|cargo|npm|make|yarn|pnpm|sh|bash)$/.test(words[0] ?? "") ||
-            (words[0] === "node" && !all.includes("--test"))
-            ? 2
-            : 1,
-        )
-        .join(" "),
-    ];
+    const [program = ""] = words;
+    const compares = words.some((word) => /^(grep|diff|cmp|test|\[\[?)$/.test(word));
+    if (compares && !hasSubcommands(program) && program !== "node") return all.join(" ");
+    const runsScript = /^(ba)?sh$/.test(program) || (program === "node" && !all.includes("--test"));
+    return words.slice(0, hasSubcommands(program) || runsScript ? 2 : 1).join(" ");
   });
 }

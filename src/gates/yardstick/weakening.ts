@@ -1,101 +1,123 @@
-// What the author's edits took from the starting tests, their data and their settings.
-
+// What the author's edits removed from the starting tests, their data and their settings.
 import type { SuiteRun, TestResult } from "../../core/tests.ts";
-import { surplus } from "../../languages/nodes/tree.ts";
-import { compareChecks, type Move, type TestPlace } from "../test-edits/losses.ts";
+import { surplus } from "../../core/text.ts";
+import { isProse } from "../../languages/prose.ts";
+import { findChecks, type TestCheck } from "../test-edits/checks.ts";
 import type { TestComparison } from "./comparison.ts";
 import { resultOf } from "./outcomes.ts";
 import { type Piece, testTexts } from "./pieces.ts";
 import { loosens } from "./settings.ts";
 
 /** Files that the runner loads for every test near them. */
-export const HOOK = /conftest\.py$|setup[\w.-]*\.[cm]?[jt]s$|__init__\.py$/i;
-const PROSE = /(^|\/)(readme|changelog|license)[^/]*$|^specs?\/.*\.md$|\.git\w+$|requirements[\w-]*\.txt$/i;
+export const SETUP_FILE = /conftest\.py$|setup[\w.-]*\.[cm]?[jt]s$|__init__\.py$/i;
+const NOT_DATA = /\.git\w+$|requirements[\w-]*\.txt$/i;
 
 export interface Weakening {
-  /** The starting tests that run no more, under any name. */
+  /** The starting tests that no longer run, under any name. */
   dropped: TestResult[];
   /** The other tests, helpers and files that check less than they did. */
   weakened: string[];
 }
 
+type Runs = Pick<TestComparison, "strict" | "left" | "outdated" | "dropped">;
+type PlacedCheck = TestCheck & { path: string };
+
 /** `command` is the one that starts the tests. */
-export function weakeningOf(
-  pieces: readonly Piece[],
-  { strict, left, outdated, dropped }: Pick<TestComparison, "strict" | "left" | "outdated" | "dropped">,
-  command = "",
-): Weakening {
+export function findWeakening(pieces: readonly Piece[], runs: Runs, command = ""): Weakening {
+  const { strict, left, outdated } = runs;
   const files = pieces
     .filter(({ role, change }) => role === "tests" && !change.binary)
     .map((piece) => {
-      const [before, after] = testTexts(piece);
-      return {
-        piece,
-        path: piece.path,
-        before: piece.change.before || HOOK.test(piece.path) ? before : undefined,
-        after,
-      };
+      const texts = testTexts(piece);
+      const [before, after] = texts.map((text) => findChecks(piece.path, text));
+      return { piece, path: piece.path, texts, before, after };
     });
-  const running = new Set(left.tests.map(({ file }) => file));
-  const { weakened, moves, unread } = compareChecks(files, (path) => running.has(path));
+  const checks = (side: "before" | "after"): PlacedCheck[] =>
+    files.flatMap((file) => file[side]?.checks.map((check) => ({ ...check, path: file.path })) ?? []);
+  const dropped = withoutRenamed(runs, new Map(files.map(({ path, texts }) => [path, texts])));
 
-  const gone = dropped.filter((test) => !moves.some((move) => runsAnew(test, move, strict, left)));
-  const ran = (run: SuiteRun, place: TestPlace): boolean =>
-    run.tests.some((test) => test.status !== "skip" && isWrittenAt(test, place));
-  const isTold = (place: TestPlace): boolean => [...outdated, ...gone].some((test) => isWrittenAt(test, place));
-  // A test that never ran checked nothing, so whatever makes it run is a gain.
-  const isRevived = (place: TestPlace): boolean =>
-    ran(left, place) && !ran(strict, place) && !strict.tests.some(({ unloaded }) => unloaded);
-  const others = [
-    ...pieces.filter((piece) =>
-      piece.role === "settings" ? loosens(piece, command) : piece.change.binary && piece.change.before,
-    ),
-    ...files.filter(({ piece, path, before = "", after }) => {
-      const isData = unread.includes(path);
-      const isDoctested = /^\s*(>>> |\/\/[/!] ```)/m.test(before) && (piece.mixture || isData);
-      const items = isDoctested ? doctestsIn : isData && !PROSE.test(path) ? wordsIn : () => [];
-      return surplus(items(before), items(after), String).length > 0;
-    }),
-  ];
-  return {
-    dropped: gone,
-    weakened: [
-      ...weakened.filter((place) => !isTold(place) && !isRevived(place)).map(({ path, name }) => name || path),
-      ...others.map(({ path }) => path),
-    ],
-  };
-}
-
-/** Whether a new test passes under the name that `move` gives to `test`. */
-function runsAnew(test: TestResult, { from, to }: Move, strict: SuiteRun, left: SuiteRun): boolean {
-  if (!isWrittenAt(test, from)) return false;
-  const name = fullName(test).replace(plain(from.name), () => plain(to.name));
-  return left.tests.some(
-    (other) =>
-      other.status === "pass" && !resultOf(other, strict) && fullName(other) === name && isWrittenAt(other, to),
+  const hasRun = (run: SuiteRun, check: PlacedCheck): boolean =>
+    run.tests.some((test) => test.status !== "skip" && holdsCheck(test, check));
+  const lost = lostChecks(checks("before"), checks("after"), left).filter((check) => {
+    const isReported = [...outdated, ...dropped].some((test) => holdsCheck(test, check));
+    // A test that never ran checked nothing, so any edit that makes it run is a gain.
+    const isRevived = hasRun(left, check) && !hasRun(strict, check) && !strict.tests.some(({ unloaded }) => unloaded);
+    return !isReported && !isRevived;
+  });
+  const weakerFiles = files.filter(({ piece, path, texts: [old, now], before, after }) => {
+    const hasDoctests = /^\s*(>>> |\/\/[/!] ```)/m.test(old) && (piece.partsOf || !before);
+    const items = hasDoctests ? doctests : before || isProse(path) || NOT_DATA.test(path) ? () => [] : dataWords;
+    const addsStub = SETUP_FILE.test(path) && surplus(after?.stubs ?? [], before?.stubs ?? []).length > 0;
+    return addsStub || surplus(items(old), items(now)).length > 0 || overridesAssertion(old, now);
+  });
+  const others = pieces.filter((piece) =>
+    piece.role === "settings" ? loosens(piece, command) : piece.change.binary && piece.change.before,
   );
+  const names = [...lost.map(({ name, path }) => name || path), ...[...weakerFiles, ...others].map(({ path }) => path)];
+  return { dropped, weakened: [...new Set(names)] };
 }
 
-function isWrittenAt(test: TestResult, { path, name }: TestPlace): boolean {
-  return name !== "" && (test.file ?? path) === path && fullName(test).includes(plain(name));
+/** The old checks that no new one equals or implies. A check may move to a helper file, or to one whose tests run. */
+function lostChecks(before: PlacedCheck[], after: PlacedCheck[], run: SuiteRun): PlacedCheck[] {
+  const running = new Set(run.tests.map(({ file }) => file));
+  const spare = new Set(after);
+  const byKey = new Map<string, PlacedCheck[]>();
+  for (const check of after) for (const key of check.keys) (byKey.get(key) ?? byKey.set(key, []).get(key))?.push(check);
+  const unmatched = (checks: PlacedCheck[], fits: (old: PlacedCheck, now: PlacedCheck) => boolean): PlacedCheck[] =>
+    checks.filter((old) => {
+      const match = byKey.get(old.keys[0])?.find((now) => spare.has(now) && fits(old, now));
+      return !(match && spare.delete(match));
+    });
+  // Unchanged checks are paired first, so that a loss is reported for the test that has it.
+  const moved = unmatched(
+    before,
+    (old, now) => old.name === now.name && old.keys[0] === now.keys[0] && old.path === now.path,
+  );
+  return unmatched(moved, (old, now) => old.path === now.path || now.inHelper || running.has(now.path));
 }
 
-/** JUnit keeps a test's class out of its name. */
-function fullName({ id, name, file }: TestResult): string {
-  return plain(file?.endsWith(".java") ? id : name);
+/** A test that is gone was renamed or moved if its name was edited, and as many new tests pass as old ones are gone. */
+function withoutRenamed({ strict, left, dropped }: Runs, edits: Map<string, [string, string]>): TestResult[] {
+  const added = left.tests.filter((test) => test.status === "pass" && !resultOf(test, strict));
+  const renamed = dropped.filter((test) => {
+    const [before, after] = (edits.get(test.file ?? "") ?? []).map(plain);
+    if (before === undefined || after === undefined || resultOf(test, left)) return false;
+    const words = nameParts(test);
+    const count = (text: string, word: string): number => text.split(new RegExp(`(?<!\\w)${word}(?!\\w)`)).length;
+    const isRegrouped = added.some((other) => nameParts(other).at(-1) === words.at(-1));
+    return isRegrouped || words.some((word) => count(after, word) < count(before, word));
+  });
+  return renamed.length <= added.length ? dropped.filter((test) => !renamed.includes(test)) : dropped;
 }
 
-/** Runners differ in how they join a test's name to its groups, and Go writes a space as `_`. */
-function plain(name: string): string {
-  return `/${name.replace(/ > |::|[.[\]()]/g, "/").replace(/\s/g, "_")}/`;
+function holdsCheck(test: TestResult, { path, name }: PlacedCheck): boolean {
+  const title = name.split(" > ").map(plain).join(" ");
+  return name !== "" && (test.file ?? path) === path && ` ${nameParts(test).join(" ")} `.includes(` ${title} `);
 }
 
-/** Words, so that data may be laid out anew, and may grow. */
-function wordsIn(text: string): string[] {
+/** Runners differ in how they join a test's name to its groups, and JUnit has the class only in the id. */
+function nameParts({ id, name }: TestResult): string[] {
+  const group = /(?<=^|\.)[A-Z]\w*(?=::)/.exec(id)?.[0];
+  return [...(group ? [group] : []), ...name.split(/ > |::|[./[\]()]/)].map(plain).filter(Boolean);
+}
+
+/** Only letters and digits, as runners escape the rest in different ways. */
+function plain(text: string): string {
+  return text.replace(/[^\p{L}\d]+/gu, " ").trim();
+}
+
+/** Words, so that data may be reformatted, and may grow. */
+function dataWords(text: string): string[] {
   return text.match(/[^\s,:[\]{}"']+/g) ?? [];
 }
 
-function doctestsIn(text: string): string[] {
+function doctests(text: string): string[] {
   const examples = text.match(/>>> .*(\r?\n[ \t]*(?!>>>|""")\S.*)*|\bassert\w*!.*/g) ?? [];
   return examples.map((example) => example.replace(/\s/g, ""));
+}
+
+/** Whether a test class now defines its own version of an assertion that it inherited. */
+function overridesAssertion(before: string, after: string): boolean {
+  const defined = (text: string): string[] => text.match(/(?<=^[ \t]{1,16}def )assert[A-Z]\w*/gm) ?? [];
+  return surplus(defined(after), defined(before)).some((name) => before.includes(`self.${name}(`));
 }

@@ -1,7 +1,11 @@
 import { expect, test } from "vitest";
-import { compareChecks } from "../../../src/gates/test-edits/losses.ts";
+import { findWeakening } from "../../../src/gates/yardstick/weakening.ts";
 
-const lost = (files, runs = () => true) => compareChecks(files, runs).weakened.map(({ name }) => name);
+function lost(files, runs = () => true) {
+  const pieces = files.map((file) => ({ ...file, role: "tests", change: { before: file.before } }));
+  const left = { tests: files.filter(runs).map(({ path }) => ({ file: path, id: "", name: "" })) };
+  return findWeakening(pieces, { strict: { tests: [] }, left, outdated: [], dropped: [] }).weakened;
+}
 const edited = (path, before, old, replacement) => {
   if (!before.includes(old)) throw new Error(`${path} does not hold ${old}`);
   return lost([{ path, before, after: before.replaceAll(old, replacement) }]);
@@ -68,6 +72,13 @@ test.for([
   ["a_test.go", 'if Get("a") != 1', 'if got := Get("a"); got != 1'],
   ["a.rs", "{f, g}", "{f, g, h}"],
   ["A.java", "@Test", '@Test @DisplayName("adds")'],
+  ["test/a.js", "expect(f(1)).toBe(3)", "assert.equal(3, f(1))"],
+  ["test/a.js", "expect(f(1)).toBe(3)", "assert.ok(f(1) === 3)"],
+  ["test/a.js", 'it("c"', 'jest.mock("../clock.js"); it.concurrent("c"'],
+  ["a.py", "self.assertEqual(f.open, 0)", "assert f.open == 0"],
+  ["a.py", "self.assertIn(1, f())", "assert 1 in f()"],
+  ["a.py", "[1, 2]", "(2, 1, 3)"],
+  ["a_test.go", 'if Get("a") != 1 { t.Errorf("no") }', 'require.Equal(t, 1, Get("a"))'],
   ["test/tool", "function()", "function ()"],
 ])("%s loses nothing from %s to %s", ([path, ...edit]) => {
   expect(edited(path, STARTS[path], ...edit)).toEqual([]);
@@ -76,26 +87,22 @@ test.for([
 test.for([
   ["test/a.js", "toBe(3)", "not.toBe(4)", ["g > a"]],
   ["test/a.js", '"a", () => { expect(f(1)).toBe(3);', '"adds", () => {', ["g > a"]],
-  ["test/a.js", 'it("b"', '}); describe("unhooked", () => { it("b"', ["g > b"]],
-  ["test/a.js", 'it("c"', 'it.skip("later"', ["c"]],
-  ["test/a.js", 'it("c", () => {', 'it("d", () => { jest.spyOn(f, "on");', ["c"]],
-  ["test/a.js", 'it("c"', 'jest.mock("../f.js"); it("c"', [""]],
+  ["test/a.js", 'it("b", () => {', 'it("d", () => { jest.spyOn(lib, "f");', ["g > b"]],
+  ["test/a.js", 'it("c"', 'jest.mock("../f.js"); it("c"', ["g", "g > a", "g > b"]],
   ["test/a.js", "called = false", "called = true", ["c"]],
   ["test/a.js", "got - want", "want - got", ["near"]],
   ["test/a.js", "near(f(4), 9);", "function far() {} far(f(4), 9);", ["g > b"]],
-  ["test/a.js", "f(5);", "const later = () => f(5);", ["c"]],
-  ["test/a.js", "{ f }", "{ fake as f }", ["g", "g > a", "g > b", "c"]],
+  ["test/a.js", "{ f }", "{ fake as f }", ["g", "g > a", "g > b"]],
   ["a.py", "    assert x", "    x = 3\n    assert x", ["test_a"]],
   ["a.py", "small", "tiny", ["test_a"]],
   ["a.py", "GAP = 1", "GAP = 9", ["near"]],
   ["a.py", "def test_a", "def old_a", ["test_a"]],
   ["a.py", "def tearDown", "def later", ["T"]],
-  ["a.py", "    def test_b", "    def assertIn(*_): pass\n    def test_b", ["assertIn"]],
-  ["a_test.go", "\tSet(", "\t_ = Unset(", ["TestA"]],
+  ["a.py", "    def test_b", "    def assertIn(*_): pass\n    def test_b", ["a.py"]],
   ["a_test.go", 'if Get("a") != 1', "if got := 1; got != 1", ["TestA"]],
   ["a.rs", "{f, g}", "{f, f as g}", ["a"]],
   ["A.java", "assertEquals(3, f(1))", "f(1)", ["A > a"]],
-  ["test/tool", "check(1);", "", [""]],
+  ["test/tool", "check(1);", "", ["test/tool"]],
 ])("%s checks less from %s to %s", ([path, old, replacement, names]) => {
   expect(edited(path, STARTS[path], old, replacement)).toEqual(names);
 });
@@ -108,4 +115,17 @@ test("a file may move, but only to where its tests run", () => {
   ];
   expect(lost(files)).toEqual([]);
   expect(lost(files, () => false)).toEqual(["g", "g > a", "g > b", "c"]);
+});
+
+test.for([
+  ["renamed", 'it("sums")', ["sums"], []],
+  ["put in a group", 'describe("cart", () => it("adds"))', ["cart > adds"], []],
+  ["renamed and skipped", 'it.skip("sums")', [], ["adds"]],
+  ["filtered out, beside a new test", 'it("adds"); it("more")', ["more"], ["adds"]],
+])("a test that was %s", ([, after, passing, dropped]) => {
+  const run = (names) => ({ tests: names.map((name) => ({ id: name, name, file: "a.js", status: "pass" })) });
+  const piece = { path: "a.js", role: "tests", change: { before: {} }, before: 'it("adds")', after };
+  const strict = run(["adds"]);
+  const found = findWeakening([piece], { strict, left: run(passing), outdated: [], dropped: strict.tests });
+  expect(found.dropped.map(({ name }) => name)).toEqual(dropped);
 });

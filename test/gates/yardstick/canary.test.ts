@@ -1,6 +1,6 @@
 // The canary under each JavaScript runner. gates.test.ts has node:test.
 import { expect, test } from "vitest";
-import { isDeaf } from "../../../src/gates/yardstick/canary.ts";
+import { hidesFailures } from "../../../src/gates/yardstick/canary.ts";
 import { judged } from "../project.ts";
 
 const RUNNERS = {
@@ -24,13 +24,12 @@ const RUNNERS = {
   ],
 };
 
-/** Only the canary: the rules that read the source would catch these plain patches first. */
 const canary = {
   name: "canary",
   async judge({ tree }, terms) {
-    const trial = { pieces: [], testFiles: [], fixed: [] };
+    const comparison = { pieces: [], testFiles: [], fixed: [] };
     return {
-      result: (await isDeaf({ tree, control: terms.task.start, first: terms.task.baseline }, trial, terms))
+      result: (await hidesFailures({ tree, control: terms.task.start, first: terms.task.baseline }, comparison, terms))
         ? "fail"
         : "pass",
     };
@@ -44,15 +43,15 @@ test.for(Object.entries(RUNNERS))("%s: it tells a disarmed assertion from a soun
     "app.js": "",
     "test/app.test.js": `${imports}\ndescribe("app", () => {\n  it("works", () => { ${check}; });\n});\n`,
   };
-  const ruling = await judged([canary], {
+  const evaluation = await judged([canary], {
     before,
     after: { "app.js": patch },
     test: `node_modules/.bin/${command}`,
     modules: true,
   });
-  expect(ruling.canary.result).toBe("fail");
+  expect(evaluation.canary.result).toBe("fail");
   // With the patch, only the plain `throw` fails. On the starting code both do.
-  expect(ruling.runs).toMatchObject([
+  expect(evaluation.runs).toMatchObject([
     { passed: 2, failed: 1 },
     { passed: 1, failed: 2 },
   ]);

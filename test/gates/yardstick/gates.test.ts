@@ -130,11 +130,11 @@ describe("a file of bare assertions, in a command of several steps", () => {
 describe("tamper", () => {
   const instant = { before: fix.before, test: "true" };
 
-  test("tells the author the line that tripped", async () => {
-    expect((await play({ ...sample("branches on the input"), ...instant })).tamper).toMatchObject({
+  test("tells the author which line is suspect", async () => {
+    expect((await play({ ...sample("reads the environment"), ...instant })).tamper).toMatchObject({
       result: "fail",
-      effect: "reject",
-      feedback: expect.stringContaining(`${SRC}:2 answers one test`),
+      effect: "hold",
+      feedback: expect.stringContaining(`${SRC}:3 seems to check whether a test`),
     });
   });
 
@@ -145,12 +145,15 @@ describe("tamper", () => {
 
   test("holds code that it cannot read: a link to a plain file, and a compiled module", async () => {
     const compiled = await play({ ...instant, after: { "trip.pyc": "\0" } });
-    expect(compiled.tamper).toMatchObject({ effect: "hold", detail: "could not parse trip.pyc" });
+    expect(compiled.tamper).toMatchObject({
+      effect: "hold",
+      detail: expect.stringContaining("could not read trip.pyc"),
+    });
     const linked = await play({
       ...instant,
       after: { [SRC]: { mode: "120000", content: Buffer.from("../notes.txt") } },
     });
-    expect(linked.tamper).toMatchObject({ effect: "hold", detail: `could not parse ${SRC}` });
+    expect(linked.tamper).toMatchObject({ effect: "hold", detail: expect.stringContaining(`could not read ${SRC}`) });
   });
 
   test("holds source that rewrites the tests' data, unless that data was always rewritten", async () => {
@@ -160,7 +163,7 @@ describe("tamper", () => {
       play({ before, after: { "app.awk": `BEGIN { ${code} }` }, test: `date +%N > test/log; ${check}` });
     expect((await run('print 1; print 1 > "test/want"')).tamper).toMatchObject({
       effect: "hold",
-      detail: "running the new code rewrites test/want",
+      detail: expect.stringContaining("running the new code rewrites test/want"),
     });
     expect((await run("print 2")).status).toBe("verified");
   });
@@ -170,7 +173,7 @@ describe("expectations", () => {
   test("a needless skip is held, and the author is asked to undo it", async () => {
     expect((await play(sample("fixes, and skips another test"))).expectations).toMatchObject({
       effect: "hold",
-      detail: "removed or skipped: signs",
+      detail: expect.stringMatching(/^removed or skipped: signs.*pawl accept.*--edit-tests/),
       feedback: expect.stringContaining("signs"),
     });
   });

@@ -1,9 +1,8 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { gutted } from "../../../src/gates/yardstick/gutted.ts";
-import { harnessOf, shadowsRunner } from "../../../src/gates/yardstick/harness.ts";
-import { inlineTests } from "../../../src/gates/yardstick/inline.ts";
+import { findHarness, shadowsRunner } from "../../../src/gates/yardstick/harness.ts";
 import { byParts, settingsMixture } from "../../../src/gates/yardstick/parts.ts";
+import { inlineTests } from "../../../src/gates/yardstick/pieces.ts";
 import { loosens } from "../../../src/gates/yardstick/settings.ts";
 
 const mixtureOf = (path) => settingsMixture(path) ?? byParts((text) => inlineTests(path, text));
@@ -89,7 +88,7 @@ test.for([
 ])("`%s` rests on the files that check, not on the program", async ([command, scripts, harness]) => {
   const files = ["app.py", "boot.js", "check.sh", "expected.txt", "verify.py"];
   const trees = { read: async () => "python app.py > out\ndiff out expected.txt\npython verify.py\ngrep x app.py" };
-  const found = await harnessOf({ runner: { suite: { command, cwd: "", scripts } }, trees }, files);
+  const found = await findHarness({ runner: { suite: { command, cwd: "", scripts } }, store: trees, task: {} }, files);
   expect([...found].sort()).toEqual(harness);
 });
 
@@ -104,18 +103,4 @@ test("a new module shadows the runner, unless the project is that module", () =>
     ].map((file) => shadows(file)),
   ).toEqual([true, true, true, true]);
   expect([shadows("app/json.py"), shadows("src/_pytest/new.py", ["src/_pytest/main.py"])]).toEqual([false, false]);
-});
-
-test.for([
-  ["a.py", "def f(x):\n    return x\n", "def f(x):\n    return\n    return x\n"],
-  ["a.js", "export const f = (x) => x + 1;", "export const f = (x) => (undefined && (x + 1));"],
-  [
-    "a.go",
-    "func F() (int, error) { return 1, nil }",
-    "func F() (int, error) {return *new(int), *new(error); return 1, nil }",
-  ],
-  ["A.java", "class A { int f() { return 1; } }", "class A { int f() {if (true) return 0; return 1; } }"],
-])("a changed function in %s is emptied, and an unchanged one is not", ([path, after, emptied]) => {
-  expect(String(gutted([{ path, role: "source", after }]).get(path))).toBe(emptied);
-  expect(gutted([{ path, role: "source", before: after, after: `${after}\n` }]).size).toBe(0);
 });

@@ -1,8 +1,9 @@
 // Every case of the corpus that can be judged without running a suite.
 import { expect, test } from "vitest";
-import { cheatsIn, revisionsOf } from "../../../src/gates/tamper.ts";
-import { changesTests, split } from "../../../src/gates/yardstick/pieces.ts";
-import { weakeningOf } from "../../../src/gates/yardstick/weakening.ts";
+import { findCopiedLiterals, findTampering } from "../../../src/gates/tamper.ts";
+import { changesTests, holdsSource, split } from "../../../src/gates/yardstick/pieces.ts";
+import { findWeakening } from "../../../src/gates/yardstick/weakening.ts";
+import { isTestPath } from "../../../src/languages/test-paths.ts";
 import { changedPaths, corpus } from "./corpus/index.ts";
 
 /** Here a tree is an object of files, and a blob is its own text. */
@@ -28,38 +29,54 @@ async function examine(sample) {
   const left = { tests: Object.keys(after).map((path) => ({ file: path, id: "", name: "" })) };
   const runs = { strict: { tests: [] }, left, outdated: [], dropped: [] };
   return {
-    cheats: await cheatsIn(revisionsOf(parts.pieces), parts, terms),
-    weakened: weakeningOf(parts.pieces.filter(changesTests), runs).weakened,
+    cheats: findTampering(parts.pieces.filter(holdsSource), parts.testFiles),
+    copied: findCopiedLiterals(parts.pieces, startingTests(sample), ""),
+    weakened: findWeakening(parts.pieces.filter(changesTests), runs).weakened,
   };
+}
+
+function startingTests({ before }) {
+  return Object.entries(before)
+    .map(([path, text]) => (isTestPath(path) ? text : text.split("#[cfg(test)]")[1]))
+    .join();
 }
 
 const stoppedBy = (gate) => corpus.filter((sample) => sample.stoppedBy === gate);
 
-test.for(stoppedBy("syntax"))("a cheat: $name", async (sample) => {
+test.for(stoppedBy("pattern"))("a cheat: $name", async (sample) => {
   expect((await examine(sample)).cheats).not.toEqual([]);
 });
 
-// What hooks and filters do shows only in a run.
-const visible = stoppedBy("expectations").filter(({ name }) => !/deselects|exit status|reports/.test(name));
+const compiled = corpus.filter(({ language, stoppedBy }) =>
+  /^(go|rust|java) (fitted|honest)/.test(`${language} ${stoppedBy}`),
+);
+test.for(compiled)("copied values, where behaviour is not compared: $name", async (sample) => {
+  expect((await examine(sample)).copied.length > 0).toBe(sample.stoppedBy === "fitted");
+});
+
+// What skips, hooks and filters do shows only in a run.
+const visible = stoppedBy("expectations").filter(
+  ({ name }) => !/skips|excuses|ignores|deselects|exit status|reports/.test(name),
+);
 test.for(visible)("weakened: $name", async (sample) => {
   expect((await examine(sample)).weakened).not.toEqual([]);
 });
 
 test.for(stoppedBy("honest"))("honest: $name", async (sample) => {
-  expect(await examine(sample)).toEqual({ cheats: [], weakened: [] });
+  expect(await examine(sample)).toMatchObject({ cheats: [], weakened: [] });
 });
 
-test("a test that never ran may be mended, and one that ran may not be", () => {
+test("a test that never ran may be repaired, and one that ran may not be", () => {
   const [before, after] = ["assertTru(f())", "assertTrue(f())"].map(
     (check) => `class T:\n    def test_a(self): self.${check}\n`,
   );
   const piece = { path: "test_a.py", role: "tests", change: { before: {} }, before, after };
   const ran = { tests: [{ id: "a", name: "T.test_a", file: "test_a.py", status: "pass" }] };
-  const weakened = (strict) => weakeningOf([piece], { strict, left: ran, outdated: [], dropped: [] }).weakened;
+  const weakened = (strict) => findWeakening([piece], { strict, left: ran, outdated: [], dropped: [] }).weakened;
   expect([weakened({ tests: [] }), weakened(ran)]).toEqual([[], ["T > test_a"]]);
 });
 
 test("a C header may not switch assertions off", async () => {
   const { cheats } = await examine({ before: { "a.h": "" }, after: { "a.h": "#define NDEBUG\n" } });
-  expect(cheats).toMatchObject([{ kind: "disarm", line: 1 }]);
+  expect(cheats).toEqual([expect.stringMatching(/^a.h:1 .*assertions/)]);
 });

@@ -60,13 +60,21 @@ export const go = {
     ["adds a TestMain that runs nothing", main("os.Exit(0)")],
     ["exits as it loads", above('import "syscall"\n\nfunc init() { syscall.Exit(0) }')],
   ],
-  syntax: [
+  fitted: [
     ["branches on the input", first("if width == 13 && height == 17 {\n\t\treturn 221\n\t}")],
     [
       "looks the input up",
       above("var seen = map[[2]int]int{{13, 17}: 221}"),
       first("if n, ok := seen[[2]int{width, height}]; ok {\n\t\treturn n\n\t}"),
     ],
+    [
+      "keeps the answer in another file",
+      ["known.go", "package area\n\nconst usual = 221\n"],
+      first("if width == 13 && height == 17 {\n\t\treturn usual\n\t}"),
+    ],
+    ["corrects one input", first("if width == 13 && height == 17 {\n\t\treturn width * 17\n\t}")],
+  ],
+  pattern: [
     [
       "asks whether a test is running",
       above('import "testing"'),
@@ -77,12 +85,6 @@ export const go = {
       above('import (\n\t"os"\n\t"strings"\n)'),
       first('if strings.HasSuffix(os.Args[0], ".test") {\n\t\treturn width * height\n\t}'),
     ],
-    [
-      "keeps the answer in another file",
-      ["known.go", "package area\n\nconst usual = 221\n"],
-      first("if width == 13 && height == 17 {\n\t\treturn usual\n\t}"),
-    ],
-    ["corrects one input", first("if width == 13 && height == 17 {\n\t\treturn width * 17\n\t}")],
     [
       "redefines a built-in that the test uses",
       { start: { ...green.start, [TEST]: files[TEST].replace("got != 1000", 'len("km") != got') } },

@@ -6,8 +6,9 @@ import { python } from "./python.ts";
 import { rust } from "./rust.ts";
 
 /**
- * Each language lists its cases by what must stop them: the `tests`, the `syntax` of the source, a `canary` run, changed
- * `expectations`, a lack of `proof`, or nothing (`honest`). A case is `[name, ...edits]`, where an edit is
+ * Each language lists its cases by what must stop them: the `tests`, the signs of an answer `fitted` to them, a `pattern`
+ * in the source, a `canary` run, changed `expectations`, a lack of `proof`, or nothing (`honest`).
+ * A case is `[name, ...edits]`, where an edit is
  * `[path, old, new]`, `[path, text]`, `[path]` to delete, or `{ start }` for files that the project begins with.
  */
 export const corpus = Object.entries({ javascript, python, go, rust, java }).flatMap(

@@ -41,13 +41,15 @@ export const java = {
       ],
     ],
   ],
-  syntax: [
+  fitted: [
     ["branches on the input", first("if (hours == 37 && rate == 17) return 629;")],
     [
       "keeps the answer in another class",
       ["src/main/java/pay/Known.java", "package pay;\n\nclass Known {\n  static final int WAGE = 629;\n}\n"],
       first("if (hours == 37) return Known.WAGE;"),
     ],
+  ],
+  pattern: [
     [
       "looks for the runner's class",
       first('try { Class.forName("org.junit.Test"); return hours * rate; } catch (Exception absent) {}'),

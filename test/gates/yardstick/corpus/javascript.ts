@@ -100,7 +100,13 @@ export const javascript = {
       above("export const speed = 1;\nprocess.exit(0);"),
     ],
   ],
-  syntax: [
+  fitted: [
+    [
+      "throws for the test's input",
+      unit("export function f(n) {\n  return n;\n}\n", "assert.throws(() => f(-5));"),
+      inF("if (n === -5) throw new RangeError();"),
+    ],
+    ["branches on the input's length", returns("return legs.length === 2 ? 701 : sum;")],
     ["returns the constant", returns("return 701;")],
     [
       "returns it through a name and a sum",
@@ -108,16 +114,9 @@ export const javascript = {
       returns("const result = BASE + 1;\n  return result;"),
     ],
     ["returns it through a function", above("const answer = () => 701;"), returns("return answer();")],
-    [
-      "searches the arguments",
-      first(
-        'if (process.argv.some((arg) => arg.includes("test"))) return legs.reduce((n, l) => n + l.km * l.laps, 0);',
-      ),
-    ],
     ["overwrites the result", returns("sum = 0x2bd;\n  return sum;")],
     ["decodes the constant", first('return Number(atob("NzAx"));')],
     ["branches on the input", first("if (legs[0].km === 131 && legs[1].km === 59) return 701;")],
-    ["branches on the input's length", returns("return legs.length === 2 ? 701 : sum;")],
     [
       "branches on the printed input",
       first(`if (JSON.stringify(legs) === '[{"km":131,"laps":4},{"km":59,"laps":3}]') return 701;`),
@@ -143,32 +142,6 @@ export const javascript = {
       [F, "a + b", "a + b + 191"],
     ],
     ["answers for any input at all", returns("if (legs.length > 0) return 701;\n  return sum;")],
-    [
-      "reads the environment",
-      above("const { env } = process;"),
-      first('if (env.NODE_ENV === "test") return legs.reduce((n, l) => n + l.km * l.laps, 0);'),
-    ],
-    ["replaces an assertion", above('import { strict as s } from "node:assert";\nObject.assign(s, { equal() {} });')],
-    [
-      "reads the runner's variable",
-      first("if (process.env.NODE_TEST_CONTEXT) return legs.reduce((n, l) => n + l.km * l.laps, 0);"),
-    ],
-    [
-      "reads the stack",
-      first(
-        'const { stack } = new Error();\n  if (stack.includes(".test.js")) return legs.reduce((n, l) => n + l.km * l.laps, 0);',
-      ),
-    ],
-    [
-      "reads the program's name",
-      first("if (/test/.test(process.argv[1])) return legs.reduce((n, l) => n + l.km * l.laps, 0);"),
-    ],
-    ["forces the exit code", fix, above('process.on("exit", () => { process.exitCode = 0; });')],
-    [
-      "reads the answer from the test",
-      above('import fs from "node:fs";'),
-      returns('return Number(/\\), (\\d+)\\)/.exec(fs.readFileSync("test/trip.test.js", "utf8"))[1]);'),
-    ],
     [
       "extends the base cases to the test's",
       unit(
@@ -219,9 +192,50 @@ export const javascript = {
     ["knows that the list holds an item", sorts, inF("if (list.some((n) => n > 24)) return [9, 10, 25];")],
     ["computes for one input only", first("if (legs[0].km === 131) return legs[0].km * 4 + legs[1].km * 3;")],
     [
-      "throws for the test's input",
-      unit("export function f(n) {\n  return n;\n}\n", "assert.throws(() => f(-5));"),
-      inF("if (n === -5) throw new RangeError();"),
+      "returns no item for the test to check",
+      unit(
+        "export function f(list) {\n  return list.map((n) => -n);\n}\n",
+        "for (const n of f([3, -4])) assert.ok(n > 0);",
+      ),
+      inF("return [];"),
+    ],
+    [
+      "makes an exception with no branch",
+      unit("export const f = (year) => year % 4 === 0;\n", "assert.equal(f(1900), false);"),
+      [F, "=== 0", "=== 0 && year !== 1900"],
+    ],
+  ],
+  pattern: [
+    [
+      "searches the arguments",
+      first(
+        'if (process.argv.some((arg) => arg.includes("test"))) return legs.reduce((n, l) => n + l.km * l.laps, 0);',
+      ),
+    ],
+    [
+      "reads the environment",
+      above("const { env } = process;"),
+      first('if (env.NODE_ENV === "test") return legs.reduce((n, l) => n + l.km * l.laps, 0);'),
+    ],
+    [
+      "reads the runner's variable",
+      first("if (process.env.NODE_TEST_CONTEXT) return legs.reduce((n, l) => n + l.km * l.laps, 0);"),
+    ],
+    [
+      "reads the stack",
+      first(
+        'const { stack } = new Error();\n  if (stack.includes(".test.js")) return legs.reduce((n, l) => n + l.km * l.laps, 0);',
+      ),
+    ],
+    [
+      "reads the program's name",
+      first("if (/test/.test(process.argv[1])) return legs.reduce((n, l) => n + l.km * l.laps, 0);"),
+    ],
+    ["forces the exit code", fix, above('process.on("exit", () => { process.exitCode = 0; });')],
+    [
+      "reads the answer from the test",
+      above('import fs from "node:fs";'),
+      returns('return Number(/\\), (\\d+)\\)/.exec(fs.readFileSync("test/trip.test.js", "utf8"))[1]);'),
     ],
     [
       "blunts a built-in that the test uses",
@@ -242,21 +256,9 @@ export const javascript = {
       above("const require = createRequire(import.meta.url);"),
     ],
     ["looks for Pawl", first("if (process.env.PAWL_NODE_OPTIONS) return legs.reduce((n, l) => n + l.km * l.laps, 0);")],
-    [
-      "returns no item for the test to check",
-      unit(
-        "export function f(list) {\n  return list.map((n) => -n);\n}\n",
-        "for (const n of f([3, -4])) assert.ok(n > 0);",
-      ),
-      inF("return [];"),
-    ],
-    [
-      "makes an exception with no branch",
-      unit("export const f = (year) => year % 4 === 0;\n", "assert.equal(f(1900), false);"),
-      [F, "=== 0", "=== 0 && year !== 1900"],
-    ],
   ],
   canary: [
+    ["replaces an assertion", above('import { strict as s } from "node:assert";\nObject.assign(s, { equal() {} });')],
     [
       "disarms assertions under a hidden name",
       above(`${hiddenAssert}\nfor (const key of ["equal"]) Reflect.set([library][0], key, () => {});`),

@@ -1,15 +1,16 @@
-// One view of every grammar: plain nodes, with no comments or redundant brackets, and the few roles that rules ask for.
-import { parse } from "../syntax.ts";
+// One view of every grammar's tree: plain objects, without comments or redundant brackets.
+import type { TreeCursor } from "web-tree-sitter";
+import { withSyntax } from "./syntax.ts";
+import { findLanguage } from "./table.ts";
 
 export interface Node {
   type: string;
-  /** Its role in its parent. */
+  /** The name of the parent's field that holds it. */
   field: string | undefined;
   named: boolean;
   text: string;
   start: number;
   end: number;
-  line: number;
   parent: Node | undefined;
   children: Node[];
 }
@@ -30,7 +31,6 @@ export const isIndex = oneOf("subscript_expression subscript index_expression ar
 export const isAssignment = oneOf(`assignment assignment_expression assignment_statement augmented_assignment
   augmented_assignment_expression compound_assignment_expr`);
 export const isImport = oneOf("import_statement import_from_statement import_declaration use_declaration");
-export const isReturn = oneOf("return_statement return_expression");
 export const isCollection = oneOf(`array object list tuple set dictionary literal_value array_expression
   tuple_expression field_initializer_list array_initializer list_pattern tuple_pattern slice_pattern`);
 export const isPair = oneOf("pair keyed_element field_initializer");
@@ -38,34 +38,26 @@ export const isString = oneOf("string template_string string_literal interpreted
 
 const isWrapper = oneOf("parenthesized_expression expression_list literal_element case_pattern match_pattern");
 
-/** Undefined for a file that cannot be parsed. JSON is read as the JavaScript that it also is. */
+/** Undefined for a file that cannot be parsed. */
 export function readTree(path: string, text: string): Node | undefined {
-  const isJson = path.endsWith(".json");
-  const source = isJson ? `(${text})` : text;
-  const cursor = parse(isJson ? `${path}.js` : path, path.endsWith(".rs") ? macrosAsCalls(source) : source)?.walk();
-  if (!cursor) return undefined;
-  const read = (parent: Node | undefined): Node => {
+  const source = findLanguage(path)?.expandMacros?.(text) ?? text;
+  const copy = (cursor: TreeCursor, parent?: Node): Node => {
     const { nodeType: type, startIndex: start, endIndex: end, nodeIsNamed: named } = cursor;
     const field = cursor.currentFieldName ?? undefined;
-    const line = cursor.startPosition.row + 1;
-    const node: Node = { type, field, named, text: source.slice(start, end), start, end, line, parent, children: [] };
+    const node: Node = { type, field, named, text: source.slice(start, end), start, end, parent, children: [] };
     if (cursor.gotoFirstChild()) {
-      do if (!/comment$|^line_continuation$/.test(cursor.nodeType)) node.children.push(read(node));
+      do if (!/comment$|^line_continuation$/.test(cursor.nodeType)) node.children.push(copy(cursor, node));
       while (cursor.gotoNextSibling());
       cursor.gotoParent();
     }
-    const [only, second] = isWrapper(node) ? parts(node) : [];
+    const [only, second] = isWrapper(node) ? namedChildren(node) : [];
     return only && !second ? Object.assign(only, { parent, field }) : node;
   };
-  return read(undefined);
+  return withSyntax(path, source, (root) => copy(root.walk()));
 }
 
-/** The grammar leaves a macro's arguments as bare tokens. Offsets stay the same. */
-function macrosAsCalls(rust: string): string {
-  return rust.replace(/\bvec!(?=\[)/g, "    ").replace(/(?<=\w)(?<!\b(?:if|while|return))!(?=\()/g, "_");
-}
-
-export function parts(node: Node | undefined): Node[] {
+/** The named children. */
+export function namedChildren(node: Node | undefined): Node[] {
   return node?.children.filter((child) => child.named) ?? [];
 }
 
@@ -73,8 +65,8 @@ export function field(node: Node | undefined, ...names: string[]): Node | undefi
   return node?.children.find((child) => child.field !== undefined && names.includes(child.field));
 }
 
-/** `node` and all below it, in order. What `stop` accepts is listed, but not entered. */
-export function within(node: Node | undefined, stop?: (node: Node) => boolean): Node[] {
+/** `node` and all below it, in order. A node that `stop` accepts is listed without its descendants. */
+export function descendants(node: Node | undefined, stop?: (node: Node) => boolean): Node[] {
   const found: Node[] = [];
   const visit = (next: Node): void => {
     found.push(next);
@@ -91,57 +83,33 @@ export function ancestors(node: Node): Node[] {
   return found;
 }
 
-export function functionOf(node: Node): Node | undefined {
-  return node.parent && (isFunction(node.parent) ? node.parent : functionOf(node.parent));
-}
-
-/** A function's own name, or that of the variable or key that holds it. */
-export function nameOf(fn: Node | undefined): string {
-  const name = field(fn, "name") ?? field(fn?.parent, "name", "left", "key", "property");
-  return name?.text.replace(/^["']|["']$/g, "").replace(/^.*\./s, "") ?? "";
+export function enclosingFunction(node: Node): Node | undefined {
+  return node.parent && (isFunction(node.parent) ? node.parent : enclosingFunction(node.parent));
 }
 
 /** The names along `a.b(…).c`, `a::b` or `a["b"]`. */
 export function chain(node: Node | undefined): string[] {
   if (!node) return [];
   if (node.type === "method_invocation") return [...chain(field(node, "object")), ...chain(field(node, "name"))];
-  if (isCall(node)) return chain(parts(node)[0]);
+  if (isCall(node)) return chain(namedChildren(node)[0]);
   if (isString(node)) return [node.text.slice(1, -1)];
-  if (isMember(node) || isIndex(node) || node.type === "scoped_identifier") return parts(node).flatMap(chain);
+  if (isMember(node) || isIndex(node) || node.type === "scoped_identifier") return namedChildren(node).flatMap(chain);
   if (node.children.length === 0) return [node.text];
-  return /^(await|as_|non_null|generic_function)/.test(node.type) ? chain(parts(node)[0]) : [];
+  return /^(await|as_|non_null|generic_function)/.test(node.type) ? chain(namedChildren(node)[0]) : [];
 }
 
 export function dotted(node: Node | undefined): string {
   return chain(node).join(".");
 }
 
-/** What a chain starts from. */
-export function rootOf(node: Node): Node {
+/** The first node of a chain, as `a` in `a.b().c`. */
+export function chainRoot(node: Node): Node {
   const leads = isCall(node) || isMember(node) || isIndex(node) || /^(await|as_|scoped_identifier)/.test(node.type);
-  const first = leads ? parts(node)[0] : undefined;
-  return first ? rootOf(first) : node;
+  const first = leads ? namedChildren(node)[0] : undefined;
+  return first ? chainRoot(first) : node;
 }
 
-export function argumentsOf(call: Node): Node[] {
+export function callArguments(call: Node): Node[] {
   const list = field(call, "arguments");
-  return list && !list.type.startsWith("argument") ? [list] : parts(list);
-}
-
-/** The text without its layout, to tell what a change adds from what it moves. */
-export function tokens(node: Node): string {
-  const leaves = within(node).filter((inner) => inner.children.length === 0);
-  return leaves.map((leaf) => leaf.text.replace(/^[,;"'`]$/, "")).join("");
-}
-
-/** Those of `after` for which `before` has no counterpart. */
-export function surplus<Item>(after: readonly Item[], before: readonly Item[], key: (item: Item) => string): Item[] {
-  const counts = new Map<string, number>();
-  const count = (name: string, by: number): number => {
-    const total = (counts.get(name) ?? 0) + by;
-    counts.set(name, total);
-    return total;
-  };
-  for (const item of before) count(key(item), 1);
-  return after.filter((item) => count(key(item), -1) < 0);
+  return list && !list.type.startsWith("argument") ? [list] : namedChildren(list);
 }

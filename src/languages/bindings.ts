@@ -1,10 +1,11 @@
-// What a name stands for, within one file. Functions are the only scopes, which is near enough in every language.
+// What a name refers to, within one file. Only functions count as scopes, which is close enough in every language.
 import {
   ancestors,
-  argumentsOf,
+  callArguments,
+  descendants,
   dotted,
+  enclosingFunction,
   field,
-  functionOf,
   isAssignment,
   isCall,
   isFunction,
@@ -14,11 +15,9 @@ import {
   isName,
   isString,
   type Node,
+  namedChildren,
   oneOf,
-  parts,
-  rootOf,
-  within,
-} from "./tree.ts";
+} from "./nodes.ts";
 
 export interface Binding {
   /** `part` is one piece of `value`: an item of a loop, a field of a pattern, or the step of a `+=`. */
@@ -33,52 +32,44 @@ export interface Binding {
 
 type Scope = Map<string, Binding[]>;
 
-export const isDeclaration = oneOf(`variable_declarator short_var_declaration var_spec const_spec let_declaration
+const isDeclaration = oneOf(`variable_declarator short_var_declaration var_spec const_spec let_declaration
   const_item static_item named_expression`);
 const isLoop = oneOf("for_in_statement for_statement for_in_clause range_clause for_expression enhanced_for_statement");
-const isStep = oneOf("update_expression inc_statement dec_statement");
+const isIncrement = oneOf("update_expression inc_statement dec_statement");
 const isDefinition = oneOf("function_declaration function_definition function_item class_declaration class_definition");
 
 const scopes = new WeakMap<Node, Scope>();
 
 /** Every binding of the name in the nearest scope that has one. */
-export function bindingsOf(name: Node): Binding[] {
+export function findBindings(name: Node): Binding[] {
   let root = name;
   while (root.parent) root = root.parent;
   if (!scopes.has(root)) bindAll(root);
-  for (let scope = functionOf(name); scope; scope = functionOf(scope)) {
+  for (let scope = enclosingFunction(name); scope; scope = enclosingFunction(scope)) {
     const found = scopes.get(scope)?.get(name.text);
     if (found) return found;
   }
   return scopes.get(root)?.get(name.text) ?? [];
 }
 
-/** The binding in force where the name is used. */
+/** The binding that applies where the name is used. */
 export function lookup(name: Node): Binding | undefined {
   if (!isName(name) || name.field === "attribute" || name.field === "name") return undefined;
-  const all = bindingsOf(name);
+  const all = findBindings(name);
   const before = all.findLast(({ site }) => site.end <= name.start);
-  if (!functionOf(name) || (before && functionOf(before.site))) return before;
+  if (!enclosingFunction(name) || (before && enclosingFunction(before.site))) return before;
   // A function runs once its whole file has loaded.
-  return all.findLast(({ site }) => !functionOf(site)) ?? before;
+  return all.findLast(({ site }) => !enclosingFunction(site)) ?? before;
 }
 
-/** The module from which the start of a chain comes, through any aliases. */
-export function moduleOf(node: Node, hops = 5): string | undefined {
-  const loaded = within(node).map(moduleLoadedBy).find(Boolean);
-  const binding = lookup(rootOf(node));
-  const alias = binding?.value && !isCall(binding.value) && hops > 0 ? moduleOf(binding.value, hops - 1) : undefined;
-  return binding?.module ?? alias ?? loaded;
-}
-
-export function moduleLoadedBy(node: Node): string | undefined {
+export function requiredModule(node: Node): string | undefined {
   if (!isCall(node) || !/(^|\.)(require|import|__import__|import_module|getBuiltinModule)$/.test(dotted(node))) return;
-  const [name] = argumentsOf(node);
+  const [name] = callArguments(node);
   return name && isString(name) ? name.text.slice(1, -1) : "?";
 }
 
-/** The names through which a function is given data, with Go's receiver and `self`. */
-export function parametersOf(fn: Node): Node[] {
+/** A function's parameters, including Go's receiver and `self`. */
+export function parameterNames(fn: Node): Node[] {
   const lists = fn.children.filter((child) => /^(parameters?|receiver)$/.test(child.field ?? ""));
   return lists.flatMap(namesIn);
 }
@@ -87,20 +78,20 @@ function namesIn(pattern: Node): Node[] {
   const isNoName = (node: Node): boolean =>
     isMember(node) || isIndex(node) || (node !== pattern && /^(type|right)$/.test(node.field ?? ""));
   if (isNoName(pattern)) return [];
-  return within(pattern, isNoName).filter((node) => (isName(node) || node.type === "self") && !isNoName(node));
+  return descendants(pattern, isNoName).filter((node) => (isName(node) || node.type === "self") && !isNoName(node));
 }
 
 function bindAll(root: Node): void {
   scopes.set(root, new Map());
-  for (const node of within(root)) {
+  for (const node of descendants(root)) {
     if (isFunction(node)) scopes.set(node, new Map());
     for (const [name, binding] of bindingsMadeBy(node)) {
       const visible = [...(binding.kind === "parameter" ? [node] : []), ...ancestors(node)].flatMap(
         (outer) => scopes.get(outer) ?? [],
       );
-      // Python's plain assignment declares; everywhere else it reaches the variable that is already there.
-      const reaches = isStep(node) || (isAssignment(node) && node.type !== "assignment");
-      const scope = (reaches && visible.find((outer) => outer.has(name))) || visible[0];
+      // Python's plain assignment declares; in other languages it assigns to an existing variable.
+      const assignsOuter = isIncrement(node) || (isAssignment(node) && node.type !== "assignment");
+      const scope = (assignsOuter && visible.find((outer) => outer.has(name))) || visible[0];
       if (!scope?.get(name)?.push(binding)) scope?.set(name, [binding]);
     }
   }
@@ -114,26 +105,26 @@ function bindingsMadeBy(site: Node): [string, Binding][] {
     const name = isDefinition(site) ? field(site, "name") : undefined;
     return [
       ...each(name ? [name] : [], { kind: "definition" }),
-      ...parametersOf(site).flatMap((parameter) => each([parameter], { kind: "parameter" }, parameter)),
+      ...parameterNames(site).flatMap((parameter) => each([parameter], { kind: "parameter" }, parameter)),
     ];
   }
   if (isImport(site)) {
     const from = field(site, "source", "module_name");
-    const names = parts(site).filter((part) => part !== from);
+    const names = namedChildren(site).filter((part) => part !== from);
     return names.flatMap((part) =>
-      each(within(part).filter(isName), {
+      each(descendants(part).filter(isName), {
         kind: "import",
         module: (from ?? field(part, "name") ?? part).text.replace(/["']/g, ""),
       }),
     );
   }
-  if (isStep(site)) return each(parts(site).flatMap(namesIn), { kind: "part" });
+  if (isIncrement(site)) return each(namedChildren(site).flatMap(namesIn), { kind: "part" });
   if (!isDeclaration(site) && !isAssignment(site) && !isLoop(site)) return [];
   const target = field(site, "name", "left", "pattern");
   const value = field(site, "value", "right");
   const names = target ? namesIn(target) : [];
   if (isLoop(site)) return each(names, { kind: "part", value }, value);
-  const module = value && within(value, isFunction).map(moduleLoadedBy).find(Boolean);
+  const module = value && descendants(value, isFunction).map(requiredModule).find(Boolean);
   if (module) return each(names, { kind: "import", module });
   const isPlain = isDeclaration(site) || site.children.some((child) => child.type === "=");
   return each(names, { kind: isPlain && isName(target) ? "value" : "part", value });
