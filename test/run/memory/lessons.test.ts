@@ -8,7 +8,7 @@ import { recall } from "../../../src/run/memory/recall.ts";
 import { openProject } from "../../../src/run/project.ts";
 import { embeddingServer } from "../../memory/support.ts";
 import { callerIn, runIn } from "../../support/in-process.ts";
-import { all, edit, object, say, shell } from "../../support/model.ts";
+import { all, call, edit, object, say, shell } from "../../support/model.ts";
 import { BUG, clock, FIX, fixClock, TASK } from "../../support/projects.ts";
 import { world } from "../../support/world.ts";
 
@@ -103,6 +103,15 @@ test("worktrees share a memory, an export can be imported again, and a bad one c
   expect((await memory(w, "history")).versions.map(({ entries }) => entries)).toEqual([1, 0, 1]);
   const { results } = await memory(w, "search", { query: ["price"] });
   expect(results).toMatchObject([{ id, text: "Prices are cents.", score: 1 }]);
+});
+
+test("the user's answer reaches a later task", async () => {
+  const ask = call("finish", { summary: "Do minutes count leap seconds?", blocked: true });
+  const w = await world(clock, { author: [ask, ask, ask] });
+  const { json } = await w.run(TASK);
+  await w.cli(["send", json.id, "No, clocks here ignore them."]);
+  await w.run("Convert minutes to seconds rightly.");
+  expect(w.model.asked("author").at(-1).text).toMatch(/leap seconds.*the user answered: No, clocks here ignore them/);
 });
 
 test.each([
