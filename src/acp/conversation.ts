@@ -1,9 +1,19 @@
-import type { Conversation, ConversationOptions, Ending } from "../agent/conversation.ts";
-import type { Message, ModelIdentity } from "../core/chat.ts";
+import type { ChatRequest, Message, Model, ModelIdentity } from "../core/chat.ts";
+import type { Conversation, Ending } from "../core/conversation.ts";
 import { PawlError } from "../core/errors.ts";
 import { prompt } from "../core/prompts.ts";
 import { paragraphs } from "../core/text.ts";
+import type { Access } from "../tools/tool.ts";
 import type { Session } from "./session.ts";
+
+interface AgentOptions extends Pick<ChatRequest, "sampling" | "signal"> {
+  /** The session, metered. */
+  model: Model;
+  system: string;
+  access: Access;
+  tree(): Promise<string>;
+  inbox?(): string[];
+}
 
 const STUCK_REASONS: Partial<Record<string, string>> = {
   max_tokens: "the agent ran out of tokens",
@@ -11,8 +21,8 @@ const STUCK_REASONS: Partial<Record<string, string>> = {
   cancelled: "the agent cancelled its turn",
 };
 
-/** A conversation whose loop is the agent's own. `options.model` is `session`, metered. */
-export function converseWithAgent(session: Session, options: ConversationOptions): Conversation {
+/** A conversation whose loop is the agent's own. */
+export function converseWithAgent(session: Session, options: AgentOptions): Conversation {
   const { model, access, sampling, signal } = options;
   const system = paragraphs(options.system, prompt(access === "write" ? "acp#author" : "acp#read-only"));
   const messages: Message[] = [{ role: "system", content: system }];

@@ -1,6 +1,6 @@
 // The agent loop: ask the model, run what its reply asks for, and repeat until it finishes or is stuck.
-import type { Model, ModelIdentity, Reply, Sampling } from "../core/chat.ts";
-import { RequestRefused } from "../core/chat.ts";
+import { type Model, type ModelIdentity, type Reply, RequestRefused, type Sampling } from "../core/chat.ts";
+import type { Conversation, Ending, SendOptions } from "../core/conversation.ts";
 import { prompt } from "../core/prompts.ts";
 import { CHARS_PER_TOKEN, paragraphs } from "../core/text.ts";
 import type { Block } from "../edits/blocks.ts";
@@ -29,27 +29,6 @@ export interface ConversationOptions extends ToolboxOptions {
   tree(): Promise<string>;
   /** The user's messages since the last call. */
   inbox?(): string[];
-}
-
-export type Ending =
-  { kind: "finished" | "blocked"; summary: string } | { kind: "edited" } | { kind: "stuck"; why: string };
-
-export interface SendOptions {
-  /** Ends once a file has changed. */
-  stopOnEdit?: boolean;
-  /** Ends at an unusable reply, for when a new sample is worth more than a correction. */
-  stopOnFailure?: boolean;
-}
-
-export interface Conversation {
-  /** Works until an ending. The next call continues with the same history. */
-  send(text: string, options?: SendOptions): Promise<Ending>;
-  /** The last reply, if the model writes its edits as text. */
-  lastText?(): string | undefined;
-  /** The models that really answered. */
-  readonly models: ModelIdentity[];
-  /** Each text that the model was sent or wrote to a file. Its quotations are checked against these. */
-  readonly sources: string[];
 }
 
 /** What came of one reply. */

@@ -31,7 +31,7 @@ export interface ToolContext {
   signal: AbortSignal;
 }
 
-export interface FileChange {
+export interface FileEdit {
   path: string;
   before: string;
   after: string;
@@ -41,7 +41,7 @@ export interface ToolResult {
   ok: boolean;
   /** What the model reads. */
   text: string;
-  change?: FileChange;
+  change?: FileEdit;
   /** The files that a command wrote text into. */
   wrote?: string[];
   /** The call named an unknown tool, or had invalid arguments. */

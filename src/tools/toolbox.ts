@@ -12,7 +12,7 @@ import { isHarmless, normaliseCall } from "./arguments.ts";
 import { edit, write } from "./edit.ts";
 import { read, search } from "./read.ts";
 import { SHELL, shell } from "./shell.ts";
-import type { Access, ExtraTool, FileChange, Guard, Tool, ToolContext, ToolRequest, ToolResult } from "./tool.ts";
+import type { Access, ExtraTool, FileEdit, Guard, Tool, ToolContext, ToolRequest, ToolResult } from "./tool.ts";
 import { allows, defineTool, truncate } from "./tool.ts";
 
 export interface ToolPolicy {
@@ -191,7 +191,7 @@ function describe({ name, schema }: Tool, omit: string[] = []): ToolSpec {
 }
 
 /** Compares each file before the first step and after the last: a list of edits may pass through broken states. */
-async function describeSyntaxErrors(changes: FileChange[]): Promise<string[]> {
+async function describeSyntaxErrors(changes: FileEdit[]): Promise<string[]> {
   const messages: string[] = [];
   for (const [path, after] of new Map(changes.map((change) => [change.path, change.after]))) {
     const line = await findAddedSyntaxError(path, changes.find((change) => change.path === path)?.before ?? "", after);
