@@ -6,7 +6,7 @@ import { rate } from "../src/core/statistics.ts";
 import { createEntry, type MemoryEntry } from "../src/memory/entry.ts";
 import { Memory } from "../src/memory/memory.ts";
 import { isRelevant } from "../src/memory/rank.ts";
-import { type Embedder, embedderOf } from "../src/models/embed.ts";
+import { createEmbedder, type Embedder } from "../src/models/embed.ts";
 import set from "./memory/paraphrases.json" with { type: "json" };
 import { writeReceipt } from "./support/receipt.ts";
 
@@ -94,7 +94,7 @@ async function timeSearches(memory: Memory, size: number): Promise<object> {
 
 try {
   if (mode === "recall" && model) {
-    const embedder = embedderOf({ name: "embed", model, base_url, fallback: [] }, { emit: console.warn });
+    const embedder = createEmbedder({ name: "embed", model, base_url, fallback: [] }, { emit: console.warn });
     await open("recall", embedder).add(await Promise.all(set.rows.map(([text]) => createEntry({ text }))));
     const { provider, digest, size } = (await embedder([], signal)).space;
     const figures = { words: await recall(open("recall")), hybrid: await recall(open("recall", embedder)) };

@@ -20,7 +20,7 @@ const LANE_VARIABLE = /^PAWL_(?:([A-Z0-9_]+?)_)??(MODEL|AGENT|EFFORT|BASE_URL|AP
 
 export function fileLayer(file: string): Layer {
   try {
-    return checked(file, isAbsent(file) ? {} : parse(plainSpaces(readSource(file, MAX_KILOBYTES))));
+    return validateLayer(file, isAbsent(file) ? {} : parse(plainSpaces(readSource(file, MAX_KILOBYTES))));
   } catch (error) {
     if (!(error instanceof TomlError)) throw error;
     // The library's full message quotes the line, which may hold a key.
@@ -48,13 +48,13 @@ export function environmentLayer(env: NodeJS.ProcessEnv): Layer {
     const key = lane.toLowerCase();
     lanes[key] = { ...lanes[key], [field.toLowerCase()]: value };
   }
-  return checked("the environment", { lanes });
+  return validateLayer("the environment", { lanes });
 }
 
-export function checked(source: string, settings: unknown): Layer {
+export function validateLayer(source: string, settings: unknown): Layer {
   const issues = configSchema.safeParse(settings).error?.issues;
   if (!issues) return { source, settings: withAgentsFolded(settings as Settings) };
-  if (issues.filter((issue) => correctSpelling(settings, issue)).length > 0) return checked(source, settings);
+  if (issues.filter((issue) => correctSpelling(settings, issue)).length > 0) return validateLayer(source, settings);
   throw new PawlError(
     `In ${source}: ${issues.map(describeIssue).join("; ")}.`,
     "docs/configuration.md lists every setting.",

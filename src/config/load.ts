@@ -2,7 +2,7 @@ import path from "node:path";
 import { PawlError } from "../core/errors.ts";
 import { userPath } from "../os/folders.ts";
 import { expandHome, isWithin, realLocation } from "../os/paths.ts";
-import { checked, environmentLayer, fileLayer, type Layer, type Settings } from "./layers.ts";
+import { environmentLayer, fileLayer, type Layer, type Settings, validateLayer } from "./layers.ts";
 import { overlayLayer } from "./overlay.ts";
 import { type Budgets, type Config, configSchema } from "./schema.ts";
 
@@ -44,7 +44,7 @@ export function loadConfig(
     [() => environmentLayer(process.env), true],
     [() => aliasReviewLane(merged), true],
     [() => (tuned ? overlayLayer(root, merged, warnings) : { source: "", settings: {} }), true],
-    [() => checked("the flags", flags), true],
+    [() => validateLayer("the flags", flags), true],
   ];
   for (const [read, isTrusted] of layers) {
     try {

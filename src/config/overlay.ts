@@ -6,7 +6,7 @@ import { explain, PawlError } from "../core/errors.ts";
 import { readText, writeWhole } from "../os/files.ts";
 import { userPath } from "../os/folders.ts";
 import { embeddedSource } from "./lanes.ts";
-import { checked, type Layer } from "./layers.ts";
+import { type Layer, validateLayer } from "./layers.ts";
 import { type Budgets, type Config, configSchema } from "./schema.ts";
 
 /** Values by their dotted keys. */
@@ -91,7 +91,7 @@ export function tunedLayer(source: string, values: Tuned, below: Config): Layer 
     }
     table[last] = value;
   }
-  return checked(source, settings);
+  return validateLayer(source, settings);
 }
 
 /** Covers the author, and each value that `values` replace. */

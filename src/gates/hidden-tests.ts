@@ -7,7 +7,7 @@ import { CHARS_PER_TOKEN, clip, fence, listed, paragraphs, plural } from "../cor
 import type { TreeId } from "../core/trees.ts";
 import type { Verdict } from "../core/verdicts.ts";
 import { isTestPath } from "../languages/test-paths.ts";
-import { askFor, shapeOf } from "../models/structured.ts";
+import { askFor, describeSchema } from "../models/structured.ts";
 import { describeFailures } from "../testing/results.ts";
 import type { Candidate, GateContext } from "./context.ts";
 import type { Gate } from "./gate.ts";
@@ -92,7 +92,7 @@ async function writeTests(lane: Lane, { changes }: Candidate, context: GateConte
   const command = runner.suite?.command ?? "";
   const { value } = await askFor(model, {
     messages: [
-      { role: "system", content: prompt("review#verify", { command, shape: shapeOf(testFileSchema) }) },
+      { role: "system", content: prompt("review#verify", { command, shape: describeSchema(testFileSchema) }) },
       { role: "user", content: paragraphs(prompt("review#task", { task: fence(clip(task, room)) }), ...files) },
     ],
     schema: testFileSchema,

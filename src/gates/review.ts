@@ -5,7 +5,7 @@ import { prompt } from "../core/prompts.ts";
 import { listed, paragraphs } from "../core/text.ts";
 import type { GateVerdict, Verdict } from "../core/verdicts.ts";
 import { identify, independence } from "../models/identity.ts";
-import { type CalibrationStatus, calibrationOf, weakestCalibration } from "../review/calibration.ts";
+import { type CalibrationStatus, readCalibration, weakestCalibration } from "../review/calibration.ts";
 import { type Review, review, type Subject, subjectOf } from "../review/review.ts";
 import { toVerdict } from "../review/verdict.ts";
 import type { Candidate, GateContext } from "./context.ts";
@@ -36,7 +36,7 @@ export const reviewGate: Gate = {
       independence: independence(candidate.authors, [expected]),
     });
     const testsProveIt = verdicts.some(({ proof }) => proof?.kind === "starting-test");
-    const known = calibrationOf(expected, instructions);
+    const known = readCalibration(expected, instructions);
     if (known === "failed") return notAsked("it failed calibration", "advise");
     // Such a model objects to right and wrong code alike, and then breaks the right code to meet its own objection.
     const isWeakSelfReview = candidate.withoutTools && independence(candidate.authors, [expected]) === "self";

@@ -1,6 +1,6 @@
 import { explain, PawlError } from "../core/errors.ts";
 import { listed } from "../core/text.ts";
-import { type Embedded, type Embedder, nameOf, type Space, sameSpace } from "../models/embed.ts";
+import { describeSpace, type Embedded, type Embedder, type Space, sameSpace } from "../models/embed.ts";
 import { type MemoryEntry, type Merge, reinforce } from "./entry.ts";
 import { hasTable, readInbox, readLedger, type Version } from "./ledger.ts";
 import { fuse, type Hit } from "./rank.ts";
@@ -213,7 +213,7 @@ function checkSpace<T extends { space: Space }>(head: Version | undefined, given
 }
 
 function mismatch(stored: Space, given: Space): PawlError {
-  const [old, now] = [nameOf(stored), nameOf(given)];
+  const [old, now] = [describeSpace(stored), describeSpace(given)];
   const other = old === now ? "other weights now answer to that name" : `the embed lane is ${now}`;
   return new PawlError(`Memory was embedded by ${old}, but ${other}.`, `Go back to that model, or run ${REINDEX}.`);
 }

@@ -19,7 +19,7 @@ export interface DiscoverOptions extends DownloadOptions {
 const DISCOVERY_TIMEOUT_MS = 5000;
 
 /** Lanes whose author has a model and an endpoint, and whose embedded models are ready to load. */
-export async function settleLanes(lanes: Lanes, options: DiscoverOptions): Promise<Lanes> {
+export async function discoverLanes(lanes: Lanes, options: DiscoverOptions): Promise<Lanes> {
   const author = await completeLane({ ...resolveLane(lanes, "author"), fallback: [] }, lanes.author, options);
   const settled: Lanes = { ...lanes, author };
   for (const [name, own] of Object.entries(lanes)) {

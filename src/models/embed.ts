@@ -33,7 +33,7 @@ const SKETCH = 64;
 const MAX_DRIFT = 0.1;
 
 /** The lane's fallbacks are never used: their vectors would be of another space. */
-export function embedderOf(lane: Lane, options: RetryOptions): Embedder {
+export function createEmbedder(lane: Lane, options: RetryOptions): Embedder {
   const chain = new FallbackChain({ ...lane, fallback: [] }, options);
   async function ask(texts: string[], signal: AbortSignal): Promise<unknown[]> {
     try {
@@ -79,7 +79,7 @@ export function sameSpace(a: Space, b: Space): boolean {
   return a.provider === b.provider && a.model === b.model && a.size === b.size && sameDigest && drift <= MAX_DRIFT;
 }
 
-export function nameOf({ provider, model, digest, size }: Space): string {
+export function describeSpace({ provider, model, digest, size }: Space): string {
   return `${model}${digest ? `@${digest.slice(0, 12)}` : ""} (${size} dimensions, on ${provider})`;
 }
 

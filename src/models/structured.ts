@@ -54,7 +54,7 @@ export async function askFor<Value>(
   { messages, schema, signal, maxTokens, check }: Question<Value>,
 ): Promise<Answer<Value> & { replies: Reply[] }> {
   const limit = maxTokens && maxTokens + THINKING_TOKENS;
-  const request: ChatRequest = { messages, schema: jsonSchemaOf(schema), sampling: "greedy", maxTokens: limit, signal };
+  const request: ChatRequest = { messages, schema: toJsonSchema(schema), sampling: "greedy", maxTokens: limit, signal };
   const replies: Reply[] = [];
   async function send(correction = ""): Promise<Reply> {
     const [first] = replies;
@@ -94,7 +94,7 @@ export function readAnswer<Value>(reply: ReplyText, schema: z.ZodType<Value>): P
 }
 
 /** A schema as a model reads it best, such as `{"steps":[string],"risk":"low"|"high"}`. */
-export function shapeOf(schema: z.ZodType): string {
+export function describeSchema(schema: z.ZodType): string {
   const sketch = (node: JsonSchema): string => {
     if (Array.isArray(node.enum)) return node.enum.map((value) => JSON.stringify(value)).join("|");
     if (Array.isArray(node.anyOf)) return node.anyOf.map(sketch).join("|");
@@ -102,10 +102,10 @@ export function shapeOf(schema: z.ZodType): string {
     if (!node.properties) return String(node.type);
     return `{${Object.entries(node.properties).map(([key, value]) => `"${key}":${sketch(value)}`)}}`;
   };
-  return sketch(jsonSchemaOf(schema));
+  return sketch(toJsonSchema(schema));
 }
 
-export function jsonSchemaOf(schema: z.ZodType): JsonSchema {
+export function toJsonSchema(schema: z.ZodType): JsonSchema {
   const { $schema, ...rest } = z.toJSONSchema(schema);
   return rest;
 }

@@ -31,7 +31,7 @@ export const SHIPPED_CORPUS: readonly string[] = ["go", "javascript", "python", 
 );
 
 /** `instructions` are those of the reviewer's role, which are read anew if they are not given. */
-export function calibrationOf(identity: ModelIdentity, instructions?: string): CalibrationStatus {
+export function readCalibration(identity: ModelIdentity, instructions?: string): CalibrationStatus {
   const text = readText(receiptFile(identity.name));
   if (text === undefined) return "uncalibrated";
   const receipt = parseReceipt(text);
@@ -48,7 +48,7 @@ export function calibrationOf(identity: ModelIdentity, instructions?: string): C
 
 /** The worst status among several models. */
 export function weakestCalibration(identities: readonly ModelIdentity[], instructions?: string): CalibrationStatus {
-  const statuses = identities.map((identity) => calibrationOf(identity, instructions));
+  const statuses = identities.map((identity) => readCalibration(identity, instructions));
   return WEAKEST_FIRST.find((status) => statuses.includes(status)) ?? "uncalibrated";
 }
 

@@ -7,7 +7,7 @@ import { explain, Halt } from "../core/errors.ts";
 import { prompt } from "../core/prompts.ts";
 import { CHARS_PER_TOKEN, clip, fence, listed, paragraphs } from "../core/text.ts";
 import type { TreeId, Trees } from "../core/trees.ts";
-import { askFor, jsonSchemaOf, RETRY_CHARS, shapeOf } from "../models/structured.ts";
+import { askFor, describeSchema, RETRY_CHARS, toJsonSchema } from "../models/structured.ts";
 import { type Excerpt, inParts, parseDiff, type ReadFile, render, widen } from "./excerpts.ts";
 import { blocks, type Finding, ground, type Opinion, opinionSchema } from "./findings.ts";
 
@@ -122,7 +122,7 @@ export function promptDigest(instructions: string = reviewerInstructions()): str
   return sha256(
     JSON.stringify([
       [instructions, ...sections.map((name) => prompt(`review#${name}`, blanks))],
-      jsonSchemaOf(opinionSchema),
+      toJsonSchema(opinionSchema),
     ]),
   );
 }
@@ -182,7 +182,7 @@ async function reviewPart(
     ...(subject.mayAskForFiles && { read: z.array(z.string()).meta({ maxItems: MAX_FILES_READ }).default([]) }),
   }) as z.ZodType<Opinion & { seal?: string; read?: string[] }>;
   const messages: Message[] = [
-    { role: "system", content: prompt("review#system", { instructions, shape: shapeOf(schema) }) },
+    { role: "system", content: prompt("review#system", { instructions, shape: describeSchema(schema) }) },
     {
       role: "user",
       content: paragraphs(

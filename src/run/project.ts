@@ -6,7 +6,7 @@ import { type LoadedConfig, loadConfig } from "../config/load.ts";
 import type { Config } from "../config/schema.ts";
 import { PawlError } from "../core/errors.ts";
 import type { Emit } from "../core/events.ts";
-import { type DiscoverOptions, settleLanes } from "../models/discover.ts";
+import { type DiscoverOptions, discoverLanes } from "../models/discover.ts";
 import { recover } from "../workspace/apply.ts";
 import { openRepository, type Repository } from "../workspace/repository.ts";
 import { openStore, type Store } from "../workspace/store.ts";
@@ -70,14 +70,14 @@ async function settleModels(lanes: Config["lanes"], options: DiscoverOptions): P
   if (!agentOf(lanes.author ?? {})) {
     const served = Object.fromEntries(entries.map(([name, own]) => [name, agentOf(own) ? {} : own]));
     return {
-      ...(await settleLanes(served, options)),
+      ...(await discoverLanes(served, options)),
       ...Object.fromEntries(entries.filter(([, own]) => agentOf(own))),
     };
   }
   const settled = { ...lanes };
   for (const [name, { fallback, ...own }] of entries) {
     if (!own.model || agentOf(own) || resolveLane(lanes, name).base_url) continue;
-    settled[name] = { ...(await settleLanes({ author: own }, options)).author, fallback };
+    settled[name] = { ...(await discoverLanes({ author: own }, options)).author, fallback };
   }
   return settled;
 }

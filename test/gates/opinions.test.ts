@@ -6,7 +6,7 @@ import { hiddenTestsGate } from "../../src/gates/hidden-tests.ts";
 import { fastGate, reviewGate } from "../../src/gates/review.ts";
 import { connect } from "../../src/models/connect.ts";
 import { identify } from "../../src/models/identity.ts";
-import { calibrationOf, corpusDigest, recordCalibration } from "../../src/review/calibration.ts";
+import { corpusDigest, readCalibration, recordCalibration } from "../../src/review/calibration.ts";
 import { promptDigest } from "../../src/review/review.ts";
 import { withTestRunner } from "../../src/run/workspaces.ts";
 import { openRepository } from "../../src/workspace/repository.ts";
@@ -141,7 +141,7 @@ describe("review", () => {
     await setUp();
     const standing = (more) => {
       calibrated(REVIEWER, true, more);
-      return calibrationOf(identify(REVIEWER));
+      return readCalibration(identify(REVIEWER));
     };
     const dir = folder({ "cases.json": "[]" });
     const corpus = { file: `${dir}/cases.json`, digest: corpusDigest(`${dir}/cases.json`) };

@@ -3,7 +3,7 @@ import { tmpdir } from "node:os";
 import path from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { connect } from "../../src/models/connect.ts";
-import { settleLanes } from "../../src/models/discover.ts";
+import { discoverLanes } from "../../src/models/discover.ts";
 import { userPath } from "../../src/os/folders.ts";
 import { runProcess } from "../../src/os/process.ts";
 import { folder, never } from "../support/folders.ts";
@@ -58,7 +58,7 @@ describe.each(Object.keys(engines))("%s", (engine) => {
 
   test.skipIf(engine === "embedded")("discovery finds the server", async () => {
     const servers = [new URL(settings.base_url).origin];
-    const { author } = await settleLanes({}, { emit() {}, signal: never, confirm: async () => false, servers });
+    const { author } = await discoverLanes({}, { emit() {}, signal: never, confirm: async () => false, servers });
     expect(author.base_url).toBe(settings.base_url);
   });
 

@@ -3,7 +3,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import { expect, vi } from "vitest";
-import { settleLanes } from "../../src/models/discover.ts";
+import { discoverLanes } from "../../src/models/discover.ts";
 import { runProcess } from "../../src/os/process.ts";
 import { never } from "../support/folders.ts";
 import { freePort } from "../support/ports.ts";
@@ -33,7 +33,7 @@ export const engines = {
 
   async embedded() {
     const lanes = { author: { model: `embedded:${gguf}`, window: WINDOW } };
-    return (await settleLanes(lanes, { emit() {}, signal: never, confirm: async () => true, servers: [] })).author;
+    return (await discoverLanes(lanes, { emit() {}, signal: never, confirm: async () => true, servers: [] })).author;
   },
 };
 

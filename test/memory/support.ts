@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { createEntry } from "../../src/memory/entry.ts";
 import { Memory } from "../../src/memory/memory.ts";
-import { embedderOf } from "../../src/models/embed.ts";
+import { createEmbedder } from "../../src/models/embed.ts";
 import { json, lane, server } from "../models/server.ts";
 import { never } from "../support/folders.ts";
 
@@ -22,7 +22,7 @@ export async function embeddingServer() {
       ((await state.before?.(body)) ?? json({ data: data.reverse() }))(response);
     },
   });
-  const embedder = (model) => embedderOf(lane(on, { name: "embed", model }), { emit() {} });
+  const embedder = (model) => createEmbedder(lane(on, { name: "embed", model }), { emit() {} });
   return Object.assign(state, { url: on.url, embedder });
 }
 

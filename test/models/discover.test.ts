@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { settleLanes, usualServers } from "../../src/models/discover.ts";
+import { discoverLanes, usualServers } from "../../src/models/discover.ts";
 import { never } from "../support/folders.ts";
 import { json, listing, ollama, server } from "./server.ts";
 
@@ -7,7 +7,7 @@ async function settle(lanes, ...running) {
   const notes = [];
   const servers = running.map(({ root }) => root);
   const options = { emit: ({ text }) => notes.push(text), signal: never, confirm: async () => false, servers };
-  return { ...(await settleLanes(lanes, options)), notes };
+  return { ...(await discoverLanes(lanes, options)), notes };
 }
 
 const pulled = (...names) => server([], ollama(names.map((name) => ({ name }))));

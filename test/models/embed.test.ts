@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { embedderOf, sameSpace } from "../../src/models/embed.ts";
+import { createEmbedder, sameSpace } from "../../src/models/embed.ts";
 import { embeddingServer, vectorOf } from "../memory/support.ts";
 import { never } from "../support/folders.ts";
 import { json, lane, ollama, refusal, server } from "./server.ts";
@@ -19,7 +19,7 @@ test("many texts come back in their order, at unit length, after a retry", async
 test("Ollama is asked through its own API, told not to cut, and known by its digest", async () => {
   const embed = (response, { body }) => json({ embeddings: body.input.map((text) => vectorOf(text)) })(response);
   const on = await server(undefined, { ...ollama(), "/api/embed": embed });
-  const { space } = await embedderOf(lane(on), { emit() {} })(["a"], never);
+  const { space } = await createEmbedder(lane(on), { emit() {} })(["a"], never);
   expect(on.requests.at(-1).body).toMatchObject({ model: "m", truncate: false });
   expect(space).toMatchObject({ provider: "Ollama", model: "m", digest: "manifest", size: 256 });
   expect(sameSpace(space, { ...space, digest: "other" })).toBe(false);

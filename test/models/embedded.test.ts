@@ -3,7 +3,7 @@ import path from "node:path";
 import fc from "fast-check";
 import { afterEach, expect, test, vi } from "vitest";
 import { sha256 } from "../../src/core/digest.ts";
-import { settleLanes } from "../../src/models/discover.ts";
+import { discoverLanes } from "../../src/models/discover.ts";
 import { quantise } from "../../src/models/embedded/gguf.ts";
 import { defaultSource, engineEntry, locateWeights } from "../../src/models/embedded/prepare.ts";
 import { freeCores, onFreeCores } from "../../src/models/embedded/threads.ts";
@@ -40,7 +40,7 @@ async function hub(files, { repository = "acme/tiny", served = files } = {}) {
 }
 
 const settle = (model, agreed = true) =>
-  settleLanes({ author: { model } }, { emit() {}, signal: never, confirm: async () => agreed, servers: [] });
+  discoverLanes({ author: { model } }, { emit() {}, signal: never, confirm: async () => agreed, servers: [] });
 const cached = (source) => fs.readFileSync(locateWeights(source).file);
 
 test("with no server, the default model is offered, and a no downloads nothing", async () => {
@@ -116,7 +116,7 @@ test.skipIf(`${process.platform}-${process.arch}` !== "linux-x64").each([true, f
     const exists = fs.existsSync;
     vi.spyOn(fs, "existsSync").mockImplementation((file) => file === "/dev/nvidiactl" || exists(file));
     const confirm = async (question) => agrees || !question.includes("GPU");
-    await settleLanes({ author: { model: `embedded:${bin}/m.gguf` } }, { emit() {}, signal: never, confirm });
+    await discoverLanes({ author: { model: `embedded:${bin}/m.gguf` } }, { emit() {}, signal: never, confirm });
     const manifest = fs.readFileSync(path.join(engineEntry(), "../../../../package.json"), "utf8");
     expect(manifest.includes("linux-x64-cuda")).toBe(agrees);
   },

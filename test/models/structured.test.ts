@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import * as z from "zod";
-import { askFor, readAnswer, shapeOf } from "../../src/models/structured.ts";
+import { askFor, describeSchema, readAnswer } from "../../src/models/structured.ts";
 import { reviewer } from "../review/support.ts";
 import { never } from "../support/folders.ts";
 import { say } from "../support/model.ts";
@@ -41,7 +41,8 @@ test("any value is read back whole, and never from a part of its text", () => {
   fc.assert(property, { seed: 1, numRuns: 300 });
 });
 
-test("describes a schema in one line", () => expect(shapeOf(schema)).toBe('{"steps":[string],"risk":"low"|"high"}'));
+test("describes a schema in one line", () =>
+  expect(describeSchema(schema)).toBe('{"steps":[string],"risk":"low"|"high"}'));
 
 test("asks once more, saying what was wrong, and no further", async () => {
   const { model, requests } = await reviewer([say({ steps: [] }), say("No."), say(plan)]);

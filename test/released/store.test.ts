@@ -5,7 +5,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { withLock } from "../../src/os/lock.ts";
-import { calibrationOf } from "../../src/review/calibration.ts";
+import { readCalibration } from "../../src/review/calibration.ts";
 import { CLI } from "../support/world.ts";
 
 // Stored state is keyed by the project's path, so it must be unpacked where it was written.
@@ -33,7 +33,7 @@ test.runIf(process.platform === "linux")("all that the first release stored stil
       expect(JSON.stringify(pawl("spec", "check"))).toContain("design.md is approved by User");
       expect(pawl("tune").settings).toEqual({ attempts: 3 });
       // It goes stale when the reviewer's prompt changes, but must never be lost.
-      expect(["failed", "stale"]).toContain(calibrationOf({ name: "devstral", family: "mistral" }));
+      expect(["failed", "stale"]).toContain(readCalibration({ name: "devstral", family: "mistral" }));
     } finally {
       fs.rmSync(BASE, { recursive: true });
     }

@@ -10,7 +10,7 @@ import { clip, listed, printable } from "../../core/text.ts";
 import type { ModelBackend } from "../../models/backend.ts";
 import { connect } from "../../models/connect.ts";
 import { Connection } from "../../models/connection.ts";
-import { type CalibrationStatus, calibrationOf } from "../../review/calibration.ts";
+import { type CalibrationStatus, readCalibration } from "../../review/calibration.ts";
 import { type ModelContext, modelFor } from "../../run/lanes/model.ts";
 import { resolveSeats, savedPanel } from "../../run/lanes/seats.ts";
 import { expectedIndependence, NAME_A_REVIEWER } from "../../run/pipeline.ts";
@@ -187,7 +187,7 @@ async function checkReview({ config, signal }: LaneCheckOptions): Promise<Check[
     const { identity } = await model(resolveLane(config.lanes, "reviewer")).facts(signal);
     return [
       { name: "review:independence", ...INDEPENDENCE[independence] },
-      { name: "review:calibration", ...CALIBRATION[calibrationOf(identity)] },
+      { name: "review:calibration", ...CALIBRATION[readCalibration(identity)] },
     ];
   } catch {
     signal.throwIfAborted();

@@ -9,8 +9,8 @@ import { createEntry, draftSchema, MAX_CHARS, type MemoryEntry, reconcile } from
 import type { Version } from "../../memory/ledger.ts";
 import { Memory } from "../../memory/memory.ts";
 import { type Hit, weigh } from "../../memory/rank.ts";
-import { settleLanes } from "../../models/discover.ts";
-import { type Embedder, embedderOf, nameOf } from "../../models/embed.ts";
+import { discoverLanes } from "../../models/discover.ts";
+import { createEmbedder, describeSpace, type Embedder } from "../../models/embed.ts";
 import { blobsByPath, memoryDir } from "../../run/memory/learn.ts";
 import { type Caller, openProject, type Project } from "../../run/project.ts";
 
@@ -118,8 +118,8 @@ function lazyEmbedder({ config }: Project, caller: MemoryCaller): Embedder | und
   const confirm = async (question: string): Promise<boolean> => caller.yes || caller.confirm(question);
   let settled: Promise<Embedder> | undefined;
   return async (texts, signal) => {
-    settled ??= settleLanes({ author: { model, provider, base_url, api_key, headers } }, { ...caller, confirm }).then(
-      ({ author }) => embedderOf({ name: "embed", ...author, fallback: [] }, caller),
+    settled ??= discoverLanes({ author: { model, provider, base_url, api_key, headers } }, { ...caller, confirm }).then(
+      ({ author }) => createEmbedder({ name: "embed", ...author, fallback: [] }, caller),
     );
     return (await settled)(texts, signal);
   };
@@ -127,5 +127,5 @@ function lazyEmbedder({ config }: Project, caller: MemoryCaller): Embedder | und
 
 function describeVersion(made: Version | undefined): VersionSummary {
   const { space, table: _table, ...version } = made as Version;
-  return { ...version, embedder: space && nameOf(space) };
+  return { ...version, embedder: space && describeSpace(space) };
 }

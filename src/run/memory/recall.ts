@@ -66,7 +66,7 @@ async function timedEmbedder({ config, emit }: RunContext): Promise<Embedder | u
   const lane = optionalLane(config.lanes, "embed");
   if (!lane) return undefined;
   const seconds = Math.ceil(Math.min(EMBED_TIMEOUT.seconds, config.budgets.seconds * EMBED_TIMEOUT.share));
-  const embed = (await import("../../models/embed.ts")).embedderOf(lane, { emit });
+  const embed = (await import("../../models/embed.ts")).createEmbedder(lane, { emit });
   return async (texts, signal) => {
     const timeout = new AbortController();
     const late = new PawlError(`${lane.model} gave no vectors in ${seconds} s.`);

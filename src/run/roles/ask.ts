@@ -2,7 +2,7 @@ import type * as z from "zod";
 import type { ModelIdentity, Reply } from "../../core/chat.ts";
 import { prompt } from "../../core/prompts.ts";
 import { paragraphs } from "../../core/text.ts";
-import { askWithRetry, shapeOf } from "../../models/structured.ts";
+import { askWithRetry, describeSchema } from "../../models/structured.ts";
 import { QuoteSource, quotedLines, quotesIn } from "../../review/grounding.ts";
 import type { Workspace } from "../../workspace/workspace.ts";
 import { type Speaker, startConversation } from "../converse.ts";
@@ -35,7 +35,7 @@ export async function askRole<Value = string>(
   question: string,
   schema?: z.ZodType<Value>,
 ): Promise<RoleAnswer<Value>> {
-  const system = paragraphs(part.system, schema && prompt("roles#output", { shape: shapeOf(schema) }));
+  const system = paragraphs(part.system, schema && prompt("roles#output", { shape: describeSchema(schema) }));
   const access = part.access === "write" ? "exec" : part.access;
   const conversation = startConversation(run, workspace, { ...part, system, access });
 

@@ -6,7 +6,7 @@ import { buildInstructions, reviewerInstructions } from "../../../src/config/rol
 import { loadRole, roleNames } from "../../../src/config/roles/role.ts";
 import { PawlError } from "../../../src/core/errors.ts";
 import { identify } from "../../../src/models/identity.ts";
-import { calibrationOf, corpusDigest, recordCalibration } from "../../../src/review/calibration.ts";
+import { corpusDigest, readCalibration, recordCalibration } from "../../../src/review/calibration.ts";
 import { promptDigest } from "../../../src/review/review.ts";
 import { folder, writeFiles } from "../../support/folders.ts";
 
@@ -86,9 +86,9 @@ test("a calibration goes stale when the reviewer's role, or a rule of it, change
   const model = identify("devstral");
   const corpus = { digest: corpusDigest(undefined) };
   recordCalibration(model.name, { version: 1, model, prompt: promptDigest(), corpus, passed: true });
-  expect(calibrationOf(model)).toBe("passed");
+  expect(readCalibration(model)).toBe("passed");
   writeFiles(mine, { "rules/money.md": "Dollars." });
-  expect(calibrationOf(model)).toBe("stale");
+  expect(readCalibration(model)).toBe("stale");
 });
 
 test("a skill is included without its front matter, and equal copies are one", () => {
