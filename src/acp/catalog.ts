@@ -3,7 +3,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { parse } from "jsonc-parser";
 import * as z from "zod";
-import type { AgentSettings } from "../config/sections/agent.ts";
+import type { AgentSettings } from "../config/schema.ts";
 import { readText } from "../os/files.ts";
 import { userPath } from "../os/folders.ts";
 import { expandHome } from "../os/paths.ts";

@@ -1,4 +1,4 @@
-import type { AgentSettings } from "../config/sections/agent.ts";
+import type { AgentSettings } from "../config/schema.ts";
 
 const OPENAI = { OPENAI_BASE_URL: "{{base_url}}", OPENAI_API_KEY: "{{api_key}}", OPENAI_MODEL: "{{model}}" };
 const ANY_PROVIDER = ["*_API_KEY"];

@@ -3,9 +3,9 @@ import fs from "node:fs";
 import { parse, TomlError } from "smol-toml";
 import type * as z from "zod";
 import { errorCode, PawlError } from "../core/errors.ts";
+import { plainSpaces, readSource } from "./files.ts";
 import { BUILT_IN_LANES, foldAgent } from "./lanes.ts";
 import { configSchema } from "./schema.ts";
-import { plainSpaces, readSource } from "./source.ts";
 
 export type Settings = z.input<typeof configSchema>;
 

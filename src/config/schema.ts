@@ -1,10 +1,70 @@
+// Every setting, with its default. `pawl schema` prints the descriptions.
 import * as z from "zod";
-import { agentLaneSettings, agentSettings } from "./sections/agent.ts";
-import { panelSettings } from "./sections/panel.ts";
-import { roleSettings } from "./sections/role.ts";
-import { count, name, words } from "./sections/values.ts";
 
+/** Of a lane, an agent, a panel, a pipeline or an extension. */
+const name = z.string().regex(/^[a-z][a-z0-9_-]*$/);
 const dollars = z.number().nonnegative();
+const words = z.array(z.string().min(1));
+const count = z.int().positive();
+
+const variables = z.record(z.string().regex(/^[A-Za-z_]\w*$/), z.string());
+
+const agentSchema = z
+  .strictObject({
+    command: z.string().min(1).describe("A program on PATH, or its absolute path. No shell reads it."),
+    args: z.array(z.string()),
+    env: variables.describe("Variables to set."),
+    pass: words.describe("Variables of yours that it is given, by name or glob."),
+    read: words.describe("More paths that it may read."),
+    write: words.describe("More paths that it may write, such as where it keeps its login."),
+    local: z
+      .strictObject({ args: z.array(z.string()), env: variables, model: z.string() })
+      .partial()
+      .describe("What points it at a lane's server, with {{base_url}}, {{root_url}}, {{model}} and {{api_key}}."),
+    start_seconds: z.number().positive().max(3600).describe("How long it may take to open a session."),
+  })
+  .partial();
+
+export const STRATEGIES = ["all", "unanimous", "majority", "weighted", "plurality", "counterweights", "rank"] as const;
+
+/** Rank sends every answer to every seat, so its cost grows with the square of this. */
+export const MAX_SEATS = 24;
+
+export const seatSchema = z.strictObject({
+  seat: z.string().min(1).describe("A lane, an agent or a model."),
+  role: z.string().optional(),
+  weight: z.number().positive().default(1),
+  stance: z.string().optional().describe("A position that this seat argues from."),
+});
+
+const savedPanelSchema = z.strictObject({
+  seats: z
+    .array(z.union([z.string().min(1), seatSchema]))
+    .min(1)
+    .max(MAX_SEATS),
+  strategy: z.enum(STRATEGIES).optional(),
+  quorum: count.optional(),
+  discount_families: z.boolean().optional(),
+});
+
+const pipelineSchema = z.strictObject({
+  roles: words.min(1).describe("Roles that write run in this order, and the others review."),
+  gates: words.default([]).describe("Gates that must pass, even those that would only advise or not apply."),
+});
+
+const mcpServerSchema = z.strictObject({
+  command: z.string().min(1),
+  args: z.array(z.string()).default([]),
+  env: z.record(z.string(), z.string()).default({}),
+  access: z.enum(["read", "exec", "write"]).optional().describe("What a role needs to be offered its tools."),
+});
+
+const hookSchema = z.strictObject({
+  command: z.string().min(1).describe("Reads the call as JSON. Any exit but 0 denies it, with the output as reason."),
+  tools: words.optional().describe("The tools that it sees. All when unset."),
+  seconds: z.number().positive().max(3600).default(30),
+});
+
 /** Pawl could not read the reply, or would lose the conversation, if a lane's `body` replaced one of these. */
 const RESERVED_FIELDS = ["model", "messages", "input", "tools", "stream"];
 const bodySchema = z
@@ -12,7 +72,7 @@ const bodySchema = z
   .refine((body) => !RESERVED_FIELDS.some((key) => key in body), `may not set ${RESERVED_FIELDS.join(", ")}`);
 const headersSchema = z.record(z.string().regex(/^[\w-]+$/), z.string().regex(/^[ -~]*$/, "must be one line of ASCII"));
 
-export const laneSchema = z
+const laneSchema = z
   .strictObject({
     provider: z.enum(["openai", "ollama", "embedded"]).describe("Found from the server when unset."),
     model: z.string().min(1),
@@ -31,7 +91,8 @@ export const laneSchema = z
       .describe("US dollars for a million tokens."),
     fallback: words.describe("Lanes to try in order when this one is down."),
     escalate: z.string().describe("A stronger lane that takes over when this one is stuck."),
-    ...agentLaneSettings,
+    agent: z.string().min(1).describe("An ACP agent that does this lane's work. `model` is then the agent's."),
+    effort: z.string().min(1).describe("How hard the model or agent thinks, such as none, low or high."),
   })
   .partial();
 
@@ -92,11 +153,20 @@ export const configSchema = z.strictObject({
   jobs: count.max(64).optional().describe("A goal's tasks at once. The author's slots, up to 4, when unset."),
   on_end: z.string().min(1).optional().describe("A shell command that is called when a run ends."),
   on_wait: z.string().min(1).optional().describe("A shell command that is called as soon as something waits for you."),
-  ...roleSettings,
-  ...panelSettings,
-  ...agentSettings,
+  pipelines: z.record(name, pipelineSchema).default({}),
+  mcp: z.record(name, mcpServerSchema).default({}),
+  hooks: z.array(hookSchema).default([]),
+  panels: z.record(name, savedPanelSchema).default({}),
+  trusted_folders: words.default([]).describe("Where callers of `pawl serve` may write."),
+  agents: z.record(name, agentSchema).default({}).describe("Your own ACP agents, and changes to the known ones."),
 });
 
+export type AgentSettings = z.output<typeof agentSchema>;
+export type Strategy = (typeof STRATEGIES)[number];
+export type SeatSettings = z.output<typeof seatSchema>;
+export type SavedPanel = z.output<typeof savedPanelSchema>;
+export type McpServer = z.output<typeof mcpServerSchema>;
+export type Hook = z.output<typeof hookSchema>;
 export type Config = z.output<typeof configSchema>;
 export type Budgets = Config["budgets"];
 export type SandboxSettings = Config["sandbox"];

@@ -3,11 +3,10 @@ import { embeddedSource, type Lane } from "../config/lanes.ts";
 import { type ModelFacts, RequestRefused } from "../core/chat.ts";
 import { errorCode, PawlError } from "../core/errors.ts";
 import type { ModelBackend, Quirk } from "./backend.ts";
-import { compatibleBackend } from "./compatible.ts";
 import { classify, ServerError } from "./errors.ts";
 import { RetryableError } from "./fallback.ts";
 import { networkError, parseEndpoint, redact, type ServerEndpoint } from "./http.ts";
-import { inspectServer } from "./servers.ts";
+import { compatibleBackend, inspectServer } from "./servers.ts";
 
 /** A server that was never there is a mistake to report at once; one that was there may be restarting. */
 const RETRIES = { neverReached: 2, gone: 8, badStream: 5 };

@@ -123,7 +123,7 @@ const DEFAULT_BILLIONS = 7;
 const BYTES_PER_BILLION = 0.6e9;
 
 /** A rough rank of how well a served model will write code on a machine with `memory` bytes. */
-export function rankModel({ id, weights = "", bytes, loaded, tools }: ServedModel, memory: number): number {
+function rankModel({ id, weights = "", bytes, loaded, tools }: ServedModel, memory: number): number {
   const name = `${id} ${weights}`.toLowerCase();
   const [, size, unit] = /(?<![a-z\d.])(\d{1,4}(?:\.\d)?)([bm])(?![a-z])/.exec(name) ?? [];
   const named = unit && Number(size) / (unit === "m" ? 1000 : 1);

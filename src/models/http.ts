@@ -204,12 +204,7 @@ export function findProxy(url: URL, env = process.env): string | undefined {
     range.addSubnet(name, Number(bits), family);
     return range.check(host, family);
   };
-  if (
-    read("no_proxy")
-      .toLowerCase()
-      .match(/[^\s,]+/g)
-      ?.some(exempts)
-  )
-    return undefined;
+  const entries = read("no_proxy").toLowerCase();
+  if (entries.match(/[^\s,]+/g)?.some(exempts)) return undefined;
   return proxy.includes("://") ? proxy : `http://${proxy}`;
 }

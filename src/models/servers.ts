@@ -1,8 +1,9 @@
 // Detects a server's kind and models. Some answer any path with 200, so only the shape of a body counts.
 import { PawlError } from "../core/errors.ts";
-import type { BackendRequest, ModelListing, Quirk } from "./backend.ts";
+import type { BackendRequest, ModelBackend, ModelListing, Quirk } from "./backend.ts";
 import { ServerError } from "./errors.ts";
-import { isLoopback, readBody, type ServerEndpoint, send, timedOut } from "./http.ts";
+import { isLoopback, post, readBody, type ServerEndpoint, send, timedOut } from "./http.ts";
+import { identify } from "./identity.ts";
 
 export interface Dialect {
   title: string;
@@ -58,7 +59,7 @@ export const DIALECTS = {
   local: { title: "an OpenAI-compatible server", slots: 1 },
 } satisfies Record<string, Dialect>;
 
-export type ServerKind = keyof typeof DIALECTS;
+type ServerKind = keyof typeof DIALECTS;
 
 /** Services that are known by their address. */
 const HOSTS: Record<string, ServerKind> = {
@@ -194,13 +195,12 @@ export async function probe<T>(
   signal: AbortSignal,
   body?: object,
 ): Promise<T | undefined> {
-  const timeout = new AbortController();
-  const timer = setTimeout(() => timeout.abort(), PROBE_TIMEOUT_MS);
+  const timeout = AbortSignal.timeout(PROBE_TIMEOUT_MS);
   try {
-    const either = AbortSignal.any([signal, timeout.signal]);
+    const either = AbortSignal.any([signal, timeout]);
     return JSON.parse(await readBody(await send(endpoint, url, either, body && JSON.stringify(body))));
   } catch (error) {
-    if (timeout.signal.aborted) throw timedOut(PROBE_TIMEOUT_MS);
+    if (timeout.aborted) throw timedOut(PROBE_TIMEOUT_MS);
     if (error instanceof ServerError && error.status === 401) return { unauthorized: true } as T;
     // A proxy whose server is down must not pass for a server of no known kind.
     const gone = error instanceof ServerError && error.status >= 502 && url.endsWith("/v1/models");
@@ -209,8 +209,6 @@ export async function probe<T>(
     if (!unready && (error instanceof ServerError || error instanceof SyntaxError || error instanceof PawlError))
       return;
     throw error;
-  } finally {
-    clearTimeout(timer);
   }
 }
 
@@ -241,4 +239,46 @@ function fromStudio(studio: StudioModel): ServedModel[] {
   const instances = loaded_instances.map(({ id, config }) => ({ id, window: config?.context_length, loaded: true }));
   const byKey = instances[0] ?? { largestWindow: max_context_length };
   return [...instances, { ...byKey, id: key }].map((one) => ({ ...model, ...one, weights: key }));
+}
+
+/** The backend of any server that speaks OpenAI's API. */
+export function compatibleBackend(server: ServerInfo, model: string): ModelBackend {
+  const dialect: Dialect = DIALECTS[server.kind];
+  const served = findModel(server, model);
+  // A receipt should not hold the server's folders.
+  const weights = served?.weights?.replace(/^.*[/\\](?=[^/\\]+\.gguf$)/i, "");
+  const digest = /sha256-([0-9a-f]{64})$/.exec(weights ?? "")?.[1];
+  const { endpoint } = server;
+  let loading: Promise<unknown> | undefined;
+  return {
+    title: dialect.title,
+    identity: { ...identify(weights, served?.id ?? model), ...(digest && { digest }) },
+    knowsWeights: Boolean(weights) && server.kind !== "lmstudio",
+    window: served?.window ?? (served?.largestWindow && dialect.window),
+    usualWindow: dialect.window,
+    largestWindow: served?.largestWindow,
+    slots: server.slots ?? dialect.slots,
+    tools: served?.tools,
+    truncates: dialect.truncates,
+    quirks: served?.quirks ?? dialect.quirks,
+    listing: checkListing(server, model),
+    async *stream(call) {
+      // Loaded on demand by LM Studio, a model would get a window too small for code.
+      if (served?.largestWindow) {
+        const request = { model, context_length: call.window };
+        loading ??= post(endpoint, `${endpoint.root}/api/v1/models/load`, call.signal, request);
+        await loading.catch((error) => {
+          loading = undefined;
+          throw error;
+        });
+      }
+      if (call.quirks.has("responses-api")) yield* (await import("./responses.ts")).streamResponse(endpoint, call);
+      else yield* (await import("./openai.ts")).streamCompletion(endpoint, dialect, call);
+    },
+    async embed(input, signal) {
+      type Answer = { data?: { index: number; embedding: unknown }[] };
+      const { data } = await post<Answer>(endpoint, `${endpoint.url}/embeddings`, signal, { model, input });
+      return Array.isArray(data) ? data.sort((a, b) => a.index - b.index).map(({ embedding }) => embedding) : [];
+    },
+  };
 }

@@ -1,4 +1,4 @@
-import type { Strategy } from "../config/sections/panel.ts";
+import type { Strategy } from "../config/schema.ts";
 
 export interface Ballot {
   seat: string;

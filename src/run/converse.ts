@@ -21,7 +21,7 @@ export function startConversation(run: RunContext, workspace: Workspace, speaker
   let opened: Conversation | undefined;
   return {
     async send(text, options) {
-      const { agentLaneConversation } = await import("./lanes/conversation.ts");
+      const { agentLaneConversation } = await import("./lanes/agent.ts");
       opened ??= agentLaneConversation(run, workspace, speaker.lane, optionsFor(run, workspace, speaker));
       return opened.send(text, options);
     },

@@ -1,4 +1,4 @@
-import type { Hook } from "../config/sections/role.ts";
+import type { Hook } from "../config/schema.ts";
 import { prompt } from "../core/prompts.ts";
 import { clip, printable } from "../core/text.ts";
 import { userPath } from "../os/folders.ts";

@@ -1,7 +1,7 @@
 // Offers the tools of one of the user's MCP servers, over stdio.
 import { Client } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
-import type { McpServer } from "../config/sections/role.ts";
+import type { McpServer } from "../config/schema.ts";
 import { explain } from "../core/errors.ts";
 import { version } from "../core/package.ts";
 import { clip, redacted } from "../core/text.ts";

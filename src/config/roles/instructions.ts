@@ -2,7 +2,7 @@
 import { explain, PawlError } from "../../core/errors.ts";
 import { fill, type Values } from "../../core/prompts.ts";
 import { listed, paragraphs } from "../../core/text.ts";
-import { readDocument } from "./document.ts";
+import { readDocument } from "../files.ts";
 import { loadRole, type Role } from "./role.ts";
 import { filesNamed, findDefinitions, type Kind } from "./search-paths.ts";
 

@@ -4,8 +4,8 @@ import path from "node:path";
 import * as z from "zod";
 import { PawlError } from "../../core/errors.ts";
 import { listed } from "../../core/text.ts";
+import { readDocument } from "../files.ts";
 import { budgetsSchema } from "../schema.ts";
-import { readDocument } from "./document.ts";
 import { canonical, type DefinitionFile, filesNamed, findDefinitions } from "./search-paths.ts";
 
 const text = z.string().trim().min(1);

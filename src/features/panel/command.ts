@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { STRATEGIES } from "../../config/sections/panel.ts";
+import { STRATEGIES } from "../../config/schema.ts";
 import { paragraphs, plural } from "../../core/text.ts";
 import { command, type Paint } from "../shared/command.ts";
 import { budgetFlags, laneFlags, projectFor, sandboxFlag } from "../shared/flags.ts";

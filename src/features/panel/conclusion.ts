@@ -1,5 +1,5 @@
 import type { Lane } from "../../config/lanes.ts";
-import type { Strategy } from "../../config/sections/panel.ts";
+import type { Strategy } from "../../config/schema.ts";
 import type { ModelIdentity } from "../../core/chat.ts";
 import { explain, PawlError } from "../../core/errors.ts";
 import { prompt } from "../../core/prompts.ts";

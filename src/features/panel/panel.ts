@@ -1,5 +1,5 @@
 import path from "node:path";
-import type { SavedPanel, Strategy } from "../../config/sections/panel.ts";
+import type { SavedPanel, Strategy } from "../../config/schema.ts";
 import type { ModelIdentity } from "../../core/chat.ts";
 import { explain, PawlError } from "../../core/errors.ts";
 import { paragraphs, plural } from "../../core/text.ts";

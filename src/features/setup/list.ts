@@ -1,7 +1,8 @@
 // `pawl list`: the settings in effect, and where each value came from.
+
+import { readDocument } from "../../config/files.ts";
 import { resolveLane } from "../../config/lanes.ts";
 import { type LoadedConfig, loadConfig } from "../../config/load.ts";
-import { readDocument } from "../../config/roles/document.ts";
 import { loadRole, roleNames } from "../../config/roles/role.ts";
 import { filesNamed, findDefinitions, type Kind } from "../../config/roles/search-paths.ts";
 import { explain } from "../../core/errors.ts";

@@ -24,7 +24,7 @@ export function modelFor(first: Lane, project: ModelContext, options: RetryOptio
     return lazy(async () => (await import("./seats.ts")).reviewingPanel(config, panel, seatModel));
   }
   const agent = (lane: Lane): Model =>
-    lazy(async () => (await import("./conversation.ts")).agentModel(lane, config, repository, options.emit));
+    lazy(async () => (await import("./agent.ts")).agentModel(lane, config, repository, options.emit));
   const agents = new Map([first, ...first.fallback].filter(agentOf).map((lane) => [lane, agent(lane)]));
   return connect(first, options, (lane) => agents.get(lane));
 }

@@ -1,8 +1,7 @@
 // The tools that a role names.
 import path from "node:path";
 import { isExtensionTool, type Role } from "../../config/roles/role.ts";
-import type { Config } from "../../config/schema.ts";
-import type { McpServer } from "../../config/sections/role.ts";
+import type { Config, McpServer } from "../../config/schema.ts";
 import { explain, PawlError } from "../../core/errors.ts";
 import { listed } from "../../core/text.ts";
 import { wireName } from "../../tools/hooks.ts";

@@ -1,11 +1,36 @@
-// Roles, rules and skills are Markdown files, with front matter in YAML (`---`) or TOML (`+++`).
+// Reads config files, roles, rules and skills. A repository may have put them there, so their size is limited.
 
+import { isUtf8 } from "node:buffer";
+import fs from "node:fs";
 import { createRequire } from "node:module";
 import { parse as parseToml } from "smol-toml";
-import { explain, PawlError } from "../../core/errors.ts";
-import { plainSpaces, readSource } from "../source.ts";
+import { explain, PawlError } from "../core/errors.ts";
+import { lineAt } from "../core/text.ts";
 
-export interface Document {
+/** With LF line ends and no BOM. A byte that is not UTF-8 is refused, as a guess would silently change a name. */
+export function readSource(file: string, maxKilobytes: number): string {
+  try {
+    const stats = fs.statSync(file);
+    if (!stats.isFile()) throw new Error("it is not a file");
+    if (stats.size > maxKilobytes * 1024) throw new Error(`it is over ${maxKilobytes} KiB`);
+    const bytes = fs.readFileSync(file);
+    const text = new TextDecoder().decode(bytes).replace(/\r\n?/g, "\n");
+    if (isUtf8(bytes) && !bytes.includes(0)) return text;
+    throw new Error(`line ${lineAt(text, text.search(/[\0\ufffd]/))} is not UTF-8 text`);
+  } catch (error) {
+    throw new PawlError(
+      `${file} cannot be read: ${explain(error)}.`,
+      "Save it as a UTF-8 text file that you can read.",
+    );
+  }
+}
+
+/** Settings that were copied from a web page hold no-break spaces, which no parser or shell takes for spaces. */
+export function plainSpaces(text: string): string {
+  return text.replaceAll("\u00a0", " ");
+}
+
+interface Document {
   body: string;
   /** Parsed only when asked for. */
   frontMatter(): unknown;
@@ -19,6 +44,7 @@ const PARSERS: Record<string, (text: string) => unknown> = {
   "+++": parseToml,
 };
 
+/** A Markdown file, with front matter in YAML (`---`) or TOML (`+++`). */
 export function readDocument(file: string): Document {
   const lines = readSource(file, MAX_KILOBYTES).trim().split("\n");
   const mark = lines[0]?.trim() ?? "";
