@@ -92,7 +92,11 @@ const laneSchema = z
     fallback: words.describe("Lanes to try in order when this one is down."),
     escalate: z.string().describe("A stronger lane that takes over when this one is stuck."),
     agent: z.string().min(1).describe("An ACP agent that does this lane's work. `model` is then the agent's."),
-    effort: z.string().min(1).describe("How hard the model or agent thinks, such as none, low or high."),
+    effort: z
+      .string()
+      .toLowerCase()
+      .regex(/^[\w -]+$/, "must be a word such as low")
+      .describe("How hard the model or agent thinks, such as none, low or high."),
   })
   .partial();
 

@@ -158,5 +158,6 @@ test.each([
   ['headers = { x-a = "one\\ntwo" }', /headers.x-a: must be one line/],
   ['headers = { "x a" = "b" }', /not a valid name for a header/],
   ["body = { stream = false }", /body: may not set/],
+  ['effort = "low."', /effort: must be a word/],
   ["temperature = 7", /temperature: too big/],
 ])("%s is refused", (line, words) => expect(errorOf({ user: hosted + line })).toMatch(words));

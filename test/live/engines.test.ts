@@ -24,7 +24,8 @@ describe.each(Object.keys(engines))("%s", (engine) => {
     fs.rmSync(home, { recursive: true, force: true, maxRetries: 3 });
   });
 
-  const model = () => connect({ name: "author", fallback: [], ...settings }, { emit() {} });
+  const model = (effort = "none", options = {}) =>
+    connect({ name: "author", fallback: [], effort, ...settings }, { emit() {}, ...options });
   const ask = (content, more = {}) =>
     model().chat({ messages: [{ role: "user", content }], sampling: "greedy", maxTokens: 40, signal: never, ...more });
 
@@ -35,6 +36,7 @@ describe.each(Object.keys(engines))("%s", (engine) => {
       XDG_CACHE_HOME: path.dirname(userPath("cache")),
       PAWL_MODEL: settings.model,
       PAWL_BASE_URL: settings.base_url,
+      PAWL_EFFORT: args[0] === "doctor" ? "none" : undefined,
     };
     let stdout = "";
     const onOutput = (chunk, stream) => {
@@ -66,6 +68,12 @@ describe.each(Object.keys(engines))("%s", (engine) => {
     const reply = await ask("What is the capital of France? Answer in one short sentence.");
     expect(reply).toMatchObject({ text: expect.stringContaining("Paris"), end: "complete", caveats: [] });
     expect(reply.usage.inputTokens).toBeGreaterThan(10);
+  });
+
+  test("thinking stays out of the answer, and leaves time for one", async () => {
+    const messages = [{ role: "user", content: "What is the capital of France? Answer in one short sentence." }];
+    const reply = await model("", { deadline: Date.now() + 30_000 }).chat({ messages, signal: never });
+    expect(reply).toMatchObject({ text: expect.stringMatching(/^[^<]*Paris/), end: "complete" });
   });
 
   test("a reply ends at its limit, or when it is enough", async () => {
@@ -101,6 +109,7 @@ describe.each(Object.keys(engines))("%s", (engine) => {
   test("pawl run ends honestly", async () => {
     const dir = await shop();
     const { code, json, output } = await pawl(dir, "run", "--max-seconds", process.env.PAWL_LIVE_SECONDS ?? "300");
+    console.log(output);
     expect(code, output).toBe({ verified: 0, failed: 1, unverified: 3 }[json.status]);
     expect(json.usage.outputTokens, output).toBeGreaterThan(0);
     const passes = (await runProcess("npm", ["test"], { cwd: dir })).code === 0;

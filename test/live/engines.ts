@@ -18,7 +18,8 @@ export const engines = {
     const port = await freePort();
     const env = { PATH: process.env.PATH, HOME: home, OLLAMA_HOST: `127.0.0.1:${port}`, OLLAMA_NO_CLOUD: "1" };
     await serve("ollama", ["serve"], `http://127.0.0.1:${port}/api/version`, { env, signal });
-    fs.writeFileSync(path.join(home, "Modelfile"), `FROM ${gguf}\nPARAMETER num_ctx ${WINDOW}\n`);
+    const more = process.env.PAWL_LIVE_MODELFILE ? fs.readFileSync(process.env.PAWL_LIVE_MODELFILE, "utf8") : "";
+    fs.writeFileSync(path.join(home, "Modelfile"), `FROM ${gguf}\nPARAMETER num_ctx ${WINDOW}\n${more}`);
     const created = await runProcess("ollama", ["create", "live"], { cwd: home, env });
     expect(created.code, created.output).toBe(0);
     return { model: "live", base_url: `http://127.0.0.1:${port}/v1` };
