@@ -10,6 +10,7 @@ import type { TestRunner } from "../testing/test-runner.ts";
 import type { Job } from "./job.ts";
 import type { Project } from "./project.ts";
 import type { RunContext } from "./record.ts";
+import { loadOrRunBaseline } from "./stored-baseline.ts";
 
 export const NAME_THE_COMMAND = "Give the right command with --test, or as `test` in pawl.toml.";
 const MENTIONS_HANG = /\b(hangs?|hanging|deadlock\w*|(endless|infinite) loop|never (ends|returns|finishes))\b/i;
@@ -20,7 +21,7 @@ const HANG_SECONDS = 300;
 export async function takeBaseline(run: RunContext, runner: TestRunner, job: Job): Promise<SuiteRun | undefined> {
   const { task, start } = job;
   run.emit({ type: "phase", phase: "baseline" });
-  const baseline = await runner.baseline(start);
+  const baseline = await loadOrRunBaseline(run, runner, start, !task);
   if (!baseline) {
     if (!task) throw new PawlError("No test command was found, and no task was given.", NAME_THE_COMMAND);
     run.emit({ type: "warning", text: "No test command was found, so no starting test can prove this change." });

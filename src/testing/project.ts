@@ -2,6 +2,7 @@ import fs from "node:fs";
 import path from "node:path";
 import type { Site } from "../core/site.ts";
 import { decodeText } from "../core/text.ts";
+import { listFolder } from "../os/files.ts";
 import { resolveWithin } from "../os/paths.ts";
 
 const MAX_FILE_BYTES = 8 * 1024 * 1024;
@@ -65,7 +66,7 @@ export class ProjectFiles {
     const folders = this.#stat([start])?.isDirectory() ? [start] : [];
     for (const folder of folders) {
       if (files.length > MAX_FILES) break;
-      for (const entry of readFolder(path.join(this.site.dir, folder))) {
+      for (const entry of listFolder(path.join(this.site.dir, folder))) {
         if (entry.isFile()) files.push(path.join(folder, entry.name));
         else if (entry.isDirectory() && enter(entry.name)) folders.push(path.join(folder, entry.name));
       }
@@ -103,13 +104,4 @@ export function parentOf(file: string): string {
 export function upwards(folder: string): string[] {
   const own = path.normalize(folder).replace(/^\.$|\/$/, "");
   return own === "" || own === "." ? [""] : [own, ...upwards(parentOf(own))];
-}
-
-function readFolder(folder: string): fs.Dirent[] {
-  try {
-    return fs.readdirSync(folder, { withFileTypes: true });
-  } catch {
-    // Tests leave folders that cannot be read.
-    return [];
-  }
 }

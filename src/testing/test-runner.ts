@@ -80,9 +80,14 @@ export class TestRunner {
     this.#baseline = sibling ? sibling.#baseline : undefined;
   }
 
-  /** The first run of the suite, which sets the time limits of later ones. */
-  async baseline(start: TreeId, options?: TestOptions): Promise<SuiteRun | undefined> {
-    this.#baseline = this.suite && (await this.test(start, options));
+  /** Where the tests run. */
+  get site(): Site {
+    return this.workspace.judge;
+  }
+
+  /** The first run of the suite, which sets the time limits of later ones. `stored` is that of an earlier run. */
+  async baseline(start: TreeId, stored?: SuiteRun): Promise<SuiteRun | undefined> {
+    this.#baseline = stored ?? (this.suite && (await this.test(start)));
     return this.#baseline;
   }
 
@@ -146,7 +151,7 @@ export class TestRunner {
 
   #detect(): Suite | undefined {
     const { test: command, junit, subdir } = this.settings;
-    return detectSuite(this.workspace.judge, { command, junit, subdir });
+    return detectSuite(this.site, { command, junit, subdir });
   }
 
   async #cached<Result>(
@@ -159,7 +164,7 @@ export class TestRunner {
     if (!again && this.#cache.has(key)) return this.#cache.get(key) as Result;
     await this.#checkout(tree);
     this.#checkedOut = undefined;
-    const result = await run(this.workspace.judge);
+    const result = await run(this.site);
     if (!this.#cache.has(key)) this.#cache.set(key, result);
     return result;
   }

@@ -27,3 +27,18 @@ test.concurrent.each([
   const { json } = await w.pawl("run", "--max-seconds", "40", "--plan", "never", ...flags);
   expect([json.status, w.model.requests.length > 0]).toEqual([status, status === "verified"]);
 });
+
+// Another test may fill a toolchain's cache meanwhile, which rightly prevents the reuse.
+test("a slow suite's baseline is reused until something that its tests can see changes", { retry: 2 }, async () => {
+  const slow = nodeTests("", { slow: "return new Promise((done) => setTimeout(done, 2000));" });
+  const w = await world({
+    ...clock,
+    ".gitignore": "node_modules",
+    "node_modules/a/a.js": "",
+    "test/slow.test.js": slow,
+  });
+  const isReused = async () => (await w.pawl("run", "--plan", "never", "--max-rounds", "1")).stderr.includes("reused");
+  expect([await isReused(), await isReused()]).toEqual([false, true]);
+  w.write({ "node_modules/a/a.js": "// patched" });
+  expect(await isReused()).toBe(false);
+});
