@@ -1,9 +1,11 @@
 // The agents that can be named: the known ones, overridden by Zed's, overridden by the user's own.
+
 import fs from "node:fs";
 import path from "node:path";
 import { parse } from "jsonc-parser";
 import * as z from "zod";
 import type { AgentSettings } from "../config/schema.ts";
+import { orUndefined } from "../core/errors.ts";
 import { readText } from "../os/files.ts";
 import { userPath } from "../os/folders.ts";
 import { expandHome } from "../os/paths.ts";
@@ -76,10 +78,9 @@ function zedAgents(): Record<string, AgentSettings> {
 }
 
 function isProgram(file: string): boolean {
-  try {
+  const check = (): boolean => {
     fs.accessSync(file, fs.constants.X_OK);
     return fs.statSync(file).isFile();
-  } catch {
-    return false;
-  }
+  };
+  return orUndefined(check) ?? false;
 }

@@ -4,7 +4,7 @@ import path from "node:path";
 import picomatch from "picomatch";
 import { agentOf, type Lane } from "../config/lanes.ts";
 import type { Config } from "../config/schema.ts";
-import { PawlError } from "../core/errors.ts";
+import { orUndefined, PawlError } from "../core/errors.ts";
 import { fill } from "../core/prompts.ts";
 import { listed } from "../core/text.ts";
 import { userPath } from "../os/folders.ts";
@@ -96,11 +96,8 @@ function localServerSettings(
 
 function writeRequiredFiles(command: string): void {
   for (const [file, text] of Object.entries(REQUIRED_FILES[path.basename(command)] ?? {})) {
-    try {
-      fs.writeFileSync(expandPath(file), text, { flag: "wx" });
-    } catch {
-      // It is there already, or its folder is not.
-    }
+    // This fails if the file is there already, or its folder is not.
+    orUndefined(() => fs.writeFileSync(expandPath(file), text, { flag: "wx" }));
   }
 }
 

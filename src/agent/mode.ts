@@ -2,8 +2,9 @@
 import * as z from "zod";
 import type { ModelFacts, ModelIdentity } from "../core/chat.ts";
 import { sha256 } from "../core/digest.ts";
-import { PawlError } from "../core/errors.ts";
+import { orUndefined, PawlError } from "../core/errors.ts";
 import type { Emit } from "../core/events.ts";
+import { tryJson } from "../core/json.ts";
 import { readText, writeWhole } from "../os/files.ts";
 import { userPath } from "../os/folders.ts";
 import type { CallOutcome } from "../tools/toolbox.ts";
@@ -72,18 +73,12 @@ function recordFile({ name, digest }: ModelIdentity): string {
 }
 
 function loadRecord(model: ModelIdentity): z.infer<typeof modeRecord> | undefined {
-  try {
-    const record = modeRecord.parse(JSON.parse(readText(recordFile(model)) ?? ""));
-    return record.edits === "text" && Date.now() - record.at > FAILURE_EXPIRY_MS ? undefined : record;
-  } catch {
-    return undefined;
-  }
+  const record = orUndefined(() => modeRecord.parse(tryJson(readText(recordFile(model)))));
+  return record?.edits === "text" && Date.now() - record.at > FAILURE_EXPIRY_MS ? undefined : record;
 }
 
 function saveRecord(model: ModelIdentity, edits: Mode, failures: number): void {
-  try {
-    writeWhole(recordFile(model), JSON.stringify({ version: 1, model: model.name, edits, failures, at: Date.now() }));
-  } catch {
-    // The record only saves a request: the mode is detected again without it.
-  }
+  const record = { version: 1, model: model.name, edits, failures, at: Date.now() };
+  // The record only saves a request: the mode is detected again without it.
+  orUndefined(() => writeWhole(recordFile(model), JSON.stringify(record)));
 }

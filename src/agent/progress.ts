@@ -2,6 +2,9 @@ import { sha256 } from "../core/digest.ts";
 
 type ProgressState = { kind: "fine" | "repeating" } | { kind: "stuck"; why: string };
 
+/** `trace` is a turn's calls with their results. */
+type TurnSummary = { trace: string; failed: boolean; changed: boolean };
+
 const MAX_TURNS = 60;
 const MAX_FAILURES_IN_A_ROW = 6;
 
@@ -16,16 +19,7 @@ export class Progress {
 
   constructor(private readonly tree: () => Promise<string>) {}
 
-  /** `trace` is a turn's calls with their results. */
-  async check({
-    trace,
-    failed,
-    changed,
-  }: {
-    trace: string;
-    failed: boolean;
-    changed: boolean;
-  }): Promise<ProgressState> {
+  async check({ trace, failed, changed }: TurnSummary): Promise<ProgressState> {
     this.#failures = failed ? this.#failures + 1 : 0;
     if (this.#failures >= MAX_FAILURES_IN_A_ROW)
       return { kind: "stuck", why: `${this.#failures} replies in a row could not be used` };

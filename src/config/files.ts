@@ -1,22 +1,17 @@
 // Reads config files, roles, rules and skills. A repository may have put them there, so their size is limited.
-
-import { isUtf8 } from "node:buffer";
 import fs from "node:fs";
 import { createRequire } from "node:module";
 import { parse as parseToml } from "smol-toml";
 import { explain, PawlError } from "../core/errors.ts";
-import { lineAt } from "../core/text.ts";
+import { decodeStrictly } from "../core/text.ts";
 
-/** With LF line ends and no BOM. A byte that is not UTF-8 is refused, as a guess would silently change a name. */
+/** With LF line ends and no BOM. */
 export function readSource(file: string, maxKilobytes: number): string {
   try {
     const stats = fs.statSync(file);
     if (!stats.isFile()) throw new Error("it is not a file");
     if (stats.size > maxKilobytes * 1024) throw new Error(`it is over ${maxKilobytes} KiB`);
-    const bytes = fs.readFileSync(file);
-    const text = new TextDecoder().decode(bytes).replace(/\r\n?/g, "\n");
-    if (isUtf8(bytes) && !bytes.includes(0)) return text;
-    throw new Error(`line ${lineAt(text, text.search(/[\0\ufffd]/))} is not UTF-8 text`);
+    return decodeStrictly(fs.readFileSync(file));
   } catch (error) {
     throw new PawlError(
       `${file} cannot be read: ${explain(error)}.`,

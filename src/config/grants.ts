@@ -1,6 +1,6 @@
 // The table in the user's config that grants things to one project's sandbox.
 import { parse } from "smol-toml";
-import { PawlError } from "../core/errors.ts";
+import { orUndefined, PawlError } from "../core/errors.ts";
 import type { Grants } from "../core/tests.ts";
 import { readText, writeWhole } from "../os/files.ts";
 import { realLocation } from "../os/paths.ts";
@@ -32,10 +32,7 @@ export function writeGrants(root: string, grants: Grants[]): void {
   const update = (section: string): string =>
     section.replace(replaced, "").replace(header, () => [header, ...lines].join("\n"));
   const result = sections.map((section) => (section.startsWith(header) ? update(section) : section)).join("");
-  try {
-    parse(result);
-  } catch {
+  if (!orUndefined(() => parse(result)))
     throw new PawlError(`Could not add the grants to ${file}.`, `Add them yourself:\n${[header, ...lines].join("\n")}`);
-  }
   writeWhole(file, result);
 }

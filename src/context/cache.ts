@@ -2,6 +2,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { deserialize, serialize } from "node:v8";
 import { crc32 } from "node:zlib";
+import { orUndefined } from "../core/errors.ts";
 import { writeWhole } from "../os/files.ts";
 
 /** Raise it when the rules for terms, definitions or showable files change. */
@@ -27,7 +28,7 @@ export class Cache<Value> {
   }
 
   get(key: string): Value | undefined {
-    return ignoringErrors(() => {
+    return orUndefined(() => {
       const bytes = fs.readFileSync(path.join(this.folder, key));
       const body = bytes.subarray(0, -4);
       return crc32(body) === bytes.readUInt32LE(body.length) ? deserialize(body) : undefined;
@@ -38,14 +39,13 @@ export class Cache<Value> {
     const body = serialize(value);
     const check = Buffer.alloc(4);
     check.writeUInt32LE(crc32(body));
-    ignoringErrors(() => writeWhole(path.join(this.folder, key), Buffer.concat([body, check]), { fsync: false }));
+    orUndefined(() => writeWhole(path.join(this.folder, key), Buffer.concat([body, check]), { fsync: false }));
   }
 
   /** Removes these values, temporary files left by killed runs, and the indexes of other versions. */
   discard(keys: readonly string[]): void {
     const isAbandoned = (file: string): boolean =>
-      file.endsWith(".tmp") &&
-      Date.now() - (ignoringErrors(() => fs.statSync(file).mtimeMs) ?? 0) > MAX_TEMP_FILE_AGE_MS;
+      file.endsWith(".tmp") && Date.now() - (orUndefined(() => fs.statSync(file).mtimeMs) ?? 0) > MAX_TEMP_FILE_AGE_MS;
     const versions = list(this.cacheDir).filter((name) => /^index-v\d+$/.test(name) && name !== `index-${VERSION}`);
     const within = (name: string): string => path.join(this.folder, name);
     for (const file of [
@@ -53,18 +53,10 @@ export class Cache<Value> {
       ...list(this.folder).map(within).filter(isAbandoned),
       ...versions.map((name) => path.join(this.cacheDir, name)),
     ])
-      ignoringErrors(() => fs.rmSync(file, { recursive: true, force: true }));
+      orUndefined(() => fs.rmSync(file, { recursive: true, force: true }));
   }
 }
 
 function list(folder: string): string[] {
-  return ignoringErrors(() => fs.readdirSync(folder)) ?? [];
-}
-
-function ignoringErrors<Result>(action: () => Result): Result | undefined {
-  try {
-    return action();
-  } catch {
-    return undefined;
-  }
+  return orUndefined(() => fs.readdirSync(folder)) ?? [];
 }

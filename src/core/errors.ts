@@ -31,3 +31,17 @@ export function explain(error: unknown): string {
 export function errorCode(error: unknown): string | undefined {
   return (error as NodeJS.ErrnoException | undefined)?.code;
 }
+
+/** The result of `work`, or undefined if it throws. */
+export function orUndefined<Result>(work: () => Result): Result | undefined {
+  try {
+    return work();
+  } catch {
+    return undefined;
+  }
+}
+
+/** Refuses a stored file whose format is newer than the one that this Pawl knows. */
+export function checkVersion(what: string, found: unknown, known: number): void {
+  if (Number(found) > known) throw new PawlError(`${what} was written by a newer Pawl.`, "Upgrade to read it.");
+}

@@ -1,4 +1,5 @@
-// Reads JSON as models write it: inside other text, and with small syntax mistakes.
+// Reads JSON, also as models write it: inside other text, and with small syntax mistakes.
+import { orUndefined } from "./errors.ts";
 
 /** A string, a trailing comma, a bare key or one of Python's constants. */
 const TOKEN = /"[^"\\]*(?:\\.[^"\\]*)*"|'[^'\\]*(?:\\.[^'\\]*)*'|,(?=\s*[}\]])|\b\w+(?= ?:)|\b(?:True|False|None)\b/gs;
@@ -6,6 +7,11 @@ const PYTHON: Record<string, string> = { True: "true", False: "false", None: "nu
 
 export function isRecord(value: unknown): value is Record<string, unknown> {
   return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+/** Like `JSON.parse`, but undefined for a text that is missing or is not JSON. */
+export function tryJson<Value = unknown>(text: string | undefined): Value | undefined {
+  return orUndefined(() => JSON.parse(text ?? ""));
 }
 
 /** The offset just past the object or array that opens at `start`, or undefined if it never closes. */
@@ -26,19 +32,13 @@ export function endOfJson(text: string, start: number): number | undefined {
 
 /** Parses an object or array, repairing syntax mistakes. Truncated input gives undefined: it is never completed. */
 export function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    const start = text.search(/[{[]/);
-    const end = start < 0 ? undefined : endOfJson(text, start);
-    // A quote after the end means that a stray one ended a string, and so the object, too early.
-    if (end === undefined || text.includes('"', end)) return undefined;
-    try {
-      return JSON.parse(text.slice(start, end).replace(TOKEN, strictToken));
-    } catch {
-      return undefined;
-    }
-  }
+  const strict = tryJson(text);
+  if (strict !== undefined) return strict;
+  const start = text.search(/[{[]/);
+  const end = start < 0 ? undefined : endOfJson(text, start);
+  // A quote after the end means that a stray one ended a string, and so the object, too early.
+  if (end === undefined || text.includes('"', end)) return undefined;
+  return tryJson(text.slice(start, end).replace(TOKEN, strictToken));
 }
 
 /** General repair libraries guess where a string ends, and so can change the code in it. This never does. */

@@ -1,3 +1,4 @@
+import { isUtf8 } from "node:buffer";
 import { stripVTControlCharacters } from "node:util";
 
 /** Code averages a little over three characters a token, so this errs towards too many. */
@@ -10,6 +11,13 @@ export function estimateTokens(text: string): number {
 /** A file as a model reads it: without a BOM, and with LF line ends. */
 export function decodeText(bytes: Uint8Array | undefined): string {
   return new TextDecoder().decode(bytes).replaceAll("\r\n", "\n");
+}
+
+/** For what a user wrote. Throws on a byte that is not UTF-8, as a guess would silently change a name. */
+export function decodeStrictly(bytes: Uint8Array): string {
+  const text = decodeText(bytes).replaceAll("\r", "\n");
+  if (isUtf8(bytes) && !bytes.includes(0)) return text;
+  throw new Error(`line ${lineAt(text, text.search(/[\0\ufffd]/))} is not UTF-8 text`);
 }
 
 /** The line, counted from 1, on which `offset` lies. */

@@ -1,9 +1,11 @@
 // The part of a memory that is plain files, so that it can be read and added to without loading LanceDB.
+
 import { randomUUID } from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
 import * as z from "zod";
-import { PawlError } from "../core/errors.ts";
+import { checkVersion, PawlError } from "../core/errors.ts";
+import { tryJson } from "../core/json.ts";
 import type { Space } from "../models/embed.ts";
 import { listFolder, readText, writeWhole } from "../os/files.ts";
 import type { MemoryEntry } from "./entry.ts";
@@ -44,9 +46,8 @@ export function readLedger(dir: string): Ledger {
   const isExpected = hasTable(dir);
   const text = readText(ledgerFile(dir));
   if (text === undefined && !isExpected) return { versions: [], absorbed: [] };
-  const stored = tryParse(text ?? "");
-  if (Number(stored?.format) > FORMAT)
-    throw new PawlError(`The memory in ${dir} was written by a newer Pawl.`, "Upgrade to read it.");
+  const stored = tryJson<{ format?: number }>(text);
+  checkVersion(`The memory in ${dir}`, stored?.format, FORMAT);
   const { data } = ledgerSchema.safeParse(stored);
   if (!data) throw new DamagedLedger(`${ledgerFile(dir)} is damaged.`, "`pawl memory reindex` rebuilds it.");
   return data;
@@ -69,8 +70,11 @@ export function addToInbox(dir: string, entries: MemoryEntry[]): void {
 
 /** The waiting entries, by file name. */
 export function readInbox(dir: string): Map<string, MemoryEntry[]> {
-  const files = inboxNames(dir).map((name) => ({ name, ...tryParse(readText(path.join(inboxDir(dir), name)) ?? "") }));
-  return new Map(files.flatMap(({ name, format, entries }) => (format === FORMAT && entries ? [[name, entries]] : [])));
+  const files = inboxNames(dir).flatMap((name) => {
+    const file = tryJson<{ format?: number; entries?: MemoryEntry[] }>(readText(path.join(inboxDir(dir), name)));
+    return file?.format === FORMAT && file.entries ? [[name, file.entries] as const] : [];
+  });
+  return new Map(files);
 }
 
 export function clearInbox(dir: string, names: readonly string[]): void {
@@ -80,12 +84,4 @@ export function clearInbox(dir: string, names: readonly string[]): void {
 function inboxNames(dir: string): string[] {
   const names = listFolder(inboxDir(dir)).map(({ name }) => name);
   return names.filter((name) => name.endsWith(".json")).sort();
-}
-
-function tryParse(text: string): { format?: number; entries?: MemoryEntry[] } | undefined {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
 }

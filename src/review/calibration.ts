@@ -2,6 +2,7 @@
 import * as z from "zod";
 import type { ModelIdentity } from "../core/chat.ts";
 import { sha256 } from "../core/digest.ts";
+import { tryJson } from "../core/json.ts";
 import { packageFile } from "../core/package.ts";
 import { readText, writeWhole } from "../os/files.ts";
 import { userPath } from "../os/folders.ts";
@@ -34,7 +35,7 @@ export const SHIPPED_CORPUS: readonly string[] = ["go", "javascript", "python", 
 export function readCalibration(identity: ModelIdentity, instructions?: string): CalibrationStatus {
   const text = readText(receiptFile(identity.name));
   if (text === undefined) return "uncalibrated";
-  const receipt = parseReceipt(text);
+  const receipt = receiptSchema.safeParse(tryJson(text)).data;
   // Earlier versions recorded a failure on any number of cases.
   if ((receipt?.cases ?? Infinity) < 2 * MIN_CASES_PER_LABEL) return "uncalibrated";
   const current =
@@ -62,17 +63,6 @@ export function corpusDigest(file: string | undefined): string {
 }
 
 function receiptFile(name: string): string {
-  return userPath(
-    "state",
-    "calibration",
-    `${name.replace(/[^\w.-]+/g, "-").slice(-60)}-${sha256(name).slice(0, 8)}.json`,
-  );
-}
-
-function parseReceipt(text: string): CalibrationReceipt | undefined {
-  try {
-    return receiptSchema.parse(JSON.parse(text));
-  } catch {
-    return undefined;
-  }
+  const readable = name.replace(/[^\w.-]+/g, "-").slice(-60);
+  return userPath("state", "calibration", `${readable}-${sha256(name).slice(0, 8)}.json`);
 }

@@ -1,6 +1,6 @@
 // Translates the tool names, argument names and types that models learnt from other agents into Pawl's own.
 import type { JsonSchema, ToolSpec } from "../core/chat.ts";
-import { isRecord } from "../core/json.ts";
+import { isRecord, tryJson } from "../core/json.ts";
 import { shellQuote } from "../core/text.ts";
 import { BEGIN_PATCH, parsePatch } from "../edits/patch.ts";
 import type { Arguments, ToolRequest } from "./tool.ts";
@@ -119,9 +119,7 @@ function coerce(value: unknown, schema: JsonSchema | undefined, key: string): un
     return typeof value === "object" ? value : String(value);
   }
   if (typeof value !== "string" || !schema?.type) return value;
-  try {
-    return value.trim() === "" ? undefined : JSON.parse(schema.type === "boolean" ? value.toLowerCase() : value);
-  } catch {
-    return value;
-  }
+  if (value.trim() === "") return undefined;
+  const parsed = tryJson(schema.type === "boolean" ? value.toLowerCase() : value);
+  return parsed === undefined ? value : parsed;
 }

@@ -2,7 +2,7 @@
 import { Client } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import type { McpServer } from "../config/schema.ts";
-import { explain } from "../core/errors.ts";
+import { explain, orUndefined } from "../core/errors.ts";
 import { version } from "../core/package.ts";
 import { clip, redacted } from "../core/text.ts";
 import { userPath } from "../os/folders.ts";
@@ -37,7 +37,7 @@ export async function serverTools(
   });
   const close = (): void => {
     // The client would wait two seconds before it signals, and by then Pawl may have exited.
-    if (transport.pid) terminate(transport.pid);
+    orUndefined(() => transport.pid && process.kill(transport.pid));
     client.close().catch(() => {});
   };
   signal.addEventListener("abort", close, { once: true });
@@ -58,13 +58,5 @@ export async function serverTools(
   } catch (error) {
     close();
     throw stderr.trim() ? new Error(`${explain(error)}. It said: ${redacted(stderr.trim())}`) : error;
-  }
-}
-
-function terminate(pid: number): void {
-  try {
-    process.kill(pid);
-  } catch {
-    // It has ended already.
   }
 }

@@ -141,7 +141,7 @@ function readAllowedFields(role: Role, known: Role | undefined, file: string): F
   return Object.fromEntries(kept);
 }
 
-/** At max one file from each folder. */
+/** At most one file from each folder. */
 function onePerFolder(name: string, files: DefinitionFile[]): DefinitionFile[] {
   const folders = new Set(files.map(({ file }) => path.dirname(file)));
   if (folders.size === files.length) return filesNamed("role", name, files);

@@ -1,7 +1,7 @@
 // Where roles, rules and skills are kept, and which of those places are trusted.
 import fs from "node:fs";
 import path from "node:path";
-import { errorCode, PawlError } from "../../core/errors.ts";
+import { errorCode, orUndefined, PawlError } from "../../core/errors.ts";
 import { packageFile } from "../../core/package.ts";
 import { userPath } from "../../os/folders.ts";
 import { isWithin, realLocation } from "../../os/paths.ts";
@@ -59,12 +59,8 @@ export function filesNamed(kind: Kind, name: string, files: readonly DefinitionF
 
 /** A loop of links leads nowhere, and must not break the files beside it. */
 function resolvesInto(folders: readonly string[], file: string): boolean {
-  try {
-    const location = realLocation(file);
-    return folders.some((folder) => isWithin(folder, location));
-  } catch {
-    return false;
-  }
+  const location = orUndefined(() => realLocation(file));
+  return location !== undefined && folders.some((folder) => isWithin(folder, location));
 }
 
 function filesIn(kind: Kind, folder: string): Pick<DefinitionFile, "name" | "file">[] {

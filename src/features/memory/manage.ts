@@ -2,7 +2,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import { optionalLane } from "../../config/lanes.ts";
-import { errorCode, explain, PawlError } from "../../core/errors.ts";
+import { checkVersion, errorCode, explain, PawlError } from "../../core/errors.ts";
 import { readUpTo } from "../../core/streams.ts";
 import { decodeText } from "../../core/text.ts";
 import { createEntry, draftSchema, MAX_CHARS, type MemoryEntry, reconcile } from "../../memory/entry.ts";
@@ -63,8 +63,7 @@ export async function exportTo(
 /** Imports all of the file or none of it. Returns how many entries it holds. */
 export async function importFrom(caller: MemoryCaller, file: string): Promise<number> {
   const { version, entries: drafts } = await readExport(caller, file);
-  if (Number(version) > EXPORT_VERSION)
-    throw new PawlError(`${file} was written by a newer Pawl.`, "Upgrade to read it.");
+  checkVersion(file, version, EXPORT_VERSION);
   if (!Array.isArray(drafts))
     throw new PawlError(`${file} has no list of entries.`, "Make it with `pawl memory export`.");
   const entries: MemoryEntry[] = [];
@@ -105,7 +104,7 @@ async function withMemory<T>(
     return await work(new Memory(dir, options), project);
   } catch (error) {
     if (error instanceof PawlError || caller.signal.aborted) throw error;
-    const fix = "Try `pawl memory reindex` or `restore`, or move that folder away to start afresh.";
+    const fix = "Try `pawl memory reindex` or `restore`, or move that folder away to start with an empty one.";
     throw new PawlError(`The memory in ${dir} cannot be used (${explain(error).split("\n")[0]}).`, fix);
   }
 }

@@ -66,7 +66,7 @@ function describeOutcome({ outcome, verdict, seats }: PanelResult): string {
   if (outcome !== "no_quorum") return summary;
   return answered < seats.length
     ? `${summary}. Fix the seats that failed, or lower --quorum.`
-    : `${summary}. Too few answers debated a vote that could be read: name the choices in the question, or use --strategy all.`;
+    : `${summary}. Too few answers had a vote that could be read: name the choices in the question, or use --strategy all.`;
 }
 
 async function askPanel(run: RunContext, workspaces: WorkspacePool, request: PanelRequest): Promise<PanelResult> {

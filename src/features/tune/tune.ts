@@ -3,7 +3,6 @@ import type { Settings } from "../../config/layers.ts";
 import { loadConfig } from "../../config/load.ts";
 import {
   digestBasis,
-  type Overlay,
   overlayFile,
   readOverlays,
   TUNABLE,
@@ -11,7 +10,7 @@ import {
   tunedLayer,
   writeOverlays,
 } from "../../config/overlay.ts";
-import { PawlError } from "../../core/errors.ts";
+import { orUndefined, PawlError } from "../../core/errors.ts";
 import { plural } from "../../core/text.ts";
 import { type Caller, openProject, withModels } from "../../run/project.ts";
 import { openRepository } from "../../workspace/repository.ts";
@@ -68,7 +67,7 @@ export async function tune(caller: Caller, { changes, sample, promote, flags, ye
   const comparison = { current: totals("current"), candidate: totals("candidate"), tasks: pairs };
   const objection = promote
     ? whyNotPromote(pairs)
-    : "Add --promote to test it on the held-out runs, and keep it if it isActive.";
+    : "Add --promote to test it on the held-out runs, and keep it if it is no worse.";
   if (objection) return { settings, comparison, promoted: false, reason: objection };
 
   writeOverlays(root, [...overlays, { values, basis: digestBasis(values, untuned), run: id }]);
@@ -78,12 +77,8 @@ export async function tune(caller: Caller, { changes, sample, promote, flags, ye
 /** Needs no config, and no overlay that can be read. */
 export async function rollBack(caller: Caller): Promise<Tuning> {
   const { root } = await openRepository(caller.cwd);
-  let overlays: Overlay[] | undefined;
-  try {
-    overlays = readOverlays(root);
-  } catch {
-    // A broken overlay is removed whole.
-  }
+  // An overlay that cannot be read is removed whole.
+  const overlays = orUndefined(() => readOverlays(root));
   if (overlays?.length === 0)
     throw new PawlError(
       "Nothing has been promoted here, so there is nothing to roll back.",

@@ -1,5 +1,5 @@
 import path from "node:path";
-import { PawlError } from "../../core/errors.ts";
+import { checkVersion } from "../../core/errors.ts";
 import { readText, writeWhole } from "../../os/files.ts";
 
 const INVOCATION_VERSION = 1;
@@ -23,7 +23,6 @@ export function saveInvocation(dir: string, invocation: Invocation, cwd: string)
 export function readInvocation(dir: string): (Invocation & { cwd: string }) | undefined {
   const text = readText(invocationFile(dir));
   const saved = text && JSON.parse(text);
-  if (saved?.version > INVOCATION_VERSION)
-    throw new PawlError(`${invocationFile(dir)} was written by a newer Pawl.`, "Upgrade to read it.");
+  checkVersion(invocationFile(dir), saved?.version, INVOCATION_VERSION);
   return saved || undefined;
 }

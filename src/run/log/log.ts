@@ -1,8 +1,9 @@
 import fs from "node:fs";
 import path from "node:path";
 import { sha256 } from "../../core/digest.ts";
-import { PawlError } from "../../core/errors.ts";
+import { checkVersion, PawlError } from "../../core/errors.ts";
 import type { RunEvent } from "../../core/events.ts";
+import { tryJson } from "../../core/json.ts";
 import { readText } from "../../os/files.ts";
 
 const LOG_VERSION = 1;
@@ -22,15 +23,12 @@ export class EventLog {
   constructor(private readonly dir: string) {
     fs.mkdirSync(dir, { recursive: true, mode: 0o700 });
     const lines = wholeLines(dir);
-    if (fs.existsSync(logFile(dir)))
-      fs.truncateSync(
-        logFile(dir),
-        lines.reduce((bytes, line) => bytes + Buffer.byteLength(line) + 1, 0),
-      );
+    const wholeBytes = lines.reduce((bytes, line) => bytes + Buffer.byteLength(line) + 1, 0);
+    if (fs.existsSync(logFile(dir))) fs.truncateSync(logFile(dir), wholeBytes);
     this.#head = hashOf(lines.at(-1));
   }
 
-  /** The digest of the last line, which vouches for all before it. */
+  /** The digest of the last line, which covers all the lines before it. */
   get head(): string {
     return this.#head;
   }
@@ -62,20 +60,16 @@ export function startOf(dir: string): Started | undefined {
 
 /** `dir` and `number` say where the line is from, should it be unreadable. */
 export function entryOf(line: string, dir: string, number: number): LogEntry {
-  const entry = parse(line);
-  if (!entry)
-    throw new PawlError(
-      `Line ${number} of ${logFile(dir)} is damaged.`,
-      "Restore the file, or delete that run's folder.",
-    );
-  if (entry.v > LOG_VERSION) throw new PawlError(`${logFile(dir)} was written by a newer Pawl.`, "Upgrade to read it.");
+  const entry = tryJson<LogEntry>(line);
+  if (!entry) throw damaged(`Line ${number} of ${logFile(dir)}`);
+  checkVersion(logFile(dir), entry.v, LOG_VERSION);
   return entry;
 }
 
 /** The number of the first line that does not follow from the one before it. */
 export function brokenLink(dir: string): number | undefined {
   const lines = wholeLines(dir);
-  const index = lines.findIndex((line, at) => parse(line)?.prev !== hashOf(lines[at - 1]));
+  const index = lines.findIndex((line, at) => tryJson<LogEntry>(line)?.prev !== hashOf(lines[at - 1]));
   return index < 0 ? undefined : index + 1;
 }
 
@@ -87,10 +81,6 @@ function hashOf(line: string | undefined): string {
   return line === undefined ? "" : sha256(line);
 }
 
-function parse(line: string): LogEntry | undefined {
-  try {
-    return JSON.parse(line) ?? undefined;
-  } catch {
-    return undefined;
-  }
+export function damaged(what: string): PawlError {
+  return new PawlError(`${what} is damaged.`, "Restore the file, or delete that run's folder.");
 }

@@ -2,17 +2,18 @@ import fs from "node:fs";
 import path from "node:path";
 import type { Independence, ModelIdentity } from "../../core/chat.ts";
 import { sha256 } from "../../core/digest.ts";
-import { PawlError } from "../../core/errors.ts";
+import { checkVersion } from "../../core/errors.ts";
+import { tryJson } from "../../core/json.ts";
 import type { TaskKind } from "../../core/task.ts";
 import type { FileChange, TreeId } from "../../core/trees.ts";
 import type { Effect, GateFinding, GateVerdict, Observations, Proof, Status } from "../../core/verdicts.ts";
 import { readText, writeWhole } from "../../os/files.ts";
 import type { Spending } from "./budget.ts";
-import { brokenLink, type LogEntry, readLog } from "./log.ts";
+import { brokenLink, damaged, type LogEntry, readLog } from "./log.ts";
 
 const RECEIPT_VERSION = 1;
 
-/** What the work of a run came to. */
+/** The result of a run's work. */
 export interface RunOutcome {
   status: Status;
   reason: string;
@@ -35,7 +36,7 @@ export interface RunOutcome {
   taskKind?: TaskKind;
   /** The approved design that was built. */
   spec?: { file: string; sha256: string };
-  /** The author ran out of ideas or of rounds, so a smaller task might fare better. */
+  /** The author ran out of ideas or of rounds, so a smaller task might succeed. */
   stuck?: true;
   details?: Partial<RunDetails>;
 }
@@ -94,14 +95,9 @@ export function writeReceipt(dir: string, facts: Omit<Receipt, "version" | "mode
 export function readReceipt(dir: string): Receipt | undefined {
   const text = readText(receiptFile(dir));
   if (text === undefined) return undefined;
-  let receipt: Receipt;
-  try {
-    receipt = JSON.parse(text);
-  } catch {
-    throw new PawlError(`${receiptFile(dir)} is damaged.`, "Restore the file, or delete that run's folder.");
-  }
-  if (receipt.version > RECEIPT_VERSION)
-    throw new PawlError(`${receiptFile(dir)} was written by a newer Pawl.`, "Upgrade to read it.");
+  const receipt = tryJson<Receipt>(text);
+  if (!receipt) throw damaged(receiptFile(dir));
+  checkVersion(receiptFile(dir), receipt.version, RECEIPT_VERSION);
   return receipt;
 }
 
@@ -116,7 +112,7 @@ export function readDetails(dir: string): RunDetails {
   return { ...empty, ...JSON.parse(readText(detailsFile(dir)) ?? "{}").details };
 }
 
-/** Why the receipt and the log do not vouch for each other, if they do not. */
+/** Why the receipt and the log do not match each other, if they do not. */
 export function receiptFault(dir: string): string | undefined {
   const line = brokenLink(dir);
   if (line) return `the event log's chain breaks at line ${line}`;

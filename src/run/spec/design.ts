@@ -4,7 +4,7 @@ import type { Model } from "../../core/chat.ts";
 import { sha256 } from "../../core/digest.ts";
 import { explain, PawlError } from "../../core/errors.ts";
 import { prompt } from "../../core/prompts.ts";
-import { estimateTokens, fence } from "../../core/text.ts";
+import { decodeStrictly, estimateTokens, fence } from "../../core/text.ts";
 import { realLocation, resolveWithin } from "../../os/paths.ts";
 import type { Repository } from "../../workspace/repository.ts";
 
@@ -34,8 +34,7 @@ export function readDesign(repository: Repository, given: string): Design {
     if (!stats?.isFile()) throw new Error("there is no such file");
     if (stats.size > MAX_BYTES) throw new Error("it is over 1 MiB");
     const bytes = fs.readFileSync(location);
-    const text = new TextDecoder("utf-8", { fatal: true }).decode(bytes).replace(/\r\n?/g, "\n").trimEnd();
-    if (text.includes("\0")) throw new Error("it is not UTF-8 text");
+    const text = decodeStrictly(bytes).trimEnd();
     if (!text) throw new Error("it is empty");
     return { file, sha256: sha256(bytes), text };
   } catch (error) {
