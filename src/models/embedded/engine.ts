@@ -118,6 +118,7 @@ class Engine {
       grammar: schema && (await this.llama.createGrammarForJsonSchema(forGrammar(schema))),
       temperature: sampling === "greedy" ? 0 : (sampling?.temperature ?? own?.temp ?? DEFAULT_TEMPERATURE),
       topP: own?.top_p,
+      budgets: call.effort === "none" ? { thoughtTokens: 0 } : undefined,
       // The library's own seed is the time in seconds, which attempts could share.
       seed: (sampling !== "greedy" ? sampling?.seed : 0) ?? randomInt(2 ** 31),
       // An edit has to repeat the code that it changes.

@@ -140,6 +140,9 @@ async function fetchWeights(
     shown = percent;
   };
   const place = (file: HubFile): string => path.join(folder, path.basename(file.path));
+  // The draft may be from before the repository changed.
+  for (const old of fs.readdirSync(folder).map((name) => path.join(folder, name)))
+    if (!files.map(place).includes(old)) fs.rmSync(old);
   const save = async (some: HubFile[]): Promise<void> => {
     for (const file of some) {
       await download(repository, file, place(file), { emit, signal, onProgress });
