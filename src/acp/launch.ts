@@ -11,8 +11,7 @@ import { userPath } from "../os/folders.ts";
 import { isWithin, realLocation } from "../os/paths.ts";
 import { privatePlaces } from "../os/sandbox/host.ts";
 import type { AgentGrants } from "../workspace/site.ts";
-import { type Agent, expandPath, findProgram, listAgents } from "./catalog.ts";
-import { REQUIRED_FILES } from "./known.ts";
+import { type Agent, expandPath, findProgram, listAgents, REQUIRED_FILES } from "./catalog.ts";
 
 /** No prompt was sent, so another lane may take the work. */
 export class NotStarted extends PawlError {}
@@ -37,7 +36,7 @@ const START_SECONDS = 120;
 const ALWAYS_PASSED = ["{HTTP,HTTPS,ALL,NO}_PROXY", "{http,https,all,no}_proxy", "XDG_{CONFIG,DATA}_HOME"];
 const SECRET_NAME = /KEY|TOKEN|SECRET|PASSW/i;
 
-export function launchOf(lane: Lane, agents: Config["agents"]): Launch {
+export function prepareLaunch(lane: Lane, agents: Config["agents"]): Launch {
   const { agent: name = "", model } = agentOf(lane) ?? {};
   const all = listAgents(agents);
   const agent = all.get(name);

@@ -1,17 +1,84 @@
-// Handles an agent's requests to Pawl: permission to use a tool, file access and commands.
+// Handles what an agent sends to Pawl: its updates, and its requests for permission, file access and commands.
+
 import path from "node:path";
-import { type ClientApp, client, RequestError, type ToolKind } from "@agentclientprotocol/sdk/unstable";
+import {
+  type ClientApp,
+  client,
+  RequestError,
+  type SessionUpdate,
+  type ToolCallUpdate,
+  type ToolKind,
+  type UsageUpdate,
+} from "@agentclientprotocol/sdk/unstable";
 import { explain, type Halt } from "../core/errors.ts";
+import type { Emit } from "../core/events.ts";
 import { prompt } from "../core/prompts.ts";
 import { shellQuote } from "../core/text.ts";
 import { type ResolvedPath, resolvePath } from "../tools/paths.ts";
 import { inScope } from "../tools/scope.ts";
 import { SHELL } from "../tools/shell.ts";
 import { type Access, type Arguments, allows, Refusal } from "../tools/tool.ts";
-import type { ToolPolicy } from "../tools/toolbox.ts";
+import { subjectLine, type ToolPolicy } from "../tools/toolbox.ts";
 import type { SandboxSite } from "../workspace/site.ts";
-import type { Terminals } from "./terminals.ts";
-import type { AgentTurn } from "./turn.ts";
+import type { Terminals } from "./process.ts";
+
+type CallSummary = Pick<ToolCallUpdate, "kind" | "title" | "locations">;
+
+const MAX_CHARS = 4_000_000;
+
+/** What an agent reports while it works on one prompt. */
+export class AgentTurn {
+  /** Its last message: what it said before a tool call was not its answer. */
+  text = "";
+  /** What its tools read and wrote. */
+  readonly sources: string[] = [];
+  context: UsageUpdate | undefined;
+  readonly #calls = new Map<string, CallSummary>();
+  #isNewMessage = false;
+  #charsLeft = MAX_CHARS;
+
+  constructor(
+    private readonly emit: Emit,
+    private readonly onNewCall: () => void,
+  ) {}
+
+  add(update: SessionUpdate): void {
+    if (update.sessionUpdate === "usage_update") this.context = { ...update, cost: update.cost ?? this.context?.cost };
+    if (update.sessionUpdate === "tool_call" || update.sessionUpdate === "tool_call_update") this.#addCall(update);
+    if (update.sessionUpdate !== "agent_message_chunk" || update.content.type !== "text" || !update.content.text)
+      return;
+    if (this.#isNewMessage) this.text = "";
+    this.#isNewMessage = false;
+    if (this.text.length < MAX_CHARS) this.text += update.content.text;
+  }
+
+  /** Merges an update with the earlier ones for the same call, as each holds only what changed. */
+  describeCall({ toolCallId, kind, title, locations }: ToolCallUpdate): CallSummary {
+    const known = this.#calls.get(toolCallId);
+    return { kind: kind ?? known?.kind, title: title ?? known?.title, locations: locations ?? known?.locations };
+  }
+
+  addSource(source: string): void {
+    this.#charsLeft -= source.length;
+    if (this.#charsLeft > 0) this.sources.push(source);
+  }
+
+  #addCall(update: ToolCallUpdate): void {
+    const call = this.describeCall(update);
+    if (!this.#calls.has(update.toolCallId)) {
+      this.#isNewMessage = true;
+      this.onNewCall();
+    }
+    this.#calls.set(update.toolCallId, call);
+    for (const part of update.content ?? []) {
+      if (part.type === "diff") this.addSource(part.newText);
+      if (part.type === "content" && part.content.type === "text") this.addSource(part.content.text);
+    }
+    if (update.status !== "completed" && update.status !== "failed") return;
+    const subject = subjectLine(call.title);
+    this.emit({ type: "tool", name: call.kind ?? "other", subject, ok: update.status === "completed" });
+  }
+}
 
 /** Where an agent works, and what it may do there. */
 export interface SessionContext extends ToolPolicy {

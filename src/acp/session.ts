@@ -14,11 +14,9 @@ import { version } from "../core/package.ts";
 import { prompt } from "../core/prompts.ts";
 import { estimateTokens, paragraphs } from "../core/text.ts";
 import { type Launch, NotStarted } from "./launch.ts";
-import { withAgentProcess } from "./process.ts";
-import { createClient, type SessionContext } from "./requests.ts";
+import { Terminals, withAgentProcess } from "./process.ts";
+import { AgentTurn, createClient, type SessionContext } from "./requests.ts";
 import { type AgentIdentity, applySettings, identifyAgent } from "./settings.ts";
-import { Terminals } from "./terminals.ts";
-import { AgentTurn } from "./turn.ts";
 
 interface OpenSession {
   agent: ClientContext;

@@ -2,8 +2,7 @@
 import type { Reply } from "../core/chat.ts";
 import { parseArguments } from "../core/json.ts";
 import { prompt } from "../core/prompts.ts";
-import { type Block, parseBlocks } from "../edits/blocks.ts";
-import { BEGIN_PATCH } from "../edits/patch.ts";
+import { BEGIN_PATCH, type Block, parseBlocks } from "../edits/blocks.ts";
 import type { EditContext, TextEdits } from "../edits/text-edits.ts";
 import { isTestPath } from "../languages/test-paths.ts";
 import { readTextFile, resolveExisting } from "../tools/paths.ts";

@@ -4,8 +4,7 @@ import { printable } from "../core/text.ts";
 import { DETACHED } from "../run/log/invocation.ts";
 import type { Caller } from "../run/project.ts";
 import { buildProgram, type Invoke } from "./program.ts";
-import { ProgressDisplay } from "./progress.ts";
-import { Screen } from "./screen.ts";
+import { ProgressDisplay, Screen } from "./screen.ts";
 
 const EXIT = { error: 2, stopped: 130 };
 

@@ -8,7 +8,7 @@ import { languageFamily } from "../languages/table.ts";
 import { isTestPath } from "../languages/test-paths.ts";
 import type { Query } from "./bm25.ts";
 import type { CodeIndex } from "./code-index.ts";
-import { hasLine, type IndexedSource, type Span, spanText } from "./passages.ts";
+import { hasLine, type IndexedSource, type Span, spanText } from "./excerpt.ts";
 
 /** What is known about the fault before any code is chosen. */
 export interface Clues {
@@ -102,10 +102,8 @@ async function stripBoilerplate(task: string, index: CodeIndex): Promise<string>
 /** The places that a task points to, as in `cart.js:12`. If they are a stack trace, the innermost is first. */
 function findPlaces(task: string, index: CodeIndex): Place[] {
   const written = [...task.replaceAll("\\", "/").matchAll(PLACE)];
-  const find = pathMatcher(
-    index.files.keys(),
-    written.map(([, path = ""]) => path),
-  );
+  const paths = written.map(([, path = ""]) => path);
+  const find = pathMatcher(index.files.keys(), paths);
   const places = written.flatMap(([, word = "", line]) => {
     const [path, other] = find(word);
     return path && !other ? [{ path, line: Number(line) }] : [];

@@ -1,13 +1,12 @@
 import { randomUUID } from "node:crypto";
+import { posix } from "node:path";
 import { countTerms } from "../core/search-terms.ts";
 import { decodeText } from "../core/text.ts";
 import type { TreeEntry, TreeId, Trees } from "../core/trees.ts";
 import { type Definition, definitions } from "../languages/definitions.ts";
-import { findLanguage } from "../languages/table.ts";
+import { findLanguage, languageFamily } from "../languages/table.ts";
 import { Cache } from "./cache.ts";
-import { importResolver } from "./imports.ts";
-import type { IndexedSource } from "./passages.ts";
-import { isShowableContent, isShowableEntry } from "./showable.ts";
+import type { IndexedSource } from "./excerpt.ts";
 
 interface IndexedFile extends TreeEntry {
   postings: Uint32Array;
@@ -144,4 +143,93 @@ function unpack(segment: Segment | undefined, into: Postings): number {
     offset += Math.max(size, 0);
   });
   return segment?.blobs.length ?? 0;
+}
+
+// Which files may be shown to a model that did not ask for them.
+
+const MAX_FILE_BYTES = 1_000_000;
+const MAX_MEAN_LINE_BYTES = 300;
+const HEADER_BYTES = 600;
+
+const EXCLUDED_PATHS = {
+  secret:
+    /(^|\/)(\.env[^/]*|\.(npmrc|pypirc|netrc|pgpass|htpasswd|git-credentials|dev\.vars)|id_(rsa|dsa|ecdsa|ed25519)[^/]*|kubeconfig|credentials|secrets?)$|(^|\/)\.(ssh|aws|gnupg|kube|docker|secrets|envs?)\/|\.(env|pem|key|p8|p12|pfx|ppk|jks|keystore|gpg|tfvars|tfstate)$/,
+  secretSettings:
+    /(secret|credential|password|service[_-]?account|api[_-]?key).{0,200}\.(json|ya?ml|toml|ini|cfg|conf|properties|xml|txt)$/,
+  lock: /[.-]lock(b|file|\.json|\.ya?ml)?$|(^|\/)(go\.sum|npm-shrinkwrap\.json)$/,
+  generated:
+    /(^|\/)(node_modules|dist|__pycache__|__generated__|\.yarn|\.?venv|site-packages)\/|[.-]min\.(m?js|css)$|\.(map|snap|log|pb\.(go|cc|h)|(generated|bundle)\.\w+)$|_pb2(_grpc)?\.pyi?$/,
+  binary:
+    /\.(png|jpe?g|gif|webp|ico|svg|pdf|zip|gz|tgz|bz2|xz|zst|7z|tar|jar|whl|woff2?|ttf|otf|eot|mp[34]|mov|wav|so|dll|dylib|exe|[ao]|class|pyc|wasm|bin|db|sqlite3?|parquet|np[yz]|pkl|pt|onnx|gguf|safetensors|h5|nc)$/,
+};
+const EXCLUDED_PATH = new RegExp(
+  Object.values(EXCLUDED_PATHS)
+    .map(({ source }) => source)
+    .join("|"),
+  "i",
+);
+const GENERATED_HEADER =
+  /^\W{1,8}.{0,80}(@generated|generated\b.{0,200}do not (edit|modify)|do not (edit|modify).{0,80}generated)|^\W{1,8}(this (file|code) (is|was|has been) )?(auto-?|automatically )generated/im;
+const PRIVATE_KEY = /PRIVATE KEY( BLOCK)?-----[\s\\nr"'+,]{1,40}[\w+/:, -]{16}/;
+
+function isShowableEntry({ path, mode }: TreeEntry): boolean {
+  return mode.startsWith("100") && !EXCLUDED_PATH.test(path);
+}
+
+function isShowableContent(bytes: Buffer): boolean {
+  if (bytes.length > MAX_FILE_BYTES || bytes.includes(0) || isMinified(bytes)) return false;
+  if (bytes.includes("PRIVATE KEY") && PRIVATE_KEY.test(bytes.toString("latin1"))) return false;
+  const header = bytes.toString("latin1", 0, HEADER_BYTES);
+  return !(/generated/i.test(header) && GENERATED_HEADER.test(header));
+}
+
+function isMinified(bytes: Buffer): boolean {
+  let at = 0;
+  for (let lines = 4; lines * MAX_MEAN_LINE_BYTES < bytes.length; lines++) {
+    at = bytes.indexOf(10, at) + 1;
+    if (at === 0) return true;
+  }
+  return false;
+}
+
+type ModulesByName = Map<string, { module: string; path: string }[]>;
+
+const MAX_IMPORTS = 400;
+
+/** Returns a function that finds which of `paths` a file imports. It goes by names and reads no build settings. */
+function importResolver(paths: Iterable<string>): (file: { path: string; text: string }) => string[] {
+  let modules: ModulesByName | undefined;
+  return ({ path, text }) => {
+    const specifiers = [...new Set(findLanguage(path)?.imports?.(text))].slice(0, MAX_IMPORTS);
+    const found = specifiers.flatMap((specifier) => {
+      modules ??= indexModules(paths);
+      const relative = specifier.startsWith(".");
+      const name = posix.join(relative ? posix.dirname(path) : ".", specifier, ".");
+      const wanted = findLanguage(name) ? withoutExtension(name) : name;
+      return (modules.get(posix.basename(wanted)) ?? []).filter(
+        ({ module }) => module === wanted || (!relative && module.endsWith(`/${wanted}`)),
+      );
+    });
+    const imported = new Set(found.map((module) => module.path));
+    return [...imported].filter((other) => other !== path && languageFamily(other) === languageFamily(path));
+  };
+}
+
+/** Groups modules by the last part of their path. */
+function indexModules(paths: Iterable<string>): ModulesByName {
+  const modules: ModulesByName = new Map();
+  for (const path of paths) {
+    const language = findLanguage(path);
+    if (!language) continue;
+    const folder = language.folderModule?.test(posix.basename(path)) ? [posix.dirname(path)] : [];
+    for (const module of [withoutExtension(path), ...folder]) {
+      const name = posix.basename(module);
+      (modules.get(name) ?? modules.set(name, []).get(name))?.push({ module, path });
+    }
+  }
+  return modules;
+}
+
+function withoutExtension(path: string): string {
+  return path.slice(0, path.lastIndexOf("."));
 }

@@ -1,10 +1,74 @@
+// Splits a file into passages, and shows those that matter.
+
 import { prompt } from "../core/prompts.ts";
 import { countTerms } from "../core/search-terms.ts";
 import type { Place } from "../core/tests.ts";
 import { fence, paragraphs } from "../core/text.ts";
-import { outermost, outlineLine } from "../languages/definitions.ts";
+import { type Definition, outermost, outlineLine } from "../languages/definitions.ts";
 import { type Query, weightedScores } from "./bm25.ts";
-import { hasLine, type IndexedSource, type Span, spanText, splitPassages } from "./passages.ts";
+
+export interface IndexedSource {
+  path: string;
+  /** With LF line ends and no BOM. */
+  text: string;
+  lines: string[];
+  definitions: Definition[];
+}
+
+/** Lines counted from 1, both included. */
+export interface Span {
+  startLine: number;
+  endLine: number;
+}
+
+interface Passage extends Span {
+  text: string;
+  /** Set when the passage is this function, or a part of it. */
+  definition?: Definition;
+}
+
+const MAX_FUNCTION_LINES = 120;
+const WINDOW_LINES = 30;
+const COMMENT = /^\s*(\/[/*]|\*|# )/;
+
+export function spanText({ lines }: IndexedSource, { startLine, endLine }: Span): string {
+  return lines.slice(startLine - 1, endLine).join("\n");
+}
+
+export function hasLine({ startLine, endLine }: Span, line: number): boolean {
+  return startLine <= line && line <= endLine;
+}
+
+/** Splits a file for scoring and showing: each function with its comment, and the other lines in windows. */
+export function splitPassages(source: IndexedSource): Passage[] {
+  const functions = source.definitions.filter(({ kind }) => kind === "function");
+  const isShort = ({ startLine, endLine }: Span): boolean => endLine - startLine < MAX_FUNCTION_LINES;
+  const long = functions.filter((definition) => !isShort(definition));
+  const passages: Passage[] = [];
+  let next = 1;
+  const add = (endLine: number, definition?: Definition): void => {
+    const text = spanText(source, { startLine: next, endLine });
+    if (text.trim()) passages.push({ startLine: next, endLine, text, definition });
+    next = endLine + 1;
+  };
+  const fillTo = (endLine: number): void => {
+    while (next <= endLine) {
+      const end = Math.min(next + WINDOW_LINES - 1, endLine);
+      const owner = long.findLast((definition) => hasLine(definition, end) || hasLine(definition, next));
+      add(end, owner);
+    }
+  };
+  for (const definition of outermost(functions.filter(isShort))) {
+    if (definition.startLine < next) continue;
+    let above = definition.startLine - 1;
+    while (above >= next && definition.startLine - above <= WINDOW_LINES && COMMENT.test(source.lines[above - 1] ?? ""))
+      above--;
+    fillTo(above);
+    add(definition.endLine, definition);
+  }
+  fillTo(source.lines.length);
+  return passages;
+}
 
 export interface ChosenFile {
   source: IndexedSource;

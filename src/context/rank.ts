@@ -5,7 +5,7 @@ import { isTestPath } from "../languages/test-paths.ts";
 import { bm25, type Query, rarity, weightedScores } from "./bm25.ts";
 import type { Clues } from "./clues.ts";
 import type { CodeIndex } from "./code-index.ts";
-import { type IndexedSource, splitPassages } from "./passages.ts";
+import { type IndexedSource, splitPassages } from "./excerpt.ts";
 
 export interface Ranking {
   /** The likeliest files, best first. */
@@ -81,10 +81,8 @@ function scoreFileNames(paths: readonly string[], { query }: Clues, weighted: Qu
   const rarest = rarity(0, paths.length);
   const scoreOf = (term = -1): number =>
     weighted.has(term) ? (weighted.get(term) ?? 0) / rarest : (query.get(term) ?? 0);
-  return byPath(
-    paths,
-    paths.map((path) => scoreOf(nameTerm(fileStem(path)))),
-  );
+  const scores = paths.map((path) => scoreOf(nameTerm(fileStem(path))));
+  return byPath(paths, scores);
 }
 
 /** Files in traces, the innermost most. */

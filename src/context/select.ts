@@ -3,8 +3,17 @@ import { CHARS_PER_TOKEN, paragraphs } from "../core/text.ts";
 import { isTestPath } from "../languages/test-paths.ts";
 import { type Clues, gatherClues } from "./clues.ts";
 import { type CodeIndex, type IndexOptions, openIndex } from "./code-index.ts";
-import { type ChosenFile, type ExcerptLimits, excerpt, fitSpans, GAP, showSpans, wholeFile } from "./excerpt.ts";
-import { hasLine, type IndexedSource } from "./passages.ts";
+import {
+  type ChosenFile,
+  type ExcerptLimits,
+  excerpt,
+  fitSpans,
+  GAP,
+  hasLine,
+  type IndexedSource,
+  showSpans,
+  wholeFile,
+} from "./excerpt.ts";
 import { prior, type Ranking, rankFiles } from "./rank.ts";
 
 export interface ShownFile {

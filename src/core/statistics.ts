@@ -16,3 +16,5 @@ export function rate(hits: number, trials: number): Rate {
   const round = (share: number): number => Math.abs(Math.round(share * 1000)) / 1000;
   return { value: round(value), low: round(centre - spread), high: round(centre + spread) };
 }
+
+export const sum = (values: readonly number[]): number => values.reduce((total, value) => total + value, 0);

@@ -47,10 +47,8 @@ function encodeUtf8Like(original: Buffer, text: string): Buffer {
   const middle = newLines
     .slice(head, newLines.length - tail)
     .map((line) => oldLine(line) ?? line.replace(/[\w\x80-\uFFFF]+/g, encodeWord).replace("\n", lineEnd));
-  return Buffer.from(
-    [bom, ...rawLines.slice(0, head), ...middle, ...rawLines.slice(rawLines.length - tail)].join(""),
-    "latin1",
-  );
+  const lines = [...rawLines.slice(0, head), ...middle, ...rawLines.slice(rawLines.length - tail)];
+  return Buffer.from(bom + lines.join(""), "latin1");
 }
 
 function splitLines(text: string): string[] {

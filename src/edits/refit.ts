@@ -11,6 +11,7 @@ export interface SourceText {
 
 const DOCSTRING = /^[rRuU]?("""|''')[\s\S]*?\1/;
 const ANNOTATION = /->[^:]{0,200}|:(?:[^,=()[\]]|\[[^=()]{0,200}\]){0,200}|\s/g;
+const STRING_NODES = ["string", "template_string", "raw_string_literal", "string_literal"];
 const VISIBILITY = /^(export (default )?|pub(\(\w+\))? |(public|private|protected) (static )?)/;
 
 export function marginAt(text: string, offset: number): string {
@@ -34,14 +35,8 @@ export function reindentDefinition(written: Definition, code: SourceText, file: 
 
 /** Indentation inside a string is data, unless the string is documentation. */
 function rowsInStrings({ path, text }: SourceText): Set<number> {
-  const strings = parse(path, text)?.descendantsOfType([
-    "string",
-    "template_string",
-    "raw_string_literal",
-    "string_literal",
-  ]);
   const rows = new Set<number>();
-  for (const node of strings ?? []) {
+  for (const node of parse(path, text)?.descendantsOfType(STRING_NODES) ?? []) {
     if (node.parent?.type === "expression_statement") continue;
     for (let row = node.startPosition.row + 1; row <= node.endPosition.row; row++) rows.add(row);
   }
@@ -53,7 +48,7 @@ export function adaptDefinition(written: Definition, code: SourceText, old: Defi
   const margin = marginAt(file.text, old.start);
   let adapted = reindentDefinition(written, code, file, margin);
   const lost =
-    languageFamily(file.path) === "python" && !docstringOf(written, code.text) && docstringOf(old, file.text);
+    languageFamily(file.path) === "python" && !findDocstring(written, code.text) && findDocstring(old, file.text);
   const headLines = code.text.slice(written.start, written.body?.start).split("\n");
   if (lost && headLines.at(-1)?.trim() === "") {
     // Comments may stand between the signature and the first statement.
@@ -69,16 +64,9 @@ export function adaptDefinition(written: Definition, code: SourceText, old: Defi
 function splitDecorators(text: string, name: string): [string, string] {
   if (!/^(@|#\[)/.test(text)) return ["", text];
   const lines = text.split("\n");
-  const declares = (line: string): boolean =>
-    !/^\s*(@|#\[)/.test(line) &&
-    line
-      .split(name)
-      .slice(1)
-      .some((tail) => /^ ?[(<:={]/.test(tail));
-  const rest = lines
-    .slice(Math.max(0, lines.findIndex(declares)))
-    .join("\n")
-    .trimStart();
+  const followsName = (tail: string, at: number): boolean => at > 0 && /^ ?[(<:={]/.test(tail);
+  const declaration = lines.findIndex((line) => !/^\s*(@|#\[)/.test(line) && line.split(name).some(followsName));
+  const rest = lines.slice(Math.max(0, declaration)).join("\n").trimStart();
   return [text.slice(0, text.length - rest.length), rest];
 }
 
@@ -97,7 +85,7 @@ function keepDeclaration(old: string, adapted: string, file: string): string {
     : visibility + adapted.replace(/^static /, visibility.includes("static") ? "" : "$&");
 }
 
-export function docstringOf({ body, end }: Definition, text: string): string | undefined {
+export function findDocstring({ body, end }: Definition, text: string): string | undefined {
   return body && DOCSTRING.exec(text.slice(body.start, end))?.[0];
 }
 
@@ -115,17 +103,15 @@ export function withOldDocumentation(path: string, before: string, after: string
   return definitions(path, after).reduceRight((text, one) => {
     const was = old.get(keyOf(one));
     if (!was?.body || !one.body) return text;
-    const [oldHead, head] = [
-      before.slice(was.start, was.body.start).trimEnd(),
-      after.slice(one.start, one.body.start).trimEnd(),
-    ];
+    const oldHead = before.slice(was.start, was.body.start).trimEnd();
+    const head = after.slice(one.start, one.body.start).trimEnd();
     const isSameHead = oldHead.replace(ANNOTATION, "") === head.replace(ANNOTATION, "");
-    const copy = docstringOf(one, after) ?? "";
+    const copy = findDocstring(one, after) ?? "";
     return [
       text.slice(0, one.start),
       isSameHead ? oldHead : head,
       text.slice(one.start + head.length, one.body.start),
-      (copy && docstringOf(was, before)) || copy,
+      (copy && findDocstring(was, before)) || copy,
       text.slice(one.body.start + copy.length),
     ].join("");
   }, after);

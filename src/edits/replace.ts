@@ -98,10 +98,8 @@ function byLines(key: (line: string) => string): Matcher {
     const start = found[0] - 1;
     const fitted = reindentLike(newLines, oldLines, lines.slice(start, start + oldLines.length), lines);
     if (!fitted) return undefined;
-    return {
-      kind: "done",
-      text: [...lines.slice(0, start), ...fitted, ...lines.slice(start + oldLines.length)].join("\n"),
-    };
+    const edited = [...lines.slice(0, start), ...fitted, ...lines.slice(start + oldLines.length)];
+    return { kind: "done", text: edited.join("\n") };
   };
 }
 
@@ -125,12 +123,10 @@ function reindentLike(newLines: string[], oldLines: string[], matched: string[],
 
 /** If the file has ASCII where the model wrote typographic marks, the new text gets ASCII too. */
 function withAsciiMarks(match: Matcher): Matcher {
-  return (text, oldText, newText) =>
-    match(
-      text,
-      oldText,
-      toAscii(oldText) !== oldText && text.includes(toAscii(oldText).trim()) ? toAscii(newText) : newText,
-    );
+  return (text, oldText, newText) => {
+    const fileIsAscii = toAscii(oldText) !== oldText && text.includes(toAscii(oldText).trim());
+    return match(text, oldText, fileIsAscii ? toAscii(newText) : newText);
+  };
 }
 
 /** Drops the blank lines around the old lines, and as many from around the new ones. */

@@ -3,11 +3,10 @@ import { prompt } from "../core/prompts.ts";
 import { definitions, outermost } from "../languages/definitions.ts";
 import { findLanguage } from "../languages/table.ts";
 import { isTestPath } from "../languages/test-paths.ts";
-import type { Block } from "./blocks.ts";
+import type { Block, EditCall } from "./blocks.ts";
 import { isBlank } from "./indentation.ts";
 import { type Merged, mergeDefinitions } from "./merge.ts";
 import { countLines, dropsUnseenText, findAddedSyntaxError, shareKept } from "./mistakes.ts";
-import type { EditCall } from "./patch.ts";
 import { type SourceText, withOldDocumentation } from "./refit.ts";
 import { replace } from "./replace.ts";
 

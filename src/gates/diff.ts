@@ -4,7 +4,7 @@ import { findSecrets } from "../core/secrets.ts";
 import { listed, plural } from "../core/text.ts";
 import type { FileChange, Trees } from "../core/trees.ts";
 import { parseDiff } from "../review/excerpts.ts";
-import { QuoteSource, quotesIn } from "../review/grounding.ts";
+import { QuoteSource, quotesIn } from "../review/findings.ts";
 import { inScope } from "../tools/scope.ts";
 import { LOCK_FILE } from "../workspace/install.ts";
 import type { Gate } from "./gate.ts";

@@ -99,7 +99,7 @@ export async function searchVector(table: Table, vector: Float32Array, limit: nu
   return found.map(({ entry, _distance }) => ({ entry: JSON.parse(entry), value: 1 - _distance }));
 }
 
-/** Joins small files, and indexes afresh: LanceDB can panic as it updates a text index from which rows were deleted. */
+/** Joins small files, and builds new indexes: LanceDB can panic as it updates a text index from which rows were deleted. */
 export async function compact(table: Table, vectors: number): Promise<void> {
   for (const { name } of await table.listIndices()) await table.dropIndex(name);
   await table.optimize({ cleanupOlderThan: new Date(0) });

@@ -23,38 +23,33 @@ export interface Debate {
   ending: "converged" | "stalled" | "unresolved" | "out_of_budget" | "quorum_lost";
 }
 
-export interface Motion {
+export interface DebateOptions {
   question: string;
   wantsVote: boolean;
   rounds: number;
   quorum: number;
   /** Whether the time or tokens for another round are gone. */
-  isSpent(): boolean;
+  isOutOfBudget(): boolean;
 }
 
-/** What the answers of all the other seats may take of one message. */
-const HEARD_CHARS = 12_000;
+/** The limit for all the other seats' answers in one message. */
+const MAX_QUOTED_CHARS = 12_000;
 
-/** A first round in which no seat hears another, and then rounds in which each hears the rest. */
-export async function debate(speakers: Debater[], motion: Motion): Promise<Debate> {
+/** In the first round the seats answer independently. In later rounds each is shown the others' answers. */
+export async function debate(speakers: Debater[], options: DebateOptions): Promise<Debate> {
   const rounds: DebateTurn[][] = [];
-  for (let present = speakers; ; ) {
+  for (let active = speakers; ; ) {
     const last = rounds.at(-1);
-    const turns = await Promise.all(
-      present.map((speaker) =>
-        takeTurn(
-          speaker,
-          paragraphs(
-            last ? prompt("panel#others", { answers: heardBy(speaker, last, speakers) }) : motion.question,
-            speaker.stance && prompt("panel#stance", { stance: speaker.stance }),
-            motion.wantsVote && prompt("panel#vote"),
-          ),
-        ),
-      ),
-    );
+    const message = (speaker: Debater): string =>
+      paragraphs(
+        last ? prompt("panel#others", { answers: quoteOthers(speaker, last, speakers) }) : options.question,
+        speaker.stance && prompt("panel#stance", { stance: speaker.stance }),
+        options.wantsVote && prompt("panel#vote"),
+      );
+    const turns = await Promise.all(active.map((speaker) => takeTurn(speaker, message(speaker))));
     rounds.push(turns);
-    present = present.filter((_, index) => !turns[index]?.error);
-    const ending = endingOf(turns, last, rounds.length, motion);
+    active = active.filter((_, index) => !turns[index]?.error);
+    const ending = decideEnding(turns, last, rounds.length, options);
     if (ending) return { rounds, ending };
   }
 }
@@ -70,10 +65,12 @@ export async function takeTurn(speaker: Debater, message: string): Promise<Debat
 
 /** Answers as data, under labels that do not say whose they are. */
 export function quoteAnswers(answers: [label: string, text: string][]): string {
-  return paragraphs(...answers.map(([label, text]) => `${label}:\n${fence(clip(text, HEARD_CHARS / answers.length))}`));
+  return paragraphs(
+    ...answers.map(([label, text]) => `${label}:\n${fence(clip(text, MAX_QUOTED_CHARS / answers.length))}`),
+  );
 }
 
-function heardBy(listener: Debater, turns: DebateTurn[], speakers: Debater[]): string {
+function quoteOthers(listener: Debater, turns: DebateTurn[], speakers: Debater[]): string {
   const numberOf = (seat: string): number => speakers.findIndex(({ name }) => name === seat) + 1;
   const others = turns.filter(({ seat, answer }) => seat !== listener.name && answer !== undefined);
   return quoteAnswers(
@@ -81,20 +78,20 @@ function heardBy(listener: Debater, turns: DebateTurn[], speakers: Debater[]): s
   );
 }
 
-function endingOf(
+function decideEnding(
   turns: DebateTurn[],
   last: DebateTurn[] | undefined,
   round: number,
-  motion: Motion,
+  options: DebateOptions,
 ): Debate["ending"] | undefined {
   const answered = turns.filter((turn) => !turn.error);
   const votes = new Set(answered.map((turn) => turn.vote));
-  const isSpent = motion.isSpent();
-  if (isSpent && answered.length < turns.length) return "out_of_budget";
-  if (answered.length < motion.quorum) return "quorum_lost";
+  const isOutOfBudget = options.isOutOfBudget();
+  if (isOutOfBudget && answered.length < turns.length) return "out_of_budget";
+  if (answered.length < options.quorum) return "quorum_lost";
   if (votes.size === 1 && !votes.has(undefined)) return "converged";
   if (last && answered.every(({ seat, vote }) => last.find((turn) => turn.seat === seat)?.vote === vote))
     return "stalled";
-  if (round >= motion.rounds) return "unresolved";
-  return isSpent ? "out_of_budget" : undefined;
+  if (round >= options.rounds) return "unresolved";
+  return isOutOfBudget ? "out_of_budget" : undefined;
 }

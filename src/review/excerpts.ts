@@ -29,7 +29,7 @@ const ROW_OVERHEAD = 3;
 export function parseDiff(diff: string): Excerpt[] {
   return parsePatch(diff).flatMap((patch) => {
     const name = patch.newFileName === "/dev/null" ? patch.oldFileName : patch.newFileName;
-    return name ? [{ path: name.replace(/^[ab]\//, ""), notes: notesOn(patch), rows: rowsOf(patch) }] : [];
+    return name ? [{ path: name.replace(/^[ab]\//, ""), notes: notesOn(patch), rows: patchRows(patch) }] : [];
   });
 }
 
@@ -100,7 +100,7 @@ function split(excerpt: Excerpt, limit: number): Excerpt[] {
   return pieces;
 }
 
-function rowsOf({ hunks }: StructuredPatch): DiffRow[] {
+function patchRows({ hunks }: StructuredPatch): DiffRow[] {
   return hunks.flatMap(({ newStart, lines }) => {
     let next = newStart;
     return lines.flatMap((line) => {

@@ -1,6 +1,78 @@
+// A reviewer's findings, and whether the code that a model quotes is code that it was shown. Whitespace is ignored.
 import * as z from "zod";
 import type { DiffRow, Excerpt } from "./excerpts.ts";
-import { QuoteSource, quotedLines } from "./grounding.ts";
+
+/** Lines of a source, counted from 0, both included. */
+interface QuoteSpan {
+  first: number;
+  last: number;
+}
+
+const MAX_MATCHES = 200;
+/** What a model adds around a line that it copies: backticks, a line number, a diff mark, an ellipsis. */
+const DECORATIONS = [/^`|`$/g, /^\d{1,7}[:|]?/, /^[+-]/, /^(\.\.\.|…)|(\.\.\.|…)$/g];
+const ELISION = /^(\/\/|#|\/\*)?(\.\.\.|…)[\w*/.]*$|^@@/;
+const LOOKS_LIKE_CODE = /\w\([^)]|[=;{}]|\w\[|&&|\|\||->/;
+
+const stripSpaces = (text: string): string => text.replace(/\s+/g, "");
+
+/** One text that a model read or wrote. A quote cannot be pieced together from two of them. */
+export class QuoteSource {
+  readonly #text: string;
+  readonly #lineEnds: number[] = [];
+
+  constructor(lines: readonly string[]) {
+    const stripped = lines.map(stripSpaces);
+    for (const line of stripped) this.#lineEnds.push((this.#lineEnds.at(-1) ?? 0) + line.length);
+    this.#text = stripped.join("");
+  }
+
+  holds(line: string): boolean {
+    return this.#findForm(line) !== undefined;
+  }
+
+  /** Each place of a quoted line, which may have been several lines here. */
+  find(line: string): QuoteSpan[] {
+    const form = this.#findForm(line);
+    if (form === undefined) return [];
+    const lineAt = (offset: number): number => this.#lineEnds.findIndex((end) => end > offset);
+    const spans: QuoteSpan[] = [];
+    for (let at = this.#text.indexOf(form); at >= 0 && spans.length < MAX_MATCHES; ) {
+      spans.push({ first: lineAt(at), last: lineAt(at + form.length - 1) });
+      at = this.#text.indexOf(form, at + form.length);
+    }
+    return spans;
+  }
+
+  #findForm(line: string): string | undefined {
+    const forms = [stripSpaces(line)];
+    for (const decoration of DECORATIONS) forms.push(...forms.map((form) => form.replace(decoration, "")));
+    return [...new Set(forms)].find((form) => isDistinctive(form) && this.#text.includes(form));
+  }
+}
+
+/** The lines of a quote that can be checked. A lone bracket is in every file, and an elision in none. */
+export function quotedLines(quote: string): string[] {
+  return quote.split("\n").filter((line) => isDistinctive(stripSpaces(line)) && !ELISION.test(stripSpaces(line)));
+}
+
+/** The code in a Markdown text: each fenced line, and each inline span that looks like code. */
+export function quotesIn(markdown: string): string[] {
+  const quotes: string[] = [];
+  let opening: string | undefined;
+  for (const line of markdown.split("\n")) {
+    const [, ticks, rest = ""] = /^\s*(`{3,}|~{3,})(.*)/.exec(line) ?? [];
+    if (opening && ticks?.startsWith(opening) && !rest.trim()) opening = undefined;
+    else if (opening) quotes.push(line);
+    else if (ticks && !rest.includes("`")) opening = ticks;
+    else quotes.push(...line.split(/`+/).filter((span, at) => at % 2 === 1 && LOOKS_LIKE_CODE.test(span)));
+  }
+  return quotes.flatMap(quotedLines);
+}
+
+function isDistinctive(stripped: string): boolean {
+  return stripped.length >= 3 && /[\p{L}\p{N}]/u.test(stripped);
+}
 
 const oneOf = <const Words extends readonly [string, ...string[]]>(words: Words): z.ZodType<Words[number]> =>
   z.preprocess((word) => (typeof word === "string" ? word.trim().toLowerCase() : word), z.enum(words));
@@ -22,7 +94,7 @@ export const opinionSchema = z.object({
 });
 
 export type Opinion = z.output<typeof opinionSchema>;
-export type ReportedFinding = z.output<typeof claimSchema>;
+type ReportedFinding = z.output<typeof claimSchema>;
 
 /** A claim at the place where its quote really is. Its lines are 0 if it quotes the task. */
 export interface Finding extends ReportedFinding {
@@ -37,7 +109,7 @@ export const placeOf = ({ path, line }: Finding): string => (line > 0 ? `${path}
 export function ground(claims: readonly ReportedFinding[], excerpts: readonly Excerpt[], task: string): Finding[] {
   if (claims.length === 0) return [];
   const taskSource = new QuoteSource([task]);
-  const material = [taskSource, ...excerpts.map(({ rows }) => sourceOf(rows))];
+  const material = [taskSource, ...excerpts.map(({ rows }) => toQuoteSource(rows))];
   const findings = claims.flatMap((claim): Finding[] => {
     const lines = quotedLines(claim.quote);
     const ownWords = quotedLines(claim.problem).some((line) => !material.some((source) => source.holds(line)));
@@ -55,17 +127,17 @@ export function ground(claims: readonly ReportedFinding[], excerpts: readonly Ex
 }
 
 /** Where all the quoted lines are in a file: in its new text if they can be, and as near to `hint` as they can be. */
-export function locate(
+function locate(
   quoted: readonly string[],
   rows: readonly DiffRow[],
   hint: number,
 ): { line: number; endLine: number } | undefined {
   const sides = ["-", "+"].map((other) => {
     const side = rows.filter((row) => row.mark !== other);
-    return { side, source: sourceOf(side) };
+    return { side, source: toQuoteSource(side) };
   });
   const lines: number[] = [];
-  // The longest line is the least ambiguous, so the others are sought near it.
+  // The longest line is the least ambiguous, so the others are looked for near it.
   for (const line of quoted.toSorted((a, b) => b.trim().length - a.trim().length)) {
     const { side, source } = sides.find(({ source }) => source.holds(line)) ?? {};
     const places = source?.find(line).map(({ first, last }) => [side?.[first]?.line ?? 0, side?.[last]?.line ?? 0]);
@@ -77,6 +149,6 @@ export function locate(
   return { line: Math.min(...lines), endLine: Math.max(...lines) };
 }
 
-function sourceOf(rows: readonly DiffRow[]): QuoteSource {
+function toQuoteSource(rows: readonly DiffRow[]): QuoteSource {
   return new QuoteSource(rows.map((row) => row.text));
 }

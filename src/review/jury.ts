@@ -1,8 +1,9 @@
 import type { ChatRequest, Model, ModelIdentity, Reply } from "../core/chat.ts";
 import { sha256 } from "../core/digest.ts";
+import { sum } from "../core/statistics.ts";
 import { readAnswer } from "../models/structured.ts";
 import { blocks, type Opinion, opinionSchema } from "./findings.ts";
-import { decide, type Rules } from "./strategies.ts";
+import { decide, type Rules } from "./votes.ts";
 
 export interface Juror {
   name: string;
@@ -10,14 +11,14 @@ export interface Juror {
   model: Model;
 }
 
-const voteOf = ({ verdict, findings }: Opinion): Opinion["verdict"] => (findings.some(blocks) ? "revise" : verdict);
+const toVote = ({ verdict, findings }: Opinion): Opinion["verdict"] => (findings.some(blocks) ? "revise" : verdict);
 
 /**
  * Several reviewers as one model, so that the review path, its grounding and its calibration treat a panel as they
  * do any reviewer. Without a decision the reply is empty, which is no verdict.
  */
 export function jury(name: string, jurors: Juror[], rules: Rules): Model {
-  const identityOf = (members: ModelIdentity[]): ModelIdentity => ({
+  const panelIdentity = (members: ModelIdentity[]): ModelIdentity => ({
     name,
     family: "panel",
     digest: sha256(JSON.stringify([members, rules, jurors.map((juror) => juror.weight)])),
@@ -29,21 +30,21 @@ export function jury(name: string, jurors: Juror[], rules: Rules): Model {
     const opinions = replies.map((reply) => reply && readAnswer(reply, opinionSchema).value);
     const ballots = jurors.map(({ name: seat, weight }, index) => {
       const opinion = opinions[index];
-      return { seat, weight, family: replies[index]?.model.family ?? seat, vote: opinion && voteOf(opinion) };
+      return { seat, weight, family: replies[index]?.model.family ?? seat, vote: opinion && toVote(opinion) };
     });
     const { verdict, dissent } = decide(ballots, rules);
-    const objections = opinions.flatMap((opinion) => (opinion && voteOf(opinion) === "revise" ? opinion.findings : []));
+    const objections = opinions.flatMap((opinion) => (opinion && toVote(opinion) === "revise" ? opinion.findings : []));
     // Seats that disagree block, unless the strategy let the approvals win.
     const decided = verdict ?? (objections.length > 0 ? "revise" : undefined);
-    const heard = replies.filter((reply) => reply !== undefined);
-    const total = (key: keyof Reply["usage"]): number => heard.reduce((sum, reply) => sum + reply.usage[key], 0);
+    const received = replies.filter((reply) => reply !== undefined);
+    const total = (key: keyof Reply["usage"]): number => sum(received.map((reply) => reply.usage[key]));
     return {
       text: decided ? JSON.stringify({ findings: decided === "revise" ? objections : [], verdict: decided }) : "",
       calls: [],
       end: "complete",
       usage: { inputTokens: total("inputTokens"), outputTokens: total("outputTokens"), cost: total("cost") },
-      model: identityOf(heard.map((reply) => reply.model)),
-      caveats: [...heard.flatMap((reply) => reply.caveats), ...dissent.map((seat) => `${seat} dissents`)],
+      model: panelIdentity(received.map((reply) => reply.model)),
+      caveats: [...received.flatMap((reply) => reply.caveats), ...dissent.map((seat) => `${seat} dissents`)],
     };
   }
 
@@ -59,12 +60,8 @@ export function jury(name: string, jurors: Juror[], rules: Rules): Model {
     async facts(signal) {
       const facts = (await each(({ model }) => model.facts(signal))).filter((one) => one !== undefined);
       const least = (key: "window" | "slots"): number => Math.min(...facts.map((one) => one[key]));
-      return {
-        identity: identityOf(facts.map((one) => one.identity)),
-        window: least("window"),
-        slots: least("slots"),
-        tools: false,
-      };
+      const identity = panelIdentity(facts.map((one) => one.identity));
+      return { identity, window: least("window"), slots: least("slots"), tools: false };
     },
   };
 }

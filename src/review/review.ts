@@ -18,7 +18,7 @@ export interface Subject {
   task?: string;
   /** What the tests and other checks found, in a line. */
   checks?: string;
-  /** Code to judge it against, about which no finding is taken. */
+  /** Background code. Findings about it are dropped. */
   context?: string;
   /** What running the change showed, and what its author says of it. */
   evidence?: string;
@@ -36,7 +36,7 @@ export interface ReviewOptions {
 
 export interface Review {
   verdict: "approve" | "revise" | "unknown";
-  /** Grounded, all of them. */
+  /** Only those whose quote was found in the change or the task. */
   findings: Finding[];
   /** Whether the reviewer itself said "revise", whatever its findings imply. */
   saidRevise: boolean;
@@ -62,7 +62,7 @@ interface ReviewSession extends Required<ReviewOptions> {
 
 type PartReview = Pick<Review, "findings" | "failure" | "wellFormed"> & { said?: Opinion["verdict"] };
 
-/** Ample for a model that thinks first. Where a server obeys the schema, its limits end a ramble far sooner. */
+/** Ample for a model that thinks first. Where a server obeys the schema, its limits end a runaway reply far sooner. */
 const MAX_REPLY_TOKENS = 4096;
 /** Models miss more in a long request, well before a large window is full. */
 const MAX_REQUEST_CHARS = 60_000;
@@ -119,12 +119,8 @@ export function promptDigest(instructions: string = reviewerInstructions()): str
   const sections = ["system", "task", "checks", "change", "part", "seal", "retry", "ungrounded"];
   const names = ["instructions", "shape", "task", "checks", "change", "number", "count", "files", "seal", "fault"];
   const blanks = Object.fromEntries(names.map((name) => [name, name]));
-  return sha256(
-    JSON.stringify([
-      [instructions, ...sections.map((name) => prompt(`review#${name}`, blanks))],
-      toJsonSchema(opinionSchema),
-    ]),
-  );
+  const texts = [instructions, ...sections.map((name) => prompt(`review#${name}`, blanks))];
+  return sha256(JSON.stringify([texts, toJsonSchema(opinionSchema)]));
 }
 
 async function* reviewParts(
@@ -181,16 +177,10 @@ async function reviewPart(
     ...(seal && { seal: z.string().meta({ maxLength: 20 }).default("") }),
     ...(subject.mayAskForFiles && { read: z.array(z.string()).meta({ maxItems: MAX_FILES_READ }).default([]) }),
   }) as z.ZodType<Opinion & { seal?: string; read?: string[] }>;
+  const requests = [seal && prompt("review#seal", { seal }), subject.mayAskForFiles && prompt("review#may-read")];
   const messages: Message[] = [
     { role: "system", content: prompt("review#system", { instructions, shape: describeSchema(schema) }) },
-    {
-      role: "user",
-      content: paragraphs(
-        material,
-        seal && prompt("review#seal", { seal }),
-        subject.mayAskForFiles && prompt("review#may-read"),
-      ),
-    },
+    { role: "user", content: paragraphs(material, ...requests) },
   ];
   const check = (opinion: z.output<typeof schema>): string | undefined => {
     if (opinion.read?.length || ground(opinion.findings, part, task).some(blocks)) return undefined;

@@ -3,7 +3,7 @@
 import { prompt } from "../core/prompts.ts";
 import { decodeText, fence, paragraphs } from "../core/text.ts";
 import type { TreeId } from "../core/trees.ts";
-import { docstringOf, marginAt } from "../edits/refit.ts";
+import { findDocstring, marginAt } from "../edits/refit.ts";
 import { type Definition, definitions, outermost } from "../languages/definitions.ts";
 import { findLanguage } from "../languages/table.ts";
 import { isTestPath } from "../languages/test-paths.ts";
@@ -87,7 +87,7 @@ function isDefinedIn(reply: string, name: string): boolean {
 function withoutBody(one: Definition, text: string): string | undefined {
   const { start, end, body } = one;
   if (!body) return undefined;
-  const docstring = docstringOf(one, text);
+  const docstring = findDocstring(one, text);
   const words = (docstring ?? commentAbove(text, start)).match(/\p{L}+/gu) ?? [];
   const lines = text.slice(body.start + (docstring?.length ?? 0), end).split("\n").length;
   if (words.length < MIN_DOCUMENTATION_WORDS || lines > MAX_LINES) return undefined;

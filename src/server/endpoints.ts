@@ -1,13 +1,13 @@
 // The commands that MCP and HTTP callers may run, and the folders that they may use.
+
 import fs from "node:fs";
-import { homedir } from "node:os";
 import path from "node:path";
 import * as z from "zod";
 import { loadConfig } from "../config/load.ts";
 import { PawlError } from "../core/errors.ts";
 import { COMMANDS } from "../features/commands.ts";
 import type { Command } from "../features/shared/command.ts";
-import { isWithin, realLocation } from "../os/paths.ts";
+import { expandHome, isWithin, realLocation } from "../os/paths.ts";
 import { namedRun, type RunSummary, runDir } from "../run/log/catalog.ts";
 import { readInvocation } from "../run/log/invocation.ts";
 import type { RunRow } from "../run/log/listing.ts";
@@ -111,7 +111,7 @@ export async function loadPermissions(cwd: string, trust: string[], mayWrite: bo
   // Editors start their servers in the home folder, which is no project and must not become readable as one.
   const root = (await openRepository(cwd).catch(() => undefined))?.root;
   const { trusted_folders } = loadConfig(root ?? "/dev/null").config;
-  const saved = trusted_folders.map((folder) => folder.replace(/^~(?=\/|$)/, homedir()));
+  const saved = trusted_folders.map(expandHome);
   const relative = saved.find((folder) => !path.isAbsolute(folder));
   if (relative) throw new PawlError(`"${relative}" in trusted_folders is a relative path.`, "Give its full path.");
   const missing = trust.find((folder) => !fs.existsSync(path.resolve(cwd, folder)));

@@ -2,7 +2,7 @@
 import type { JsonSchema, ToolSpec } from "../core/chat.ts";
 import { isRecord, tryJson } from "../core/json.ts";
 import { shellQuote } from "../core/text.ts";
-import { BEGIN_PATCH, parsePatch } from "../edits/patch.ts";
+import { BEGIN_PATCH, parsePatch } from "../edits/blocks.ts";
 import type { Arguments, ToolRequest } from "./tool.ts";
 
 // Aliases are in lower case, without separators.

@@ -1,7 +1,6 @@
 import fs from "node:fs";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { ProgressDisplay } from "../../src/cli/progress.ts";
-import { Screen, wrap } from "../../src/cli/screen.ts";
+import { ProgressDisplay, Screen, wrap } from "../../src/cli/screen.ts";
 import { displayWidth, table, truncate } from "../../src/features/shared/columns.ts";
 import { folder } from "../support/folders.ts";
 

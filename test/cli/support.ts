@@ -1,7 +1,6 @@
 import { Readable } from "node:stream";
 import { execute } from "../../src/cli/cli.ts";
-import { ProgressDisplay } from "../../src/cli/progress.ts";
-import { Screen } from "../../src/cli/screen.ts";
+import { ProgressDisplay, Screen } from "../../src/cli/screen.ts";
 import { never } from "../support/folders.ts";
 import { callerIn } from "../support/in-process.ts";
 import { world } from "../support/world.ts";

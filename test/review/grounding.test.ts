@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { QuoteSource, quotesIn } from "../../src/review/grounding.ts";
+import { QuoteSource, quotesIn } from "../../src/review/findings.ts";
 
 test("fences go line by line, and inline spans only if they look like code", () => {
   const summary =

@@ -1,8 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { borda, readOrder, shuffledFor } from "../../src/review/rank.ts";
-import { decide } from "../../src/review/strategies.ts";
-import { readVote } from "../../src/review/votes.ts";
+import { borda, decide, readOrder, readVote, shuffledFor } from "../../src/review/votes.ts";
 
 /** "y y -" is two seats for y, and one that failed. */
 const ballots = (votes, more = () => ({})) =>

@@ -5,8 +5,17 @@ import { explain, PawlError } from "../../core/errors.ts";
 import { prompt } from "../../core/prompts.ts";
 import { identify, independence } from "../../models/identity.ts";
 import { type Debater, quoteAnswers, takeTurn } from "../../review/debate.ts";
-import { borda, labelOf, readOrder, type Standings, shuffledFor } from "../../review/rank.ts";
-import { type Decision, decide, quorumOf, type Rules } from "../../review/strategies.ts";
+import {
+  type BordaResult,
+  borda,
+  type Decision,
+  decide,
+  labelOf,
+  quorumOf,
+  type Rules,
+  readOrder,
+  shuffledFor,
+} from "../../review/votes.ts";
 import { resolveSeatLane, type Seat } from "../../run/lanes/seats.ts";
 import type { RunContext } from "../../run/record.ts";
 
@@ -20,7 +29,7 @@ export interface SeatReport {
   error?: string;
 }
 
-export interface Conclusion extends Partial<Pick<Decision, "tally" | "dissent"> & Standings> {
+export interface Conclusion extends Partial<Pick<Decision, "tally" | "dissent"> & BordaResult> {
   outcome: Decision["outcome"] | "answers" | "ranked";
   /** The winning vote, or under `rank` the winning seat. */
   verdict: string | null;
@@ -65,13 +74,13 @@ async function rank(
     });
   const orders = (await Promise.all(asked)).filter((order) => order !== undefined);
   if (orders.length < quorum) return { outcome: "no_quorum", verdict: null };
-  const standings = borda(orders, names);
-  const [first, second] = standings.ranking;
+  const counted = borda(orders, names);
+  const [first, second] = counted.ranking;
   return {
     ...(first && first.score !== second?.score
       ? { outcome: "ranked", verdict: first.seat }
       : { outcome: "tie", verdict: null }),
-    ...standings,
+    ...counted,
   };
 }
 

@@ -7,7 +7,7 @@ import { recordResult } from "../../models/fallback.ts";
 import { familyOf } from "../../models/identity.ts";
 import { writeWhole } from "../../os/files.ts";
 import { type Debate, type Debater, debate } from "../../review/debate.ts";
-import { quorumOf } from "../../review/strategies.ts";
+import { quorumOf } from "../../review/votes.ts";
 import { type Speaker, startConversation } from "../../run/converse.ts";
 import { involvesAgent } from "../../run/lanes/model.ts";
 import { healthyLanes, resolveSeats, type Seat, savedPanel } from "../../run/lanes/seats.ts";
@@ -87,16 +87,16 @@ async function askPanel(run: RunContext, workspaces: WorkspacePool, request: Pan
   const members = await startMembers(run, workspaces, seats);
   try {
     const wantsVote = request.rounds > 1 || (strategy !== "all" && strategy !== "rank");
-    const isSpent = (): boolean => run.budget.refusal !== undefined;
+    const isOutOfBudget = (): boolean => run.budget.refusal !== undefined;
     const debated = await debate(members, {
       question: request.question,
       wantsVote,
       rounds: request.rounds,
       quorum,
-      isSpent,
+      isOutOfBudget,
     });
     const reports = seats.map((seat, index) => reportSeat(seat, members[index] as PanelMember, debated));
-    if (!isSpent())
+    if (!isOutOfBudget())
       // An agent's lane keeps its own count.
       for (const [index, { lane }] of seats.entries())
         if (!involvesAgent(lane)) recordResult(lane, reports[index]?.answer !== undefined);

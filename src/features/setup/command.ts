@@ -1,5 +1,5 @@
 import * as z from "zod";
-import type { Discovery } from "../../acp/discover.ts";
+import type { Discovery } from "../../acp/catalog.ts";
 import { PawlError } from "../../core/errors.ts";
 import { paragraphs } from "../../core/text.ts";
 import { truncate } from "../shared/columns.ts";
@@ -17,7 +17,7 @@ export const initCommand = command({
   }),
   async run({ skills, discover }, caller): Promise<Initialised | Discovery> {
     if (discover && skills) throw new PawlError("--discover and --skills cannot be combined.", "Give one at a time.");
-    if (discover) return (await import("../../acp/discover.ts")).discoverAgents();
+    if (discover) return (await import("../../acp/catalog.ts")).discoverAgents();
     const { initialise, installSkills } = await import("./init.ts");
     return skills ? installSkills(caller) : initialise(caller);
   },

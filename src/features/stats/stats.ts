@@ -1,4 +1,4 @@
-import { type Agreement, agreementOf, type Vote } from "../../review/agreement.ts";
+import { type Agreement, countAgreement, type Vote } from "../../review/votes.ts";
 import { authorsIn } from "../../run/log/authors.ts";
 import { readableLogs, runDir, statusOf } from "../../run/log/catalog.ts";
 import { readReceipt, receiptFault } from "../../run/log/receipt.ts";
@@ -67,7 +67,7 @@ export function gatherStats({ root, since }: { root?: string; since: number }): 
     ...total,
     models: Object.fromEntries(models),
     roles: Object.fromEntries(roles),
-    agreement: agreementOf(panels),
+    agreement: countAgreement(panels),
   };
 }
 

@@ -2,7 +2,7 @@
 import fs from "node:fs";
 import PQueue from "p-queue";
 import { converseWithAgent } from "../../acp/conversation.ts";
-import { launchOf, NotStarted } from "../../acp/launch.ts";
+import { NotStarted, prepareLaunch } from "../../acp/launch.ts";
 import { Session } from "../../acp/session.ts";
 import { type ConversationOptions, converse } from "../../agent/conversation.ts";
 import { agentOf, type Lane, REVIEWING_LANES, resolveLane } from "../../config/lanes.ts";
@@ -29,7 +29,7 @@ export function agentModel(lane: Lane, config: Config, repository: Repository | 
   let facts: Promise<ModelFacts> | undefined;
 
   async function withSession<Result>(use: (session: Session) => Promise<Result>): Promise<Result> {
-    const launch = launchOf(lane, config.agents);
+    const launch = prepareLaunch(lane, config.agents);
     const sandbox = { ...config.sandbox, backend: await chooseSandbox(config.sandbox.backend) };
     return inEmptyFolder({ sandbox, repository }, { ...launch, access: "read" }, async (agentSite) => {
       const options = { agentSite, site: agentSite, access: "read", emit } as const;
@@ -97,7 +97,7 @@ export function agentLaneConversation(
       const model = recorded(connect({ ...lane, fallback }, retry));
       return converse({ ...options, inbox, edits: lane.edits, model });
     }
-    const launch = launchOf(lane, config.agents);
+    const launch = prepareLaunch(lane, config.agents);
     const agentSite = workspace.agent({ ...launch, access: options.access === "read" ? "read" : "write" });
     const session = new Session(lane, launch, { ...options, agentSite, overspent }, assumedFamily(config, lane));
     emit({ type: "ready" });

@@ -1,8 +1,7 @@
 // The seats of a panel as lanes, and a saved panel as one reviewer.
-import { isAgentName } from "../../acp/discover.ts";
+import { isAgentName } from "../../acp/catalog.ts";
 import { BUILT_IN_LANES, type Lane, panelOf, resolveLane } from "../../config/lanes.ts";
-import type { Config } from "../../config/schema.ts";
-import { MAX_SEATS, type SavedPanel, type SeatSettings, seatSchema } from "../../config/schema.ts";
+import { type Config, MAX_SEATS, type SavedPanel, type SeatSettings, seatSchema } from "../../config/schema.ts";
 import type { Model } from "../../core/chat.ts";
 import { PawlError } from "../../core/errors.ts";
 import { listed } from "../../core/text.ts";

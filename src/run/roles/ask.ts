@@ -3,7 +3,7 @@ import type { ModelIdentity, Reply } from "../../core/chat.ts";
 import { prompt } from "../../core/prompts.ts";
 import { paragraphs } from "../../core/text.ts";
 import { askWithRetry, describeSchema } from "../../models/structured.ts";
-import { QuoteSource, quotedLines, quotesIn } from "../../review/grounding.ts";
+import { QuoteSource, quotedLines, quotesIn } from "../../review/findings.ts";
 import type { Workspace } from "../../workspace/workspace.ts";
 import { type Speaker, startConversation } from "../converse.ts";
 import type { RunContext } from "../record.ts";

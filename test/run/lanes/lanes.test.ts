@@ -1,8 +1,8 @@
 import fs from "node:fs";
 import { parse } from "smol-toml";
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
-import { discoverAgents, isAgentName } from "../../../src/acp/discover.ts";
-import { launchOf } from "../../../src/acp/launch.ts";
+import { discoverAgents, isAgentName } from "../../../src/acp/catalog.ts";
+import { prepareLaunch } from "../../../src/acp/launch.ts";
 import { resolveLane } from "../../../src/config/lanes.ts";
 import { loadConfig } from "../../../src/config/load.ts";
 import { configSchema } from "../../../src/config/schema.ts";
@@ -76,7 +76,7 @@ test("an agent with no model leaves an earlier layer's server alone, and refuses
 test("an entry is given the folders of its program, and never those of a mere name", () => {
   install("qwen", "mine");
   writeFiles(home, { ".local/file": "", ".mine/login": "" });
-  const writable = (name, command) => launchOf({ model: `agent:${name}` }, { [name]: { command } }).write;
+  const writable = (name, command) => prepareLaunch({ model: `agent:${name}` }, { [name]: { command } }).write;
   expect([writable("local", "qwen"), writable("local", "mine"), writable("mine", "mine")]).toEqual([
     [`${home}/.qwen`],
     [],
@@ -88,7 +88,7 @@ test("a lane's server is passed on, without any cloud key, or else refused", () 
   install("opencode", "gemini");
   vi.stubEnv("ANTHROPIC_API_KEY", "cloud");
   vi.stubEnv("PAWL_API_KEY", "pawl's");
-  const launch = (model, base_url?) => launchOf({ name: "author", model, base_url, api_key: 'a"b' }, {});
+  const launch = (model, base_url?) => prepareLaunch({ name: "author", model, base_url, api_key: 'a"b' }, {});
   expect(launch("agent:opencode").env).toMatchObject({ ANTHROPIC_API_KEY: "cloud" });
   expect(launch("agent:opencode").env).not.toHaveProperty("PAWL_API_KEY");
   const { env, choice } = launch("agent:opencode/org/qwen3:8b", SERVER);
@@ -108,13 +108,13 @@ test("opencode finds the file that it dies without, and no other is made or repl
   install("opencode");
   writeFiles(home, { ".config/opencode/opencode.json": "{}" });
   const ignores = `${home}/.config/opencode/.gitignore`;
-  launchOf({ model: "agent:opencode" }, {});
+  prepareLaunch({ model: "agent:opencode" }, {});
   expect([fs.readFileSync(ignores, "utf8"), fs.existsSync(`${home}/.opencode`)]).toEqual([
     expect.stringContaining("node_modules"),
     false,
   ]);
   fs.writeFileSync(ignores, "mine");
-  launchOf({ model: "agent:opencode" }, {});
+  prepareLaunch({ model: "agent:opencode" }, {});
   expect(fs.readFileSync(ignores, "utf8")).toBe("mine");
 });
 
