@@ -75,6 +75,26 @@ export interface Delta {
   model?: string;
 }
 
+/** How one kind of server differs from the others. */
+export interface Dialect {
+  title: string;
+  /** Requests that it works on at once, where it does not say. */
+  slots: number;
+  /** The usual window of its models, where it does not say. */
+  window?: number;
+  /** Whether it might drop part of a long prompt without saying so. */
+  truncates?: boolean;
+  /** What greedy decoding needs beside `temperature: 0`. */
+  greedy?: Record<string, unknown>;
+  /** Whether an empty reply means that the provider behind it failed. */
+  emptyIsFailure?: boolean;
+  /** Its fields for a level of thinking, if they are not `reasoning_effort`. */
+  effort?: (level: string) => Record<string, unknown>;
+  /** More fields that it needs for a request. */
+  extras?: (request: BackendRequest) => Record<string, unknown>;
+  quirks?: Quirk[];
+}
+
 /** What the server's list of models says of this one. */
 export interface ModelListing {
   served: boolean;

@@ -3,11 +3,10 @@ import OpenAI, { APIConnectionError, APIError } from "openai";
 import { Stream } from "openai/streaming";
 import type { JsonSchema, Message } from "../core/chat.ts";
 import type { Echo } from "./assemble.ts";
-import type { BackendRequest, CallDelta, Delta, ReasoningDetail } from "./backend.ts";
+import type { BackendRequest, CallDelta, Delta, Dialect, ReasoningDetail } from "./backend.ts";
 import { ServerError } from "./errors.ts";
 import type { ServerEndpoint } from "./http.ts";
 import { createFetch } from "./http.ts";
-import type { Dialect } from "./servers.ts";
 
 /** A chunk, or a whole completion, as loosely as servers send them. */
 interface Chunk {

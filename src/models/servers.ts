@@ -1,28 +1,9 @@
 // Detects a server's kind and models. Some answer any path with 200, so only the shape of a body counts.
 import { PawlError } from "../core/errors.ts";
-import type { BackendRequest, ModelBackend, ModelListing, Quirk } from "./backend.ts";
+import type { Dialect, ModelBackend, ModelListing, Quirk } from "./backend.ts";
 import { ServerError } from "./errors.ts";
 import { isLoopback, post, readBody, type ServerEndpoint, send, timedOut } from "./http.ts";
 import { identify } from "./identity.ts";
-
-export interface Dialect {
-  title: string;
-  /** Requests that it works on at once, where it does not say. */
-  slots: number;
-  /** The usual window of its models, where it does not say. */
-  window?: number;
-  /** Whether it might drop part of a long prompt without saying so. */
-  truncates?: boolean;
-  /** What greedy decoding needs beside `temperature: 0`. */
-  greedy?: Record<string, unknown>;
-  /** Whether an empty reply means that the provider behind it failed. */
-  emptyIsFailure?: boolean;
-  /** Its fields for a level of thinking, if they are not `reasoning_effort`. */
-  effort?: (level: string) => Record<string, unknown>;
-  /** More fields that it needs for a request. */
-  extras?: (request: BackendRequest) => Record<string, unknown>;
-  quirks?: Quirk[];
-}
 
 const FIRST_TOKEN_ONLY = { top_k: 1, seed: 1 };
 /** On servers that run the model's own chat template, that template decides whether it thinks. */

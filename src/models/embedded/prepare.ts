@@ -65,11 +65,11 @@ const BUILDS: Record<string, string> = {
 const GPUS = [
   {
     name: "CUDA and Vulkan",
-    size: "about 650 MB",
+    size: "about 620 MB",
     devices: ["/dev/nvidiactl", "/usr/lib/wsl/lib/libcuda.so"],
     builds: ["linux-x64-cuda", "linux-x64-cuda-ext", "linux-x64-vulkan"],
   },
-  { name: "Vulkan", size: "about 75 MB", devices: ["/dev/dri/renderD128"], builds: ["linux-x64-vulkan"] },
+  { name: "Vulkan", size: "about 80 MB", devices: ["/dev/dri/renderD128"], builds: ["linux-x64-vulkan"] },
 ];
 
 function engineFolder(): string {
