@@ -28,7 +28,7 @@ async function meet(script, { part, lane, lanes, agents, entry, settings, home =
     ...settings,
   });
   const budget = new Budget(project.config.budgets, stop.signal);
-  const run = { ...project, ...caller, budget, model: () => ({}) };
+  const run = { ...project, ...caller, budget, dir: folder(), model: () => ({}) };
   const workspaces = new WorkspacePool(run, await project.store.snapshot());
   const workspace = await workspaces.open();
   onTestFinished(() => budget.close());
