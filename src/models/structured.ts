@@ -99,7 +99,7 @@ export function describeSchema(schema: z.ZodType): string {
     if (Array.isArray(node.enum)) return node.enum.map((value) => JSON.stringify(value)).join("|");
     if (Array.isArray(node.anyOf)) return node.anyOf.map(sketch).join("|");
     if (node.items) return `[${sketch(node.items as JsonSchema)}]`;
-    if (!node.properties) return String(node.type);
+    if (!node.properties) return [node.type].flat().join("|");
     return `{${Object.entries(node.properties).map(([key, value]) => `"${key}":${sketch(value)}`)}}`;
   };
   return sketch(toJsonSchema(schema));

@@ -58,3 +58,8 @@ test("a model that loops when greedy is asked with a temperature, and that is re
   expect(requests[1].body.temperature).toBeGreaterThan(0);
   expect(replies[1].caveats.join()).toMatch(/looped/);
 });
+
+test("alternative types are described with a bar", () => {
+  const mixed = z.object({ ids: z.array(z.union([z.number(), z.string()])), note: z.string().nullable() });
+  expect(describeSchema(mixed)).toBe('{"ids":[number|string],"note":string|null}');
+});
