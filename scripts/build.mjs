@@ -22,7 +22,7 @@ const [{ outputFiles, metafile }, probe] = await Promise.all([
     minifyWhitespace: true,
     minifySyntax: true,
     supported: { "dynamic-import": false },
-    define: { "import.meta.url": "moduleUrl" },
+    define: { "import.meta.url": "moduleUrl", __filename: "moduleUrl" },
     banner: { js: '(function (module, require, importModule, moduleUrl) { "use strict";' },
     footer: { js: "})" },
   }),

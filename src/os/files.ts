@@ -1,8 +1,9 @@
 import fs from "node:fs";
 import { tmpdir } from "node:os";
 import path from "node:path";
+import writeFileAtomic from "write-file-atomic";
 import { errorCode } from "../core/errors.ts";
-import { isAlive } from "./liveness.ts";
+import { isAlive } from "./lock.ts";
 
 /** A file's text without its BOM, or undefined if there is no such file. */
 export function readText(file: string): string | undefined {
@@ -17,13 +18,8 @@ export function readText(file: string): string | undefined {
 /** Writes one of Pawl's own files atomically. A cache that can be rebuilt may skip the `fsync`. */
 export function writeWhole(file: string, data: string | Uint8Array, { fsync = true } = {}): void {
   fs.mkdirSync(path.dirname(file), { recursive: true, mode: 0o700 });
-  const draft = `${file}.${process.pid}.tmp`;
-  try {
-    fs.writeFileSync(draft, data, { flush: fsync });
-    fs.renameSync(draft, file);
-  } finally {
-    fs.rmSync(draft, { force: true });
-  }
+  // The library's own write ignores a short count, so a full disk would leave a truncated file and no error.
+  writeFileAtomic.sync(file, "", { fsync, tmpfileCreated: (draft) => fs.writeFileSync(draft, data) });
 }
 
 export function isFolder(file: string): boolean {

@@ -7,7 +7,7 @@ import { Declined, explain, Halt } from "../core/errors.ts";
 import type { Emit, RunEvent } from "../core/events.ts";
 import { version } from "../core/package.ts";
 import { clip } from "../core/text.ts";
-import { birthOf } from "../os/liveness.ts";
+import { readStartTime } from "../os/lock.ts";
 import { runProcess } from "../os/process.ts";
 import { modelFor } from "./lanes/model.ts";
 import { Budget } from "./log/budget.ts";
@@ -90,7 +90,7 @@ export async function recordRun<Result extends RunOutcome>(
     task,
     root: project.repository.root,
     pid: process.pid,
-    birth: birthOf(process.pid),
+    birth: readStartTime(process.pid),
     parent: parent?.id,
     continues,
     role: invocation?.input.role as string | undefined,

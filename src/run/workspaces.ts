@@ -4,7 +4,7 @@ import path from "node:path";
 import { REPOSITORY_CONFIG } from "../config/load.ts";
 import type { TreeId } from "../core/trees.ts";
 import { removeAll } from "../os/files.ts";
-import { isAlive } from "../os/liveness.ts";
+import { isAlive } from "../os/lock.ts";
 import { chooseSandbox, NoSandbox, type SandboxBackend } from "../os/sandbox.ts";
 import { TestRunner } from "../testing/test-runner.ts";
 import type { Repository } from "../workspace/repository.ts";

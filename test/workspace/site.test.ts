@@ -141,11 +141,11 @@ describe.for(["bubblewrap", "unshare"])("%s", (backend) => {
 
   test("a link left at a mount point leads nowhere", async (context) => {
     needs(context, PROBES[backend]);
-    const p = project({ a: "", ".gitignore": "node_modules\n", "node_modules/m/i.js": "" });
+    const p = project({ "app/a": "", ".gitignore": "node_modules\n", "app/node_modules/m/i.js": "" });
     const { author } = await p.workspace(backend);
-    expect((await author(`mv node_modules moved && ln -s '${p.home}' node_modules`)).code).toBe(0);
+    expect((await author(`mv app moved && ln -s '${p.home}' app`)).code).toBe(0);
     expect(await author("ls -A ~")).toMatchObject({ code: 0, output: ".cache\n.local\n" });
-    expect(fs.existsSync(path.join(p.home, ".pawl"))).toBe(false);
+    expect(fs.existsSync(path.join(p.home, "node_modules"))).toBe(false);
   });
 });
 
@@ -207,7 +207,7 @@ describe.for(Object.keys(PROBES))("%s", (backend) => {
     const before = contents(p.root);
     const { author, changed } = await p.workspace(backend);
     const { output } =
-      await author(`echo 'exports.n = 2' > lib/index.js; mkdir node_modules/.cache node_modules/.vite-temp
+      await author(`echo 'exports.n = 2' > lib/index.js; mkdir -p node_modules/.cache/new node_modules/.vite-temp
       node_modules/.bin/cli; git status --porcelain; cd app; node -p 'require("own").n + require("@my/lib").n'`);
     expect(output).toBe("cli\n M lib/index.js\n322\n");
     expect(await changed()).toEqual(["lib/index.js"]);

@@ -4,7 +4,7 @@ import { resolveLane } from "../../config/lanes.ts";
 import type { Settings } from "../../config/layers.ts";
 import { PawlError } from "../../core/errors.ts";
 import type { TreeId } from "../../core/trees.ts";
-import { Git } from "../../os/git.ts";
+import { Git, porcelain } from "../../os/git.ts";
 import { type CalibrationStatus, weakestCalibration } from "../../review/calibration.ts";
 import type { Finding } from "../../review/findings.ts";
 import { type Review, review, subjectOf } from "../../review/review.ts";
@@ -88,7 +88,7 @@ async function resolveRange(
   if (!dots) return [start, await (staged ? store.importRevision("index") : store.snapshot())];
   const end = await store.importRevision(to);
   if (dots === "..") return [start, end];
-  const base = await Git.user(repository.root).text(["merge-base", "--end-of-options", from, to], { allow: [1] });
+  const base = await (await porcelain(repository.root)).raw("merge-base", "--end-of-options", from, to);
   if (!base) throw new PawlError(`${from} and ${to} have no commit in common.`, `Use ${from}..${to}.`);
   return [await store.importRevision(base), end];
 }

@@ -1,6 +1,6 @@
 import { userInfo } from "node:os";
 import { shellQuote } from "../../core/text.ts";
-import { Git } from "../../os/git.ts";
+import { porcelain } from "../../os/git.ts";
 import { withLock } from "../../os/lock.ts";
 import { checkAllSpecs, checkFile, checkSpec, type SpecCheck } from "../../run/spec/approved.ts";
 import { designPath, readDesign } from "../../run/spec/design.ts";
@@ -47,9 +47,7 @@ export async function checkSpecs(cwd: string, files: readonly string[]): Promise
 }
 
 async function gitIdentity({ root }: Repository): Promise<string> {
-  const git = Git.user(root);
-  const [name, email] = await Promise.all(
-    ["user.name", "user.email"].map((key) => git.text(["config", "--get", key], { allow: [1] })),
-  );
+  const git = await porcelain(root);
+  const [name, email] = await Promise.all(["user.name", "user.email"].map((key) => git.raw("config", "--get", key)));
   return [name || userInfo().username, email && `<${email}>`].filter(Boolean).join(" ");
 }

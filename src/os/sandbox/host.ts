@@ -20,7 +20,7 @@ export interface HostOptions {
   fileNames?: readonly string[];
 }
 
-const { expandPlaces } = toolchains;
+const { ECOSYSTEMS, expandPlaces } = toolchains;
 
 const PRIVATE = `
   ~ ~/.ssh $XDG_CACHE_HOME $XDG_CONFIG_HOME $XDG_DATA_HOME $XDG_STATE_HOME $XDG_RUNTIME_DIR $CARGO_HOME $GNUPGHOME
@@ -50,76 +50,57 @@ export function privatePlaces(): string[] {
 export function systemRules(): Rule[] {
   const links = new Map<string, string>();
   const places = expandPlaces(toolchains.SYSTEM).filter(fs.existsSync);
-  const rules = places.map((place): Rule => ({ access: "read", path: realLocation(place, links) }));
-  return [...withoutRedundant(rules), ...linkRules(links)];
+  return toRules({ read: places.map((place) => realLocation(place, links)) }, links);
 }
 
 /** What commands see of the machine outside the workspace. */
 export function hostRules({ root, gitDir, grants, virtualenvs = [], fileNames = [] }: HostOptions): Rule[] {
   const links = new Map<string, string>();
+  // A link in the project is never followed: it could lead anywhere.
   const resolve = (places: readonly string[]): string[] =>
     [...new Set(places)]
-      .filter((place) => !isWithin(root, place) && fs.existsSync(place))
+      .filter((place) => fs.existsSync(place) && !isWithin(root, place))
       .map((place) => realLocation(place, links))
       .filter((place) => !isWithin(root, place));
   // No grant of a wider folder opens these. The main worktree is among them, as it has ignored files too.
   const guarded = [root, ...resolve([gitDir?.replace(/\/\.git$/, "") ?? root, userPath("state"), userPath("config")])];
   const secret = [...resolve(privatePlaces()), ...guarded];
-  const lendable = (places: string[]): string[] =>
-    [...new Set(resolve(places))].filter((place) => !secret.some((folder) => isWithin(place, folder)));
+  const lendable = (places: readonly string[]): string[] =>
+    resolve(places).filter((place) => !secret.some((folder) => `${folder}/`.startsWith(path.join(place, "/"))));
+  const [read = [], write = []] = [grants.read, grants.write].map((paths) => resolve(grantedPaths(root, paths)));
+  const isOutside = (granted: string[]) => (place: string) =>
+    place !== "/" && !granted.some((top) => isWithin(top, place));
 
   // Under WSL, PATH also lists Windows folders, which are slow to read and of no use here.
   const bins = (process.env.PATH ?? "").split(":").filter((bin) => path.isAbsolute(bin) && !/^\/mnt\/\w\//.test(bin));
-  const programs = resolve([...bins, path.dirname(process.execPath)]);
   const parents = root.split("/").map((_, depth, names) => names.slice(0, depth).join("/"));
-  const above = parents.flatMap((parent) => toolchains.ABOVE_PROJECT.map((name) => `${parent}/${name}`));
-  const readOnly = lendable([
-    ...[...new Set(programs)].flatMap(toolchains.findInstallations),
-    ...virtualenvs.flatMap(toolchains.findBasePython),
-    ...expandPlaces(toolchains.SETTINGS),
-    ...above,
+  const tools = lendable([
+    ...[...new Set(resolve([...bins, path.dirname(process.execPath)]))].flatMap(toolchains.findInstallations),
+    ...virtualenvs.flatMap((virtualenv) => [virtualenv, ...toolchains.findBasePython(virtualenv)]),
+    ...expandPlaces([toolchains.SETTINGS, ...ECOSYSTEMS.map((one) => one.tools)].join(" ")),
+    ...parents.flatMap((parent) => toolchains.ABOVE_PROJECT.map((name) => `${parent}/${name}`)),
   ]);
-  const found = toolchains.ECOSYSTEMS.map(({ files, tools, caches }) => ({
-    isUsed: fileNames.some((name) => files?.test(name)),
-    tools: lendable(expandPlaces(tools)),
-    caches: lendable(expandPlaces(caches)),
-  }));
-  const [tools, caches] = [found.flatMap((one) => one.tools), found.flatMap((one) => one.caches)];
-  const layered = [
-    ...found.flatMap((one) => (one.isUsed ? [...one.tools, ...one.caches] : [])),
-    ...lendable([...virtualenvs]),
-  ];
-  const [read = [], write = []] = [grants.read, grants.write].map((paths) => resolve(grantedPaths(root, paths)));
-
+  const caches = lendable(ECOSYSTEMS.flatMap((one) => expandPlaces(one.caches)));
+  const used = ECOSYSTEMS.filter(({ files }) => fileNames.some((name) => files?.test(name)));
   // Programs expect these to exist and be writable.
-  const scratch = [os.homedir(), cacheHome(), "/var/tmp"].map((place) => realLocation(place, links));
-  const rule = (access: Rule["access"]) => (place: string) => ({ access, path: place });
-  const credentials = [
-    ...outermost([...readOnly, ...tools, ...lendable([...virtualenvs])]).flatMap((place) =>
-      findCredentials(place, SEARCH_DEPTH),
-    ),
+  const xdg = ["CONFIG", "DATA", "STATE"].map((kind) => process.env[`XDG_${kind}_HOME`] ?? "").filter(path.isAbsolute);
+  const scratch = [os.homedir(), cacheHome(), ...xdg, "/var/tmp"].map((place) => realLocation(place, links));
+  const hidden = [
+    ...outermost(tools).flatMap((place) => findCredentials(place, SEARCH_DEPTH)),
     // Cargo's clones record their remote's URL two folders down.
     ...caches.flatMap((place) => findCredentials(place, place.endsWith("/git") ? 2 : 0)),
-    ...resolve([...expandPlaces(toolchains.EXCLUDED), ...expandPlaces("~")]).filter(
-      (place) => !scratch.includes(place),
-    ),
-  ].filter((place) => place !== "/" && ![...read, ...write].some((granted) => isWithin(granted, place)));
-  const rules = withoutRedundant([
-    ...scratch.filter((place) => place !== "/" && !write.some((top) => isWithin(top, place))).map(rule("scratch")),
-    ...[
-      ...resolve(expandPlaces(toolchains.SYSTEM + toolchains.SYSTEM_DATA)),
-      ...readOnly,
-      ...tools,
-      ...caches,
-      ...read,
-    ].map(rule("read")),
-    ...layered.map(rule("layer")),
-    ...write.map(rule("write")),
-    ...[...credentials, ...guarded].map(rule("hide")),
-  ]);
+    ...resolve(expandPlaces(toolchains.EXCLUDED)).filter((place) => !scratch.includes(place)),
+  ];
+  const places = {
+    scratch: scratch.filter(isOutside(write)).filter((place) => place === cacheHome() || isOutside(read)(place)),
+    read: [...resolve(expandPlaces(toolchains.SYSTEM + toolchains.SYSTEM_DATA)), ...tools, ...caches, ...read],
+    layer: lendable([...virtualenvs, ...used.flatMap((one) => expandPlaces(`${one.tools} ${one.caches}`))]),
+    write,
+    hide: [...hidden.filter(isOutside([...read, ...write])), ...guarded],
+  };
   // A file that is granted for reading stays read-only inside a folder that is granted for writing.
-  const locked = read.filter((place) => write.some((folder) => place.startsWith(`${folder}/`))).map(rule("read"));
-  return [...rules, ...locked, ...linkRules(links)];
+  const locked = read.filter((place) => write.some((folder) => place.startsWith(`${folder}/`)));
+  return [...toRules(places, links), ...toRules({ read: locked })];
 }
 
 /** Granted paths as absolute ones. They may start with `~`, or be relative to the project's root. */
@@ -153,7 +134,7 @@ function findCredentials(place: string, depth: number): string[] {
 function holdsCredential(file: string): boolean {
   try {
     const stats = fs.statSync(file);
-    if (!stats.isFile() || stats.size > MAX_SETTINGS_BYTES || !SETTINGS_FILE.test(path.basename(file))) return false;
+    if (!stats.isFile() || stats.size > MAX_SETTINGS_BYTES) return false;
     const text = fs.readFileSync(file, "utf8");
     return !text.startsWith("#!") && !text.includes("\0") && CREDENTIAL.test(text.replace(COMMENT, ""));
   } catch {
@@ -162,19 +143,16 @@ function holdsCredential(file: string): boolean {
   }
 }
 
-/** Drops each rule that allows no more than the rule around it, so that no needless mount is made. */
-function withoutRedundant(rules: readonly Rule[]): Rule[] {
+/** Leaves out each place that would allow no more than the rule around it, so that no needless mount is made. */
+function toRules(places: { [Access in Rule["access"]]?: string[] }, links = new Map<string, string>()): Rule[] {
+  const all = Object.entries(places).flatMap(([access, paths]) => paths.map((path) => ({ access, path }) as Rule));
   const rank = (rule?: Rule): number => ["read", "layer", "write"].indexOf(rule?.access ?? "hide");
   let kept: Rule[] = [];
-  for (const rule of sortRules(rules)) {
+  for (const rule of sortRules(all)) {
     const isNeeded = rank(rule) < 0 || rank(rule) > rank(findRule(kept, rule.path));
     if (isNeeded) kept = [...kept.filter((other) => other.path !== rule.path), rule];
   }
-  return kept;
-}
-
-function linkRules(links: ReadonlyMap<string, string>): Rule[] {
-  return [...links].map(([place, source]) => ({ access: "link", path: place, source }));
+  return [...kept, ...[...links].map(([path, source]): Rule => ({ access: "link", path, source }))];
 }
 
 function outermost(places: readonly string[]): string[] {

@@ -22,7 +22,7 @@ export const SYSTEM_DATA = `
   /etc/services /etc/protocols /etc/localtime /etc/timezone /etc/os-release /etc/debian_version /etc/mime.types
   /etc/ssl/certs /etc/ssl/cert.pem /etc/ssl/openssl.cnf /etc/pki/ca-trust /etc/pki/java /etc/pki/tls/cert*
   /etc/pki/tls/openssl.cnf /etc/ca-certificates /etc/crypto-policies /etc/fonts /etc/terminfo /etc/perl /etc/R
-  /etc/ImageMagick* /etc/texmf /etc/mono
+  /etc/ImageMagick* /etc/texmf /etc/mono /etc/manpath.config
 `;
 
 /** Shown read-only, less any file that holds a credential. Some say which mirror filled a cache. */
@@ -76,9 +76,9 @@ export const ECOSYSTEMS: readonly Ecosystem[] = [
   },
 ];
 
-/** Places inside the lists above that hold other projects, servers' data, or remote URLs with their passwords. */
+/** Places inside the lists above that may hold the user's files, other projects, servers' data, or remote URLs with their passwords. */
 export const EXCLUDED = `
-  /usr/src /usr/local/src /usr/local/var /opt/homebrew/var $GOPATH/pkg/mod/cache/vcs $GOMODCACHE/cache/vcs
+  ~ /usr/src /usr/local/src /usr/local/var /opt/homebrew/var $GOPATH/pkg/mod/cache/vcs $GOMODCACHE/cache/vcs
 `;
 
 /** What tools look for in the folders above a project. */
@@ -129,14 +129,9 @@ const ACCOUNT_HOME = accountHome();
 export function expandPlaces(list: string): string[] {
   const places = (list.match(/\S+/g) ?? []).flatMap((entry) => {
     const [, base = "", rest = ""] = /^([^/]*)(.*)/.exec(entry.replace("?", " ")) ?? [];
-    const name = base.slice(1);
-    const given = (process.env[name] ?? "").split(":").filter(path.isAbsolute);
-    const bases =
-      base === ""
-        ? ["/"]
-        : base === "~"
-          ? [os.homedir(), ...ACCOUNT_HOME]
-          : [...given, ...expandPlaces(DEFAULTS[name] ?? "")];
+    const given = (process.env[base.slice(1)] ?? "").split(":").filter(path.isAbsolute);
+    const fixed = { "": ["/"], "~": [os.homedir(), ...ACCOUNT_HOME] }[base];
+    const bases = fixed ?? [...given, ...expandPlaces(DEFAULTS[base.slice(1)] ?? "")];
     return bases.map((folder) => path.join(folder, rest));
   });
   return [...new Set(places)].flatMap((place) => {
@@ -154,10 +149,8 @@ export function findInstallations(bin: string): string[] {
     const target = fs.existsSync(link) ? fs.realpathSync.native(link) : bin;
     if (target.startsWith("/usr/") || path.dirname(target) === bin || target === bin) return [];
     const owner = /^.*?\/node_modules(?=\/)|^\/opt\/[^/]+/.exec(target)?.[0];
-    return [
-      link,
-      ...(owner ? [owner] : path.dirname(target).endsWith("/bin") ? installation(path.dirname(target)) : []),
-    ];
+    const folder = path.dirname(target);
+    return [link, ...(owner ? [owner] : folder.endsWith("/bin") ? installation(folder) : [])];
   });
   return [...installation(bin), ...targets];
 }

@@ -6,7 +6,7 @@ import { listed } from "../../core/text.ts";
 import type { TreeId } from "../../core/trees.ts";
 import type { Status } from "../../core/verdicts.ts";
 import { userPath } from "../../os/folders.ts";
-import { isAlive } from "../../os/liveness.ts";
+import { isAlive } from "../../os/lock.ts";
 import { type LogEntry, readLog, type Started, startOf } from "./log.ts";
 
 /** A run as its log tells it. */

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Emit } from "../../core/events.ts";
-import { isAlive } from "../../os/liveness.ts";
+import { isAlive } from "../../os/lock.ts";
 import { runDir } from "./catalog.ts";
 import { entryOf, type LogEntry, logFile } from "./log.ts";
 import { tail } from "./tail.ts";

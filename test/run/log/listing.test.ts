@@ -1,6 +1,6 @@
 import fs from "node:fs";
 import { beforeEach, expect, test, vi } from "vitest";
-import { birthOf } from "../../../src/os/liveness.ts";
+import { readStartTime } from "../../../src/os/lock.ts";
 import { readableRuns, runDir } from "../../../src/run/log/catalog.ts";
 import { follow } from "../../../src/run/log/follow.ts";
 import { listRuns } from "../../../src/run/log/listing.ts";
@@ -15,7 +15,15 @@ const note = (text) => ({ type: "note", text });
 
 function run(id, about, ...events) {
   const log = new EventLog(runDir(id));
-  const started = { id, kind: "run", task: "T", root: "/r", pid: process.pid, birth: birthOf(process.pid), ...about };
+  const started = {
+    id,
+    kind: "run",
+    task: "T",
+    root: "/r",
+    pid: process.pid,
+    birth: readStartTime(process.pid),
+    ...about,
+  };
   for (const event of [{ type: "started", ...started }, ...events]) log.append(event);
   return log;
 }
