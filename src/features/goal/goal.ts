@@ -74,7 +74,7 @@ export async function runGoal(project: Project, caller: Caller, request: GoalReq
     const baseline = await withTestRunner(run, run, start, async (runner) => takeBaseline(run, runner, job));
     namedTargets(baseline, job);
     if (!request.tasks) {
-      tasks = await planTasks(run, job, design);
+      tasks = await planTasks(run, job, baseline, design);
       save();
     }
     if (request.planOnly) return { status: "unchanged", reason: "Planned, and nothing was run.", tasks: [], plan };

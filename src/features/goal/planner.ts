@@ -3,6 +3,7 @@ import * as z from "zod";
 import { resolveLane } from "../../config/lanes.ts";
 import { PawlError } from "../../core/errors.ts";
 import { prompt } from "../../core/prompts.ts";
+import type { SuiteRun } from "../../core/tests.ts";
 import { paragraphs } from "../../core/text.ts";
 import { openFailures, takeBaseline } from "../../run/baseline.ts";
 import type { Job } from "../../run/job.ts";
@@ -18,10 +19,10 @@ import { chained, findPlanError, type GoalTask, taskShape, withExactNeeds } from
 const stepsSchema = z.object({ steps: z.array(z.string().trim().min(1)).min(1).meta({ maxItems: 12 }) });
 
 /** The planner reads the repository at `job.start` and splits `job.task`. Throws if it gives no valid plan. */
-export function planTasks(run: RunContext, job: Job, spec?: Design): Promise<GoalTask[]> {
+export function planTasks(run: RunContext, job: Job, known?: SuiteRun, spec?: Design): Promise<GoalTask[]> {
   return withWorkspaces(run, job.start, async (workspaces) => {
     const workspace = await workspaces.first();
-    const baseline = await takeBaseline(run, workspace.runner, job);
+    const baseline = known ?? (await takeBaseline(run, workspace.runner, job));
     run.emit({ type: "phase", phase: "plan" });
     const lane = resolveLane(run.config.lanes, "plan");
     const model = run.model(lane);

@@ -14,6 +14,7 @@ import { outcomeOf, type RunContext } from "../../run/record.ts";
 import { keepTree } from "../../run/result.ts";
 import { solve } from "../../run/run.ts";
 import { matchTests, namedIn } from "../../testing/select.ts";
+import type { Store } from "../../workspace/store.ts";
 import { checkTests } from "../shared/check-tests.ts";
 import { isDone, isWaiting } from "../shared/report.ts";
 import { viewTask } from "../shared/view.ts";
@@ -110,7 +111,7 @@ export async function deliverGoal(
   if (end === start) return outcome;
 
   // The ticks cannot be committed to a checklist that is uncommitted itself.
-  const committable = work.checklist && (await isCommitted(run, start, work.checklist)) ? ticked : commits;
+  const committable = work.checklist && (await isCommitted(run.store, start, work.checklist)) ? ticked : commits;
   if (judged.status === "verified" || judged.status === "unchanged")
     return {
       ...(await deliver(run, { ...outcome, status: "verified" }, delivery, committable)),
@@ -147,7 +148,7 @@ async function withTicks({ store }: RunContext, commits: CommitSource[], checkli
   return ticked;
 }
 
-async function isCommitted({ store }: RunContext, start: TreeId, file: string): Promise<boolean> {
+export async function isCommitted(store: Store, start: TreeId, file: string): Promise<boolean> {
   const head = await store.importRevision("HEAD").catch(() => undefined);
   return head !== undefined && (await store.changes(head, start)).every(({ path }) => path !== file);
 }

@@ -1,6 +1,7 @@
 // `pawl apply` and `pawl accept`: taking the change that a run kept.
 import { PawlError } from "../../core/errors.ts";
 import { listed } from "../../core/text.ts";
+import type { TreeId } from "../../core/trees.ts";
 import { readText } from "../../os/files.ts";
 import { type CommitSource, commitEach, commitToBranch } from "../../run/commits.ts";
 import { namedRun, type RunSummary, runDir } from "../../run/log/catalog.ts";
@@ -14,7 +15,7 @@ import { openRepository } from "../../workspace/repository.ts";
 import type { Store } from "../../workspace/store.ts";
 import { planFile } from "../goal/goal.ts";
 import { parseTaskFile } from "../goal/task-file.ts";
-import { commitSources } from "../goal/whole.ts";
+import { commitSources, isCommitted } from "../goal/whole.ts";
 import { findTask } from "../shared/continue.ts";
 import { isWaiting } from "../shared/report.ts";
 import { openPullRequest, planBranch } from "./publish.ts";
@@ -58,64 +59,61 @@ export async function applyRun(run: RunSummary, request: ApplyRequest, cwd: stri
   const [start, end] = keptChange(run);
   const { repository, store } = await reopen(run);
   const branch = await planBranch(repository, { ...request, pr });
-  const here = await openRepository(cwd);
-  const globs = file.map((glob) => fromRoot(here.root === run.root ? here : repository, glob));
-  const chosen = await onlyFiles(store, chooseParts(run, task, Boolean(commit || branch)), globs);
-  const parts = undo ? chosen.map((part) => ({ ...part, from: part.to, to: part.from })).reverse() : chosen;
-
+  const { parts, checklist } = await chooseParts(store, run, request, cwd);
   const changes = (await Promise.all(parts.map(({ from, to }) => store.changes(from, to)))).flat();
   if (changes.length === 0) throw new PawlError(`Run ${id} changed none of those files.`, `See \`pawl show ${id}\`.`);
-  const current = await (branch ? store.importRevision("HEAD") : withUserVersions(store, undo ? end : start, changes));
-  const conflicts: string[] = [];
-  const merged: CommitSource[] = [];
-  let tree = current;
-  for (const part of parts) {
-    const result = await store.mergeFiles(part.from, tree, part.to);
-    conflicts.push(...result.conflicts);
-    merged.push({ ...part, from: tree, to: result.tree });
-    tree = result.tree;
-  }
+  const files = [...new Set(changes.map(({ path }) => path))];
+  const nothing: AppliedRun = { id, applied: false, undone: false, files: [] };
+  // The ticks cannot be committed to a checklist that is uncommitted itself.
+  const isLoose = checklist && !(await isCommitted(store, start, checklist));
+  const committable = async (sources: CommitSource[]): Promise<CommitSource[]> =>
+    isLoose ? onlyFiles(store, sources, (path) => path !== checklist) : sources;
+  const commitParts = async (sources: CommitSource[]): Promise<Pick<AppliedRun, "commit" | "reason">> => {
+    const made = await commitEach(store, await committable(sources));
+    return "commit" in made ? made : { reason: `Not committed: ${made.reason}` };
+  };
+  if (commit && !branch && run.applied) return { ...nothing, applied: true, files, ...(await commitParts(parts)) };
 
+  const current = await (branch ? store.importRevision("HEAD") : withUserVersions(store, undo ? end : start, changes));
+  const { tree, merged, conflicts } = await mergeParts(store, branch ? await committable(parts) : parts, current);
   const conflict =
     conflicts.length > 0
       ? `Your files differ from those that the change was made for, and conflict with it: ${listed(conflicts)}. ` +
         `To merge by hand: pawl show ${id} --diff`
       : undefined;
-  const nothing: AppliedRun = { id, applied: false, undone: false, files: [] };
-  const commitParts = async (sources: CommitSource[]): Promise<Pick<AppliedRun, "commit" | "reason">> => {
-    const made = await commitEach(store, sources);
-    return "commit" in made ? made : { reason: `Not committed: ${made.reason}` };
-  };
-  if (tree === current && !conflict && !undo) {
-    const files = [...new Set(changes.map(({ path }) => path))];
-    if (commit && !branch) return { ...nothing, applied: true, files, ...(await commitParts(parts)) };
-    return {
-      ...nothing,
-      reason: run.applied ? `Run ${id} was applied already.` : "Your files hold this change already.",
-    };
-  }
   if (tree === current || (conflict && !undo)) {
-    const state = undo ? `Run ${id} is not applied.` : `Run ${id} was applied already.`;
-    return {
-      ...nothing,
-      reason: [run.applied !== undo && state, conflict].filter(Boolean).join(" ") || "Your files already match.",
-    };
+    const state = run.applied !== undo && (undo ? `Run ${id} is not applied.` : `Run ${id} was applied already.`);
+    return { ...nothing, reason: [state, conflict].filter(Boolean).join(" ") || "Your files already match." };
   }
   if (branch) {
-    const files = (await store.changes(current, tree)).map(({ path }) => path);
-    const made = { ...nothing, ...(await commitToBranch(store, branch, merged)) };
-    const result = "commit" in made ? { ...made, files, untested: tree !== end } : made;
+    const made = await commitToBranch(store, branch, merged);
+    const result = { ...nothing, ...made, ...("commit" in made && { files, untested: tree !== end }) };
     return pr ? openPullRequest(result) : result;
   }
   const result = await applyChange(store, current, tree);
   if (!result.applied) return { ...nothing, reason: result.reason };
-  const { files } = result;
   // After a partial apply the rest of the change still waits.
   if (undo || task.length + file.length === 0)
-    new EventLog(runDir(id)).append({ type: undo ? "undone" : "applied", files });
-  const untested = !undo && (await store.snapshot()) !== end;
-  const committed = commit ? await commitParts(merged) : {};
-  return { id, applied: !undo, undone: undo, files, ...(untested && { untested }), reason: conflict, ...committed };
+    new EventLog(runDir(id)).append({ type: undo ? "undone" : "applied", files: result.files });
+  const untested = (!undo && (await store.snapshot()) !== end) || undefined;
+  const applied = { id, applied: !undo, undone: undo, files: result.files, untested, reason: conflict };
+  return commit ? { ...applied, ...(await commitParts(merged)) } : applied;
+}
+
+/** Merges each part in turn. `merged` holds the parts as changes to `tree`. */
+async function mergeParts(
+  store: Store,
+  parts: CommitSource[],
+  onto: TreeId,
+): Promise<{ tree: TreeId; merged: CommitSource[]; conflicts: string[] }> {
+  const result = { tree: onto, merged: [] as CommitSource[], conflicts: [] as string[] };
+  for (const part of parts) {
+    const { tree, conflicts } = await store.mergeFiles(part.from, result.tree, part.to);
+    result.conflicts.push(...conflicts);
+    result.merged.push({ ...part, from: result.tree, to: tree });
+    result.tree = tree;
+  }
+  return result;
 }
 
 /** A run of its own is delivered as its command asked. A task is marked, and its goal merges it when it goes on. */
@@ -149,40 +147,40 @@ function requireIntact({ id, status }: RunSummary): void {
     throw new PawlError(`Run ${id} cannot be trusted: ${fault}.`, `Read its change with \`pawl show ${id} --diff\`.`);
 }
 
-/** The whole change as one part, or a goal's tasks one by one. */
-function chooseParts(run: RunSummary, names: string[], isCommitted: boolean): CommitSource[] {
+/** The whole change as one part, or a goal's tasks one by one if they are to be chosen or committed. */
+async function chooseParts(
+  store: Store,
+  run: RunSummary,
+  { undo, task: names = [], file = [], commit, branch, pr }: ApplyRequest,
+  cwd: string,
+): Promise<{ parts: CommitSource[]; checklist?: string }> {
   const { id, reason = "" } = run;
   const [from, to] = keptChange(run);
-  const whole = {
-    from,
-    to,
-    task: run.task || "Fix the failing tests",
-    summary: readDetails(runDir(id)).summary,
-    reason,
-    run: id,
-  };
-  const plan = readText(planFile(runDir(id)));
-  const parts =
-    plan && (isCommitted || names.length > 0) ? commitSources(run.tasks, parseTaskFile(plan, "plan.json").tasks) : [];
-  const isNamed = (part: (typeof parts)[number], name: string): boolean => part.id === name || part.run === name;
-  const unknown = names.find((name) => !parts.some((part) => isNamed(part, name)));
+  const { summary } = readDetails(runDir(id));
+  const whole = { from, to, task: run.task || "Fix the failing tests", summary, reason, run: id };
+  const planText = commit || branch || pr || names.length > 0 ? readText(planFile(runDir(id))) : undefined;
+  const plan = planText ? parseTaskFile(planText, "plan.json") : undefined;
+  const tasks = plan ? commitSources(run.tasks, plan.tasks) : [];
+  const unknown = names.find((name) => !tasks.some((task) => [task.id, task.run].includes(name)));
   if (unknown) {
-    const known =
-      listed(
-        parts.map((part) => part.id),
-        20,
-      ) || "none";
-    throw new PawlError(`Run ${id} has merged no task "${unknown}".`, `Its merged tasks: ${known}.`);
+    const known = tasks.map((task) => task.id);
+    throw new PawlError(`Run ${id} has merged no task "${unknown}".`, `It has: ${listed(known, 20) || "none"}.`);
   }
-  if (names.length > 0) return parts.filter((part) => names.some((name) => isNamed(part, name)));
-  const last = parts.at(-1);
-  return last ? [...parts, { ...whole, from: last.to, task: "Finish the task list" }] : [whole];
+  const last = tasks.at(-1);
+  let parts: CommitSource[] = last ? [...tasks, { ...whole, from: last.to, task: "Finish the task list" }] : [whole];
+  if (names.length > 0) parts = tasks.filter((task) => names.includes(task.id) || names.includes(task.run));
+  if (file.length > 0) {
+    const here = await openRepository(cwd);
+    const globs = file.map((glob) => fromRoot(here.root === run.root ? here : store.repository, glob));
+    parts = await onlyFiles(store, parts, (path) => inScope(path, globs));
+  }
+  if (undo) parts = parts.map((part) => ({ ...part, from: part.to, to: part.from })).reverse();
+  return { parts, checklist: plan?.checklist };
 }
 
-async function onlyFiles(store: Store, parts: CommitSource[], globs: string[]): Promise<CommitSource[]> {
-  if (globs.length === 0) return parts;
+function onlyFiles(store: Store, parts: CommitSource[], keep: (path: string) => boolean): Promise<CommitSource[]> {
   const narrow = async (part: CommitSource): Promise<CommitSource> => {
-    const changes = (await store.changes(part.from, part.to)).filter(({ path }) => inScope(path, globs));
+    const changes = (await store.changes(part.from, part.to)).filter(({ path }) => keep(path));
     return { ...part, to: await store.withEdits(part.from, new Map(changes.map(({ path, after }) => [path, after]))) };
   };
   return Promise.all(parts.map(narrow));

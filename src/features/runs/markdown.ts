@@ -1,6 +1,7 @@
 // `show --report`: a run or a goal as Markdown, fit for a pull request's body.
 import { clip, fence, paragraphs, plural, printable } from "../../core/text.ts";
 import { headline } from "../../run/log/headline.ts";
+import { truncate } from "../shared/columns.ts";
 import { describeFinding, firstRows, isDone, needsUser, nextCommand, notableGates } from "../shared/report.ts";
 import type { RunView, TaskView } from "../shared/view.ts";
 
@@ -39,10 +40,9 @@ export function renderMarkdown(run: RunView): string {
 }
 
 export function reportTitle({ task = "", tasks = [] }: RunView): string {
+  // A task list has no title of its own, and its run is named after its first tasks.
   const isList = tasks.length > 1 && task.startsWith(`${tasks[0]?.title}; `);
-  const done = tasks.filter(isDone);
-  if (isList)
-    return done.length > 1 ? `${done[0]?.title}, and ${done.length - 1} more` : (done[0]?.title ?? "Task list");
+  if (isList) return `${tasks.filter(isDone).length} of ${plural(tasks.length, "task")} from the list`;
   return headline(task.trim().split("\n")[0] ?? "") || "Fix the failing tests";
 }
 
@@ -51,7 +51,7 @@ function taskSection(task: TaskView): string {
   const where = merged ? "" : " Not part of this change.";
   return paragraphs(
     `### ${escapeText(title)}`,
-    `**${status}**: ${escapeText(reason)}${files.length > 0 ? where : ""}`,
+    `**${status}**: ${escapeText(truncate(reason, 600))}${files.length > 0 ? where : ""}`,
     evidence(task),
     files.length > 0 && `Files: ${firstRows(files.map(code), MAX_ROWS).join(", ")}`,
     needsUser(task) && command(task),
@@ -66,11 +66,12 @@ function command(task: Parameters<typeof nextCommand>[0]): string | undefined {
 /** The author's account, what the gates saw, and what nobody checked. */
 function evidence(run: Omit<TaskView, "status">): string {
   const { summary, question = summary, differences = [], unrun = [], unchecked = [], findings = [] } = run;
+  const gates = notableGates(run).filter(({ detail }) => !run.reason?.includes(detail));
   const unrunLines = [...new Set(unrun.map(({ path }) => path))].map((file) => {
     const lines = unrun.filter(({ path }) => path === file).map(({ line }) => String(line));
     return `No test runs ${code(file)}, line ${firstRows(lines, MAX_ROWS).join(", ")}`;
   });
-  const notes = findings.slice(0, MAX_ROWS).map((finding) => {
+  const notes = findings.map((finding) => {
     const text = clip(describeFinding(finding), 1500);
     return `${finding.gate}:${text.includes("\n") ? `\n${fence(text).replace(/^/gm, "  ")}` : ` ${escapeText(text)}`}`;
   });
@@ -78,27 +79,20 @@ function evidence(run: Omit<TaskView, "status">): string {
     question && escapeText(question).replace(/^/gm, "> "),
     list(
       "Checks:",
-      notableGates(run).map(({ name, result, detail }) => `${name} (${result}): ${escapeText(detail)}`),
+      gates.map(({ name, result, detail }) => `${name} (${result}): ${escapeText(detail)}`),
     ),
     list(
       "Behaviour that changed:",
       differences.map(({ call, before, after }) => `${code(call)}: ${code(before)} → ${code(after)}`),
     ),
     list("Not checked:", [...unrunLines, ...unchecked.map(escapeText)]),
-    list("Findings:", notes),
+    list("Findings:", notes, 5),
   );
 }
 
-function list(heading: string, items: string[]): string {
-  return items.length > 0
-    ? [
-        heading,
-        ...firstRows(
-          items.map((item) => `- ${item}`),
-          MAX_ROWS,
-        ),
-      ].join("\n")
-    : "";
+function list(heading: string, items: string[], max: number = MAX_ROWS): string {
+  const rows = items.map((item) => `- ${item}`);
+  return rows.length > 0 ? [heading, ...firstRows(rows, max)].join("\n") : "";
 }
 
 /** Keeps code spans, and stops anything else from becoming HTML, a link, a heading, a mention or an issue's number. */

@@ -101,7 +101,8 @@ export function notableGates({ gates = [] }: Pick<RunView, "gates">): NonNullabl
 }
 
 export function describeFinding({ path, line, text }: GateFinding): string {
-  return path ? `${path}${line ? `:${line}` : ""}: ${text}` : text;
+  const place = `${path}${line ? `:${line}` : ""}`;
+  return path && !text.includes(place) ? `${place}: ${text}` : text;
 }
 
 export function firstRows(rows: string[], max: number): string[] {
@@ -115,9 +116,13 @@ function renderTasks(tasks: TaskView[], paint: Paint): string {
   const settled = tasks.filter((task) => !needsUser(task)).map(row);
   const open = tasks.filter(needsUser).map((task) => {
     const [finding] = task.findings ?? [];
-    const lines = [task.question ?? task.reason, finding && clip(describeFinding(finding), 400)];
-    if (task.status === "unverified" && !task.question)
-      lines.push(task.summary && `The author says: ${clip(task.summary, 400)}`);
+    const { status, reason = "", question, summary = "" } = task;
+    const words = status === "unverified" && clip(question ?? summary, 400);
+    const lines = [
+      (status === "waiting" && question) || truncate(reason, 300),
+      finding && clip(describeFinding(finding), 400),
+      words && `The author says: ${words}`,
+    ];
     const indented = [...lines, nextCommand(task)?.join(": ")].flatMap((line) =>
       line ? `    ${quoteLines(line)}` : [],
     );
@@ -146,7 +151,7 @@ function nextSteps(run: RunView): string[] {
     take &&= `Your files are as they were. Accept it: pawl accept ${id}`;
   if (branch) take = `Your files are as they were. Take what passed: git merge ${shellQuote(branch)}`;
   else if (commit) take = `Committed as ${commit.slice(0, 12)}.`;
-  else if (applied) take = `Applied, not committed. To take it back: pawl apply ${id} --undo`;
+  else if (applied) take = `Applied. Commit it: pawl apply ${id} --commit\nOr take it back: pawl apply ${id} --undo`;
   const steps = [
     (hasChange || tasks?.length) && `Read more: pawl show ${id} ${tasks || applied ? "--report" : "--diff"}`,
     take,

@@ -45,6 +45,7 @@ test("a checklist goes on past questions; an answer reaches one task; merged wor
     ["TODO.md", "src/a.js"],
     files["TODO.md"].replaceAll("[ ]", "[x]"),
   ]);
+  expect([(await w.pawl("apply", json.id, "--commit")).code, w.git("status", "--porcelain")]).toEqual([0, ""]);
 });
 
 test("a task that breaks the merged tree is left out, and a live goal takes an answer", async () => {
