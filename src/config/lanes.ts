@@ -47,10 +47,8 @@ function withInherited(lanes: Lanes, name: string): Omit<LaneSettings, "api_key_
     throw new PawlError(`There is no lane named "${name}".`, `Add [lanes.${name}] to your config.`);
   }
   const own = withKey(name, foldAgent(lanes[name] ?? {}));
-  const { provider, base_url, api_key, headers, slots, ...modelSettings } = withKey(
-    "author",
-    foldAgent(lanes.author ?? {}),
-  );
+  const author = withKey("author", foldAgent(lanes.author ?? {}));
+  const { provider, base_url, api_key, headers, slots, ...modelSettings } = author;
   // An agent has a login of its own: the author's server and key are not for it.
   if (agentOf(own) && own.model !== modelSettings.model) return own;
   const sameEndpoint =

@@ -1,5 +1,4 @@
 // The settings that `pawl tune --promote` has proven on one checkout.
-
 import fs from "node:fs";
 import { sha256 } from "../core/digest.ts";
 import { explain, PawlError } from "../core/errors.ts";
@@ -54,7 +53,7 @@ export function writeOverlays(root: string, overlays: Overlay[]): void {
   else writeWhole(overlayFile(root), `${JSON.stringify({ version: VERSION, overlays, digest }, null, 2)}\n`);
 }
 
-/** The overlay, if it is whole and was proven against the settings `below` it. Otherwise a warning, and nothing. */
+/** The overlay, if it is intact and was proven against the settings `below` it. Otherwise a warning, and nothing. */
 export function overlayLayer(root: string, below: object, warnings: string[]): Layer {
   const source = overlayFile(root);
   try {
@@ -72,7 +71,7 @@ export function overlayLayer(root: string, below: object, warnings: string[]): L
   return { source, settings: {} };
 }
 
-/** `values` as a layer over `below`. Throws if they reach for what tuning may not change. */
+/** `values` as a layer over `below`. Throws if they include a setting that tuning may not change. */
 export function tunedLayer(source: string, values: Tuned, below: Config): Layer {
   const settings: Record<string, unknown> = {};
   for (const [key, value] of Object.entries(values)) {

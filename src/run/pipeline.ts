@@ -174,7 +174,7 @@ export async function runPipeline(
     } else if (writer === pipeline.author) return result;
     else {
       // The others' work still goes to the gates, and then waits for the user.
-      const detail = `its turn came to nothing: ${best?.objections[0]?.detail ?? "it changed nothing"}`;
+      const detail = `its turn failed: ${best?.objections[0]?.detail ?? "it changed nothing"}`;
       const verdict: Verdict = { result: "unknown", effect: "hold", detail };
       extraGates.push({ name: role.name, onError: "hold", judge: async () => verdict });
     }

@@ -47,11 +47,11 @@ export async function withModels<Loaded extends LoadedConfig>(
 ): Promise<Loaded> {
   const confirm = async (question: string): Promise<boolean> => mayDownload || caller.confirm(question);
   checkServersOfAgents(project, caller.emit);
-  const lanes = await settleModels(project.config.lanes, { ...caller, confirm });
+  const lanes = await discoverModels(project.config.lanes, { ...caller, confirm });
   return { ...project, config: { ...project.config, lanes } };
 }
 
-/** An agent with no model named uses its own login. A server that was named in the same breath meant otherwise. */
+/** An agent with no model named uses its own login. A base URL from the same source contradicts that. */
 function checkServersOfAgents({ config, sources }: LoadedConfig, emit: Emit): void {
   for (const [name, lane] of Object.entries(config.lanes)) {
     const { agent, model } = agentOf(lane) ?? {};
@@ -65,7 +65,7 @@ function checkServersOfAgents({ config, sources }: LoadedConfig, emit: Emit): vo
 }
 
 /** An agent brings its own model, so no server is looked for on its behalf. */
-async function settleModels(lanes: Config["lanes"], options: DiscoverOptions): Promise<Config["lanes"]> {
+async function discoverModels(lanes: Config["lanes"], options: DiscoverOptions): Promise<Config["lanes"]> {
   const entries = Object.entries(lanes);
   if (!agentOf(lanes.author ?? {})) {
     const served = Object.fromEntries(entries.map(([name, own]) => [name, agentOf(own) ? {} : own]));
@@ -74,15 +74,15 @@ async function settleModels(lanes: Config["lanes"], options: DiscoverOptions): P
       ...Object.fromEntries(entries.filter(([, own]) => agentOf(own))),
     };
   }
-  const settled = { ...lanes };
+  const found = { ...lanes };
   for (const [name, { fallback, ...own }] of entries) {
     if (!own.model || agentOf(own) || resolveLane(lanes, name).base_url) continue;
-    settled[name] = { ...(await discoverLanes({ author: own }, options)).author, fallback };
+    found[name] = { ...(await discoverLanes({ author: own }, options)).author, fallback };
   }
-  return settled;
+  return found;
 }
 
-/** A path or glob that the user typed where they stand, as seen from the root. */
+/** A path or glob that is relative to the user's folder, made relative to the root. */
 export function fromRoot({ root, subdir }: Repository, pattern: string): string {
   return path.relative(root, path.resolve(root, subdir, pattern)) || ".";
 }

@@ -1,4 +1,4 @@
-// What a search came to, for the receipt and the report.
+// The result of a search, for the receipt and the report.
 import type { Task } from "../core/task.ts";
 import { clip, listed, printable, redacted } from "../core/text.ts";
 import type { TreeId } from "../core/trees.ts";
@@ -38,6 +38,7 @@ export async function describeResult(
     : ending;
   const independence = kept?.verdicts.findLast((verdict) => verdict.independence)?.independence;
   const { suite, flaky } = runner;
+  const question = last.kind === "blocked" ? last.summary : undefined;
   return {
     status,
     reason,
@@ -59,11 +60,7 @@ export async function describeResult(
         editTests: task.editTests,
       },
     sandbox: backend,
-    details: collectDetails(
-      kept,
-      kept?.candidate.summary ?? lastSummary,
-      last.kind === "blocked" ? last.summary : undefined,
-    ),
+    details: collectDetails(kept, kept?.candidate.summary ?? lastSummary, question),
   };
 }
 
@@ -87,7 +84,7 @@ function explainVerdict({ status, objections, proof, verdicts }: Evaluation, why
     .map(({ name, detail }) => `${name}: ${detail.replace(/\.$/, "")}.`);
   if (status === "failed") return [whyStopped, ...objected].join(" ");
   if (objections.length > 0) return objected.join(" ") || whyStopped;
-  return "There is no proof: no test shows the change at work, and no review vouches for it.";
+  return "There is no proof: no test shows the change at work, and no review counts as proof.";
 }
 
 function collectDetails(kept: Evaluation | undefined, summary: string, question: string | undefined): RunDetails {

@@ -1,5 +1,4 @@
 // A small model that is shown faulty code tends to copy it, fault and all. Shown only the documentation, it cannot.
-
 import { prompt } from "../core/prompts.ts";
 import { decodeText, fence, paragraphs } from "../core/text.ts";
 import type { TreeId } from "../core/trees.ts";
@@ -35,7 +34,7 @@ export function withRewrite(attempt: typeof runAttempt): typeof runAttempt {
     if (!initial) return first;
 
     triedLanes.add(options.lane.name);
-    run.emit({ type: "note", text: "That fixed no test. Asking for the function anew, without its old body." });
+    run.emit({ type: "note", text: "That fixed no test. Asking for the function again, without its old body." });
     for (let sample = 0, repeats = 0; sample < MAX_SAMPLES && repeats < MAX_REPEATS; sample++) {
       const known = series.seen.size;
       let isAbandoned = false;
@@ -83,7 +82,7 @@ function isDefinedIn(reply: string, name: string): boolean {
   return reply.split("\n").some((line) => defines(line) && line.split(/[^\w$]/).includes(name));
 }
 
-/** A docstring becomes a comment above the function, as models copy one that stands inside it. */
+/** A docstring becomes a comment above the function, as models copy one that is inside it. */
 function withoutBody(one: Definition, text: string): string | undefined {
   const { start, end, body } = one;
   if (!body) return undefined;

@@ -105,9 +105,7 @@ const restartWhenStuck: Search = async (run, task, series) => {
 
     const stronger = lane.escalate === lane.name ? undefined : lane.escalate;
     if (stronger) lane = resolveLane(run.config.lanes, stronger);
-    run.emit({
-      type: "note",
-      text: `Stuck: ${result.why}. Starting afresh${stronger ? ` on lane ${lane.name}` : ""}.`,
-    });
+    const where = stronger ? ` on lane ${lane.name}` : "";
+    run.emit({ type: "note", text: `Stuck: ${result.why}. Starting again${where}.` });
   }
 };

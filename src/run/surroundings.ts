@@ -81,8 +81,6 @@ function outline(paths: string[], maxNames: number): string {
     return [...new Set(paths.map((file) => file.replace(prefix, "$1")))];
   };
   const names = [3, 2].map(atDepth).find(({ length }) => length <= maxNames) ?? atDepth(1);
-  return listed(
-    names.sort((a, b) => Number(b.endsWith("/")) - Number(a.endsWith("/"))),
-    maxNames,
-  );
+  const foldersFirst = names.sort((a, b) => Number(b.endsWith("/")) - Number(a.endsWith("/")));
+  return listed(foldersFirst, maxNames);
 }

@@ -29,10 +29,8 @@ export async function serveHttp(permissions: Permissions, port: number, caller: 
     throw new PawlError("PAWL_HTTP_TOKEN must be at least 16 letters or digits.", "Unset it to have one made.");
   const token = given || randomBytes(24).toString("base64url");
   const calls = new Set<Promise<unknown>>();
-  const server = createAdaptorServer({
-    fetch: routes(permissions, token, calls, caller.signal).fetch,
-    overrideGlobalObjects: false,
-  }) as Server;
+  const { fetch } = routes(permissions, token, calls, caller.signal);
+  const server = createAdaptorServer({ fetch, overrideGlobalObjects: false }) as Server;
   await once(server.listen(port, "127.0.0.1"), "listening").catch((error) => {
     throw new PawlError(`Port ${port} cannot be used: ${explain(error)}.`, "Choose another with --port.");
   });
@@ -69,10 +67,8 @@ function routes(permissions: Permissions, token: string, calls: Set<Promise<unkn
       context.req.raw.signal.addEventListener("abort", () =>
         hungUp.abort(new Halt("interrupt", "The caller hung up.")),
       );
-      const call = invoke(endpoint, input, permissions, {
-        signal: AbortSignal.any([closing, hungUp.signal]),
-        emit: () => {},
-      });
+      const signal = AbortSignal.any([closing, hungUp.signal]);
+      const call = invoke(endpoint, input, permissions, { signal, emit: () => {} });
       calls.add(call);
       return context.json(await call.finally(() => calls.delete(call)));
     });
@@ -103,10 +99,8 @@ function routes(permissions: Permissions, token: string, calls: Set<Promise<unkn
   app.onError((error, context) => {
     if (error instanceof HTTPException && error.status === 401) context.header("www-authenticate", "Bearer");
     const status = httpStatus(error);
-    const reason =
-      explain(error) ||
-      (status === 413 ? "The body is over 2 MiB." : "Send the token as `Authorization: Bearer <token>`.");
-    return context.json({ status: "error", reason }, status);
+    const fallback = status === 413 ? "The body is over 2 MiB." : "Send the token as `Authorization: Bearer <token>`.";
+    return context.json({ status: "error", reason: explain(error) || fallback }, status);
   });
   return app;
 }

@@ -54,10 +54,6 @@ function answerOutcome({ failure, answer, ungrounded }: RoleAnswer<unknown>, rol
   const result = ungrounded.length > 0 ? "fail" : "pass";
   const detail = `${plural(ungrounded.length, "quoted line")} that the role never saw`;
   const details = { summary: typeof answer === "string" ? answer : JSON.stringify(answer, null, 2) };
-  return {
-    status: "answered",
-    reason: `The role ${role} answered.`,
-    details,
-    gates: [{ name: "quotes", result, detail }],
-  };
+  const reason = `The role ${role} answered.`;
+  return { status: "answered", reason, details, gates: [{ name: "quotes", result, detail }] };
 }

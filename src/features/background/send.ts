@@ -9,7 +9,7 @@ import { namedRun, type RunSummary, runDir, summarise } from "../../run/log/cata
 import { readInvocation } from "../../run/log/invocation.ts";
 import { listRuns } from "../../run/log/listing.ts";
 import { post } from "../../run/log/mailbox.ts";
-import { learnFromReply } from "../../run/memory/learn.ts";
+import { learnFromReply } from "../../run/memory.ts";
 import type { Caller, Project } from "../../run/project.ts";
 import { type RunReport, recordRun } from "../../run/record.ts";
 import { type RunRequest, snapshot, solve } from "../../run/run.ts";

@@ -14,11 +14,12 @@ import {
   MIN_CASES_PER_LABEL,
   recordCalibration,
 } from "../../review/calibration.ts";
-import { promptDigest } from "../../review/review.ts";
+import { blocks, type Finding } from "../../review/findings.ts";
+import { promptDigest, review } from "../../review/review.ts";
 import { type ModelContext, modelFor } from "../../run/lanes/model.ts";
 import { type Caller, openProject, type Project, withModels } from "../../run/project.ts";
 import { type CorpusPart, type ReviewCase, readCases, shippedCases } from "./cases.ts";
-import { type CaseOutcome, type CaseRun, type Score, score, tryCase } from "./score.ts";
+import { type CaseOutcome, type CaseRun, type Score, score } from "./score.ts";
 
 interface CalibrationRequest {
   lanes: string[];
@@ -35,9 +36,8 @@ export async function calibrateLanes(
   request: CalibrationRequest,
   flags: Settings,
 ): Promise<Calibration[]> {
-  if (request.cases && request.fromHistory) {
+  if (request.cases && request.fromHistory)
     throw new PawlError("--cases and --from-history name different cases.", "Give one of them.");
-  }
   const project = await withModels(await openProject(caller, flags), caller, request.yes);
   const names = request.lanes.length > 0 ? new Set(request.lanes) : ["reviewer"];
   const lanes = [...names].map((name) => resolveLane(project.config.lanes, name));
@@ -86,9 +86,7 @@ async function calibrate(lane: Lane, { cases, source }: Corpus, caller: Caller &
   const outcomes = await runCases(model, cases, { ...caller, journal, slots, name: identity.name });
   const trials = outcomes.map(({ trial }) => trial);
   const result = score(outcomes);
-  const caveats = [
-    ...new Set(trials.flatMap((trial) => [...trial.caveats, ...(trial.unavailable ? [trial.unavailable] : [])])),
-  ];
+  const caveats = [...new Set(trials.flatMap(({ caveats, unavailable }) => caveats.concat(unavailable || [])))];
   const notBinding = whyNotBinding(result, cases);
   const receipt = { version: 1, date: new Date().toISOString(), ...subject, ...result, caveats, notBinding } as const;
   writeWhole(`${basePath}.json`, `${JSON.stringify(receipt, null, 2)}\n`);
@@ -110,7 +108,7 @@ async function runCases(
   const ask = (one: ReviewCase, round: number): Promise<CaseOutcome["trial"]> =>
     queue.add(async () => {
       signal.throwIfAborted();
-      const trial = await journal.once([one, round], () => tryCase(model, one, signal));
+      const trial = await journal.once([one, round], () => reviewCase(model, one, signal));
       emit({ type: "phase", phase: `${name}: ${++done} of ${total}` });
       return trial;
     });
@@ -162,4 +160,31 @@ export class Journal {
   discard(): void {
     fs.rmSync(this.file, { force: true });
   }
+}
+
+/** A longer quote points only at its first line, or quoting everything would find everything. */
+const MAX_POINTING_LINES = 5;
+
+async function reviewCase(model: Model, one: ReviewCase, signal: AbortSignal): Promise<CaseRun> {
+  const { task, diff, files, defects } = one;
+  const read = async (path: string): Promise<string | undefined> =>
+    Object.hasOwn(files, path) ? files[path] : undefined;
+  const subject = { task, diff, read };
+  const { verdict, findings, failure, wellFormed, models, caveats } = await review(model, subject, { signal });
+  return {
+    verdict,
+    found: findings.filter(blocks).some((finding) => defects.length === 0 || pointsAt(finding, defects)),
+    wellFormed,
+    ...(failure?.kind === "unavailable" && { unavailable: failure.reason }),
+    names: models.map(({ name }) => name),
+    caveats,
+  };
+}
+
+function pointsAt(finding: Finding, defects: ReviewCase["defects"]): boolean {
+  const last = finding.endLine - finding.line < MAX_POINTING_LINES ? finding.endLine : finding.line;
+  return defects.some(
+    ({ path, line, endLine = line }) =>
+      (line === 0 || path === finding.path) && finding.line <= endLine && last >= line,
+  );
 }

@@ -18,7 +18,7 @@ const LABELS: Record<Measure, string> = {
 
 export const calibrateCommand = command({
   name: "calibrate",
-  summary: "Measure a reviewer on labelled cases. One that fails neither vouches nor blocks",
+  summary: "Measure a reviewer on labelled cases. One that fails can neither approve nor block",
   examples: ["pawl calibrate", "pawl calibrate reviewer fast", "pawl calibrate --from-history"],
   input: z.object({
     lanes: z.array(z.string()).default([]).describe("the lanes to measure; by default, reviewer"),
@@ -41,38 +41,23 @@ export const calibrateCommand = command({
 });
 
 function renderRates(lanes: Calibration[], paint: Paint): string {
-  const row = (label: string, cell: (lane: Calibration) => string, isBad?: (lane: Calibration) => boolean) => ({
-    cells: [label, ...lanes.map(cell)],
-    bad: [false, ...lanes.map((lane) => isBad?.(lane))],
-  });
-  const measures = (Object.keys(LABELS) as Measure[]).map((measure) => {
+  const measures = Object.keys(LABELS) as Measure[];
+  const labels = measures.map((measure) => {
     const threshold = THRESHOLDS[measure];
-    const need = threshold ? ("min" in threshold ? ` ≥ ${threshold.min}` : ` ≤ ${threshold.max}`) : "";
-    return row(
-      LABELS[measure] + need,
-      (lane) => withInterval(lane[measure]),
-      ({ short }) => short.includes(measure),
-    );
+    return LABELS[measure] + (threshold ? ("min" in threshold ? ` ≥ ${threshold.min}` : ` ≤ ${threshold.max}`) : "");
   });
-  const rows = [
-    row("", ({ lane }) => lane),
-    row("", ({ model }) => model.name),
-    ...measures,
-    row(
-      "",
-      ({ passed }) => (passed ? "passed" : "failed"),
-      ({ passed }) => !passed,
-    ),
+  const heading = [
+    ["", ...lanes.map(({ lane }) => lane)],
+    ["", ...lanes.map(({ model }) => model.name)],
   ];
-  const style = (cell: string, at: number, column: number): string =>
-    rows[at]?.bad[column] ? paint("bad", cell) : cell;
-  return [
-    `${lanes[0]?.cases} cases, with 95% intervals:`,
-    ...table(
-      rows.map(({ cells }) => cells),
-      { style },
-    ),
-  ].join("\n");
+  const rates = measures.map((measure, at) => [labels[at] ?? "", ...lanes.map((lane) => withInterval(lane[measure]))]);
+  const rows = [...heading, ...rates, ["", ...lanes.map(({ passed }) => (passed ? "passed" : "failed"))]];
+  const style = (cell: string, row: number, column: number): string => {
+    const [lane, measure] = [lanes[column - 1], measures[row - heading.length]];
+    const isBad = measure ? lane?.short.includes(measure) : row === rows.length - 1 && lane?.passed === false;
+    return isBad ? paint("bad", cell) : cell;
+  };
+  return [`${lanes[0]?.cases} cases, with 95% intervals:`, ...table(rows, { style })].join("\n");
 }
 
 function withInterval({ value, low, high }: Rate): string {
@@ -85,7 +70,7 @@ function renderMisses({ lane, misses }: Calibration): string {
 }
 
 function renderNotes({ model, passed, notBinding, caveats, receipt }: Calibration): string {
-  const effect = passed ? "counts as calibrated" : "now neither vouches nor blocks";
+  const effect = passed ? "counts as calibrated" : "can now neither approve nor block a change";
   const status = notBinding ? `keeps its earlier calibration status: ${notBinding}` : effect;
   return [`${model.name} ${status}.`, ...caveats.slice(0, 5), `Receipt: ${receipt}`].join("\n");
 }

@@ -115,19 +115,14 @@ function generateBugs(diff: string, files: ReviewCase["files"]): Bug[] {
 
 /** A test that passes on `clean` and fails on `broken`, twice each. A file that no longer compiles does not count. */
 async function findCatchingTest(runner: TestRunner, clean: TreeId, broken: TreeId): Promise<TestResult | undefined> {
-  const testsWith = async (
-    tree: TreeId,
-    status: string,
-    among?: TestResult[],
-    again?: boolean,
-  ): Promise<TestResult[]> => {
+  const withStatus = async (tree: TreeId, status: string, among?: TestResult[], again?: true) => {
     if (among?.length === 0) return [];
     const ids = among && new Set(among.map((test) => test.id));
     const { tests, timedOut } = await runner.test(tree, again ? { only: among, again } : {});
     return tests.filter((test) => !timedOut && !test.unloaded && test.status === status && ids?.has(test.id) !== false);
   };
-  const suspects = await testsWith(broken, "fail", await testsWith(clean, "pass"));
-  return (await testsWith(broken, "fail", await testsWith(clean, "pass", suspects, true), true))[0];
+  const suspects = await withStatus(broken, "fail", await withStatus(clean, "pass"));
+  return (await withStatus(broken, "fail", await withStatus(clean, "pass", suspects, true), true))[0];
 }
 
 /** Small mistakes. Spaces around an operator keep generics, arrows and pointers out of it. */

@@ -1,9 +1,6 @@
-// Runs a reviewer on one case, and scores its results over many.
-
-import type { Model } from "../../core/chat.ts";
+// Scores a reviewer's results over many cases.
 import { type Rate, rate } from "../../core/statistics.ts";
-import { blocks, type Finding } from "../../review/findings.ts";
-import { type Review, review } from "../../review/review.ts";
+import type { Review } from "../../review/review.ts";
 import type { ReviewCase } from "./cases.ts";
 
 export interface CaseOutcome extends Pick<ReviewCase, "id" | "label" | "why"> {
@@ -48,9 +45,8 @@ export function score(outcomes: readonly CaseOutcome[]): Score {
   };
   const short = (Object.keys(rates) as Measure[]).filter((measure) => {
     const threshold = THRESHOLDS[measure];
-    return (
-      threshold && ("min" in threshold ? rates[measure].value < threshold.min : rates[measure].value > threshold.max)
-    );
+    const { value } = rates[measure];
+    return threshold && ("min" in threshold ? value < threshold.min : value > threshold.max);
   });
   const misses = outcomes.flatMap((outcome) => {
     const miss = describeMiss(outcome);
@@ -77,37 +73,4 @@ export interface CaseRun {
   /** The names under which the model answered. */
   names: string[];
   caveats: string[];
-}
-
-/** A longer quote points only at its first line, or quoting everything would find everything. */
-const MAX_POINTING_LINES = 5;
-
-export async function tryCase(
-  model: Model,
-  { task, diff, files, defects }: ReviewCase,
-  signal: AbortSignal,
-): Promise<CaseRun> {
-  const read = async (path: string): Promise<string | undefined> =>
-    Object.hasOwn(files, path) ? files[path] : undefined;
-  const { verdict, findings, failure, wellFormed, models, caveats } = await review(
-    model,
-    { task, diff, read },
-    { signal },
-  );
-  return {
-    verdict,
-    found: findings.filter(blocks).some((finding) => defects.length === 0 || pointsAt(finding, defects)),
-    wellFormed,
-    ...(failure?.kind === "unavailable" && { unavailable: failure.reason }),
-    names: models.map(({ name }) => name),
-    caveats,
-  };
-}
-
-function pointsAt(finding: Finding, defects: ReviewCase["defects"]): boolean {
-  const last = finding.endLine - finding.line < MAX_POINTING_LINES ? finding.endLine : finding.line;
-  return defects.some(
-    ({ path, line, endLine = line }) =>
-      (line === 0 || path === finding.path) && finding.line <= endLine && last >= line,
-  );
 }

@@ -74,10 +74,8 @@ export async function checkLane(lane: Lane, options: LaneCheckOptions): Promise<
   if (found.model?.result === "fail" || lane.name === "embed") return named(found);
   found.window = checkWindow(facts.window, Boolean(backend.window ?? backend.usualWindow ?? lane.window));
   if (connectOnly) return named(found);
-  emit({
-    type: "note",
-    text: `Asking ${connection.model} for a reply. A model that is not loaded yet can take minutes.`,
-  });
+  const text = `Asking ${connection.model} for a reply. A model that is not loaded yet can take minutes.`;
+  emit({ type: "note", text });
   return named({ ...found, tools: await checkTools(model, facts, signal) });
 }
 
@@ -126,10 +124,8 @@ async function checkTools(model: Model, facts: ModelFacts, signal: AbortSignal):
   } catch (error) {
     signal.throwIfAborted();
     if (error instanceof RequestRefused && error.kind === "no-tools") return unable;
-    return failure(
-      timeout.aborted ? new PawlError("No reply came in ten minutes.", "Choose a smaller model.") : error,
-      SEE_LOG,
-    );
+    const late = new PawlError("No reply came in ten minutes.", "Choose a smaller model.");
+    return failure(timeout.aborted ? late : error, SEE_LOG);
   }
 }
 
@@ -148,10 +144,8 @@ async function checkAgent(lane: Lane, options: LaneCheckOptions): Promise<Check[
     step = "working";
     emit({ type: "note", text: `Asking ${agent} for a reply.` });
     const messages = [{ role: "user", content: prompt("acp#doctor") } as const];
-    const { text } = await model.chat({
-      messages,
-      signal: AbortSignal.any([signal, AbortSignal.timeout(COLD_START_MS)]),
-    });
+    const limited = AbortSignal.any([signal, AbortSignal.timeout(COLD_START_MS)]);
+    const { text } = await model.chat({ messages, signal: limited });
     // Some agents pass on their provider's error as if it were the answer.
     if (!text.includes(prompt("acp#doctor-answer")))
       throw new PawlError(`The agent answered: ${clip(printable(text), 300) || "nothing"}`);
@@ -174,7 +168,7 @@ const INDEPENDENCE: Record<Independence, CheckResult> = {
 
 const CALIBRATION: Record<CalibrationStatus, CheckResult> = {
   passed: ok("The reviewer passed calibration."),
-  failed: warn("The reviewer failed calibration, so it neither vouches nor blocks.", "Choose a stronger one."),
+  failed: warn("The reviewer failed calibration, so it can neither approve nor block.", "Choose a stronger one."),
   stale: warn("The reviewer's calibration is stale: its model, prompt or cases changed.", CALIBRATE),
   uncalibrated: warn("The reviewer is uncalibrated.", CALIBRATE),
 };

@@ -11,7 +11,7 @@ import { Memory } from "../../memory/memory.ts";
 import { type Hit, weigh } from "../../memory/rank.ts";
 import { discoverLanes } from "../../models/discover.ts";
 import { createEmbedder, describeSpace, type Embedder } from "../../models/embed.ts";
-import { blobsByPath, memoryDir } from "../../run/memory/learn.ts";
+import { blobsByPath, memoryDir } from "../../run/memory.ts";
 import { type Caller, openProject, type Project } from "../../run/project.ts";
 
 export type VersionSummary = Omit<Version, "space" | "table"> & { embedder?: string };

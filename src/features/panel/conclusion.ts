@@ -45,10 +45,8 @@ export async function conclude(
 ): Promise<Conclusion> {
   const { strategy } = rules;
   if (strategy !== "all" && strategy !== "rank") {
-    const { verdict = null, ...decision } = decide(
-      seats.map((seat) => ({ ...seat, vote: seat.verdict })),
-      { ...rules, strategy },
-    );
+    const ballots = seats.map((seat) => ({ ...seat, vote: seat.verdict }));
+    const { verdict = null, ...decision } = decide(ballots, { ...rules, strategy });
     return { ...decision, verdict };
   }
   const answers = new Map(seats.flatMap(({ seat, answer }) => (answer === undefined ? [] : [[seat, answer]])));
@@ -76,12 +74,8 @@ async function rank(
   if (orders.length < quorum) return { outcome: "no_quorum", verdict: null };
   const counted = borda(orders, names);
   const [first, second] = counted.ranking;
-  return {
-    ...(first && first.score !== second?.score
-      ? { outcome: "ranked", verdict: first.seat }
-      : { outcome: "tie", verdict: null }),
-    ...counted,
-  };
+  if (!first || first.score === second?.score) return { outcome: "tie", verdict: null, ...counted };
+  return { outcome: "ranked", verdict: first.seat, ...counted };
 }
 
 export interface Synthesis {
@@ -100,24 +94,14 @@ export async function chooseJudge(
 ): Promise<Lane | undefined> {
   if (!request.judge) return undefined;
   const judge = resolveSeatLane(run.config, request.judge);
-  const identifyLane = (lane: Lane): Promise<ModelIdentity> =>
-    run
-      .model(lane)
-      .facts(run.signal)
-      .then(
-        ({ identity }) => identity,
-        () => identify(lane.model),
-      );
-  if (
-    request.independentJudge &&
-    isAmong(await identifyLane(judge), await Promise.all(seats.map(({ lane }) => identifyLane(lane))))
-  ) {
-    throw new PawlError(
-      `The judge ${request.judge} also has a seat.`,
-      "Name another judge, or drop --independent-judge.",
-    );
-  }
-  return judge;
+  if (!request.independentJudge) return judge;
+  const identifyLane = async (lane: Lane): Promise<ModelIdentity> => {
+    const facts = run.model(lane).facts(run.signal);
+    return (await facts.catch(() => undefined))?.identity ?? identify(lane.model);
+  };
+  if (!isAmong(await identifyLane(judge), await Promise.all(seats.map(({ lane }) => identifyLane(lane))))) return judge;
+  const fix = "Name another judge, or drop --independent-judge.";
+  throw new PawlError(`The judge ${request.judge} also has a seat.`, fix);
 }
 
 /** Undefined if the judge fails: the answers are still returned. */
@@ -134,14 +118,8 @@ export async function synthesise(
   const content = prompt("panel#synthesis", { question, answers });
   try {
     const { text, model } = await run.model(judge).chat({ messages: [{ role: "user", content }], signal: run.signal });
-    return {
-      text,
-      judge: model.name,
-      judgeTookPart: isAmong(
-        model,
-        answered.map((seat) => identify(seat.model)),
-      ),
-    };
+    const seated = answered.map((seat) => identify(seat.model));
+    return { text, judge: model.name, judgeTookPart: isAmong(model, seated) };
   } catch (error) {
     run.emit({ type: "warning", text: `There is no synthesis: ${explain(error)}` });
     return undefined;

@@ -88,13 +88,7 @@ async function askPanel(run: RunContext, workspaces: WorkspacePool, request: Pan
   try {
     const wantsVote = request.rounds > 1 || (strategy !== "all" && strategy !== "rank");
     const isOutOfBudget = (): boolean => run.budget.refusal !== undefined;
-    const debated = await debate(members, {
-      question: request.question,
-      wantsVote,
-      rounds: request.rounds,
-      quorum,
-      isOutOfBudget,
-    });
+    const debated = await debate(members, { ...request, wantsVote, quorum, isOutOfBudget });
     const reports = seats.map((seat, index) => reportSeat(seat, members[index] as PanelMember, debated));
     if (!isOutOfBudget())
       // An agent's lane keeps its own count.

@@ -22,12 +22,8 @@ export async function initialise(caller: Caller): Promise<Initialised> {
   const opened = await openProject(caller, { sandbox: { backend: "none" } });
   const project = { ...opened, repository: { ...opened.repository, subdir: "" } };
   const { root } = project.repository;
-  const { suite, checks } = await withTestRunner(
-    project,
-    caller,
-    await project.store.snapshot(),
-    async (runner) => runner,
-  );
+  const start = await project.store.snapshot();
+  const { suite, checks } = await withTestRunner(project, caller, start, async (runner) => runner);
   const lint = checks.map((check) => check.command);
   // Finding no model is no reason to fail, or to download one.
   const found = await withModels(project, { ...caller, confirm: async () => false }).catch(() => project);
@@ -100,7 +96,7 @@ ${setting("model", model, "qwen3-coder:30b")}
 ${setting("base_url", base_url, "http://127.0.0.1:11434")}
 # api_key_env = "MY_API_KEY"
 
-# A reviewer of another family can vouch for changes that no test proves.
+# A reviewer of another family can approve changes that no test proves.
 [lanes.reviewer]
 # model = "devstral"
 

@@ -1,5 +1,4 @@
 // `pawl list`: the settings in effect, and where each value came from.
-
 import { readDocument } from "../../config/files.ts";
 import { resolveLane } from "../../config/lanes.ts";
 import { type LoadedConfig, loadConfig } from "../../config/load.ts";
@@ -75,15 +74,9 @@ function entry(name: string, read: () => ListedSetting[]): ListEntry {
 
 function listDocuments(kind: Kind, root: string): ListEntry[] {
   const files = findDefinitions(kind, root);
-  return [...new Set(files.map(({ name }) => name))].sort().map((name) =>
-    entry(name, () =>
-      filesNamed(kind, name, files).map(({ file }) => ({
-        key: "text",
-        value: readDocument(file).body,
-        source: file,
-      })),
-    ),
-  );
+  const toSetting = ({ file }: { file: string }) => ({ key: "text", value: readDocument(file).body, source: file });
+  const names = [...new Set(files.map(({ name }) => name))].sort();
+  return names.map((name) => entry(name, () => filesNamed(kind, name, files).map(toSetting)));
 }
 
 function flatten(table: object, sourceOf: (key: string) => string, prefix = ""): ListedSetting[] {

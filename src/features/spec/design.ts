@@ -79,30 +79,26 @@ export interface Reviewed extends Pick<RunReport, "id" | "status" | "reason" | "
 export async function reviewSpec(project: Project, caller: Caller, design: Design): Promise<Reviewed> {
   const { file, sha256 } = design;
   let found: Pick<Review, "verdict" | "findings"> = { verdict: "unknown", findings: [] };
-  const report = await recordRun(
-    project,
-    caller,
-    { kind: "spec", task: `Review ${file}` },
-    async (run): Promise<RunOutcome> => {
-      const answer = await askReviewer(run, design);
-      const { verdict, findings, models } = answer;
-      const { result, detail } = toVerdict(answer, "the reviewer", weakestCalibration(models));
-      const spec = { spec: { file, sha256 } };
-      if (verdict === "unknown" || result === "unknown")
-        return { ...spec, status: "error", reason: `There is no review of ${file}: ${detail.replace(/\.$/, "")}.` };
-      found = { verdict, findings };
-      const reviewers = models.map(({ name }) => name);
-      storeReview(run.repository, design, { id: run.id, sha256, verdict, reviewers, findings });
-      const places = findings.filter(blocks).map(placeOf);
-      const what = places.length > 0 ? `${plural(places.length, "finding")} at ${listed(places)}` : `${file} is clean`;
-      return { ...spec, status: "answered", reason: `${listed(reviewers)}: ${what}.` };
-    },
-  );
+  const task = `Review ${file}`;
+  const report = await recordRun(project, caller, { kind: "spec", task }, async (run): Promise<RunOutcome> => {
+    const answer = await askReviewer(run, design);
+    const { verdict, findings, models } = answer;
+    const { result, detail } = toVerdict(answer, "the reviewer", weakestCalibration(models));
+    const spec = { file, sha256 };
+    if (verdict === "unknown" || result === "unknown")
+      return { spec, status: "error", reason: `There is no review of ${file}: ${detail.replace(/\.$/, "")}.` };
+    found = { verdict, findings };
+    const reviewers = models.map(({ name }) => name);
+    storeReview(run.repository, design, { id: run.id, sha256, verdict, reviewers, findings });
+    const places = findings.filter(blocks).map(placeOf);
+    const what = places.length > 0 ? `${plural(places.length, "finding")} at ${listed(places)}` : `${file} is clean`;
+    return { spec, status: "answered", reason: `${listed(reviewers)}: ${what}.` };
+  });
   const { id, status, reason, receipt } = report;
   return { id, status, reason, receipt, file, sha256, ...found };
 }
 
-/** The reviewer is shown the design and the code that bears on it: no task, no memory and no earlier review. */
+/** The reviewer is shown the design and the code that is relevant to it: no task, no memory and no earlier review. */
 async function askReviewer(run: RunContext, { file, text }: Design): Promise<Review> {
   const { store } = run;
   const start = await store.snapshot();

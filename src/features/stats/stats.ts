@@ -36,18 +36,15 @@ export function gatherStats({ root, since }: { root?: string; since: number }): 
     const ended = log.find((entry) => entry.type === "ended");
     if (first.kind === "panel" && ended) panels.push(readVotes(first.id));
     const status = statusOf(log);
-    const failed = new Set(
-      log.flatMap((entry) => (entry.type === "gate" && entry.result === "fail" ? entry.name : [])),
-    );
+    const gates = log.filter((entry) => entry.type === "gate");
+    const failed = new Set(gates.filter(({ result }) => result === "fail").map(({ name }) => name));
     const written = new Set(authorsIn(log));
     const writers = new Set<Tally>();
 
     for (const entry of log) {
       if (entry.type !== "reply") continue;
-      const own = [
-        getTally(models, entry.model.name),
-        getTally(roles, (written.has(entry) && first.role) || entry.lane),
-      ];
+      const role = (written.has(entry) && first.role) || entry.lane;
+      const own = [getTally(models, entry.model.name), getTally(roles, role)];
       for (const tally of [total, ...own]) {
         tally.requests += 1;
         for (const key of ["inputTokens", "outputTokens", "cost"] as const) tally[key] += entry.usage[key];
@@ -63,12 +60,8 @@ export function gatherStats({ root, since }: { root?: string; since: number }): 
       count(tally.outcomes, status);
     }
   }
-  return {
-    ...total,
-    models: Object.fromEntries(models),
-    roles: Object.fromEntries(roles),
-    agreement: countAgreement(panels),
-  };
+  const agreement = countAgreement(panels);
+  return { ...total, models: Object.fromEntries(models), roles: Object.fromEntries(roles), agreement };
 }
 
 function readVotes(id: string): Vote[] {

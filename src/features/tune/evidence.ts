@@ -1,4 +1,6 @@
 // Decides from paired replays whether candidate settings are no worse than the current ones.
+
+import { sum } from "../../core/statistics.ts";
 import type { Status } from "../../core/verdicts.ts";
 
 export interface Replayed {
@@ -29,8 +31,8 @@ const Z95_ONE_SIDED = 1.645;
 const isSolved = ({ status }: Replayed): boolean => status === "verified";
 
 export function sumReplays(replays: Replayed[]): Totals {
-  const sum = (key: "seconds" | "tokens"): number => replays.reduce((total, one) => total + one[key], 0);
-  return { solved: replays.filter(isSolved).length, seconds: Number(sum("seconds").toFixed(1)), tokens: sum("tokens") };
+  const seconds = Number(sum(replays.map((one) => one.seconds)).toFixed(1));
+  return { solved: replays.filter(isSolved).length, seconds, tokens: sum(replays.map((one) => one.tokens)) };
 }
 
 /** Why these pairs do not show that the candidate is no worse, if they do not. */

@@ -17,7 +17,7 @@ import type { Job } from "../../run/job.ts";
 import { readableRuns, runDir } from "../../run/log/catalog.ts";
 import { readLog } from "../../run/log/log.ts";
 import { readReceipt, receiptFault, type TestRecord } from "../../run/log/receipt.ts";
-import type { Replay } from "../../run/memory/learn.ts";
+import type { Replay } from "../../run/memory.ts";
 import { type Caller, openProject, type Project, withModels } from "../../run/project.ts";
 import { type RunContext, recordRun } from "../../run/record.ts";
 import { solve } from "../../run/run.ts";
@@ -181,7 +181,7 @@ async function replay(project: Project, parent: RunContext, past: PastTask, runs
     repository: { ...project.repository, subdir: tests?.cwd ?? "" },
     config: { ...project.config, test: tests?.command, junit: tests?.junit },
     sources: new Map([...project.sources].filter(([key]) => key !== "test")),
-    hindsight: { runs, since: startedAt },
+    hiddenLessons: { runs, since: startedAt },
   };
   const { id, status, reason, usage } = await recordRun(restored, parent, { kind: "tune", task: job.task }, (run) =>
     solve(run, job),

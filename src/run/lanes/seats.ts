@@ -50,10 +50,8 @@ export function resolveSeats(config: Config, given: SavedPanel["seats"]): Seat[]
 export function resolveSeatLane(config: Config, name: string): Lane {
   const { lanes } = config;
   if (BUILT_IN_LANES.includes(name) || Object.hasOwn(lanes, name)) return resolveLane(lanes, name);
-  return resolveLane(
-    { ...lanes, [name]: { model: isAgentName(name, config) ? name.replace(/^(agent:)?/, "agent:") : name } },
-    name,
-  );
+  const model = isAgentName(name, config) ? name.replace(/^(agent:)?/, "agent:") : name;
+  return resolveLane({ ...lanes, [name]: { model } }, name);
 }
 
 /** One seat for each model among the lanes that is not cooling down and whose server answers. */

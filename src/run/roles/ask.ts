@@ -31,13 +31,13 @@ class NoAnswer extends Error {}
 export async function askRole<Value = string>(
   run: RunContext,
   workspace: Workspace,
-  part: Speaker,
+  speaker: Speaker,
   question: string,
   schema?: z.ZodType<Value>,
 ): Promise<RoleAnswer<Value>> {
-  const system = paragraphs(part.system, schema && prompt("roles#output", { shape: describeSchema(schema) }));
-  const access = part.access === "write" ? "exec" : part.access;
-  const conversation = startConversation(run, workspace, { ...part, system, access });
+  const system = paragraphs(speaker.system, schema && prompt("roles#output", { shape: describeSchema(schema) }));
+  const access = speaker.access === "write" ? "exec" : speaker.access;
+  const conversation = startConversation(run, workspace, { ...speaker, system, access });
 
   async function send(text = question): Promise<Pick<Reply, "text" | "end">> {
     const ending = await conversation.send(text);
@@ -54,12 +54,8 @@ export async function askRole<Value = string>(
     const { models, sources } = conversation;
     const seen = sources.map((text) => new QuoteSource([text]));
     const quotes = collectQuotes(value).slice(0, MAX_QUOTES);
-    return {
-      answer: value,
-      models,
-      sources,
-      ungrounded: quotes.filter((one) => !seen.some((text) => text.holds(one))),
-    };
+    const ungrounded = quotes.filter((one) => !seen.some((text) => text.holds(one)));
+    return { answer: value, models, sources, ungrounded };
   } catch (error) {
     if (!(error instanceof NoAnswer)) throw error;
     return { failure: error.message, models: conversation.models, sources: conversation.sources, ungrounded: [] };

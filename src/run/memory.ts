@@ -1,26 +1,94 @@
-// What a run adds to memory: what the user said to it, and what its failures taught.
+// Memory in a run: the entries that the author is shown, and what is learnt from the user's messages and from failures.
+import { once } from "node:events";
 import path from "node:path";
-import { explain } from "../../core/errors.ts";
-import { prompt } from "../../core/prompts.ts";
-import type { Task } from "../../core/task.ts";
-import { clip, listed } from "../../core/text.ts";
-import type { TreeId } from "../../core/trees.ts";
-import { createEntry, MAX_CHARS, type MemoryDraft } from "../../memory/entry.ts";
-import { addToInbox } from "../../memory/ledger.ts";
-import { keywords } from "../../memory/rank.ts";
-import type { TestRunner } from "../../testing/test-runner.ts";
-import { openRepository } from "../../workspace/repository.ts";
-import { type RunSummary, runDir } from "../log/catalog.ts";
-import { readLog } from "../log/log.ts";
-import { readDetails, readReceipt } from "../log/receipt.ts";
-import type { Project } from "../project.ts";
-import type { Ratchet } from "../ratchet.ts";
-import type { RunContext } from "../record.ts";
+import { type Lane, optionalLane } from "../config/lanes.ts";
+import { explain, PawlError } from "../core/errors.ts";
+import { prompt } from "../core/prompts.ts";
+import type { Task } from "../core/task.ts";
+import { clip, estimateTokens, listed, paragraphs } from "../core/text.ts";
+import type { TreeId } from "../core/trees.ts";
+import { createEntry, MAX_CHARS, type MemoryDraft, type MemoryEntry } from "../memory/entry.ts";
+import { addToInbox, isEmpty } from "../memory/ledger.ts";
+import { chooseEntries, keywords } from "../memory/rank.ts";
+import type { Embedder } from "../models/embed.ts";
+import type { TestRunner } from "../testing/test-runner.ts";
+import { openRepository } from "../workspace/repository.ts";
+import { type RunSummary, runDir } from "./log/catalog.ts";
+import { readLog } from "./log/log.ts";
+import { readDetails, readReceipt } from "./log/receipt.ts";
+import type { Project } from "./project.ts";
+import { relevantCode } from "./prompt.ts";
+import type { Ratchet } from "./ratchet.ts";
+import type { RunContext } from "./record.ts";
+
+/** An embedder may take this share of the time budget, and no more than this long. */
+const EMBED_TIMEOUT = { share: 0.1, seconds: 30 };
+
+/** The user's instructions and the entries that are relevant to the task. Never fails a run. */
+export async function recall(
+  run: RunContext & Replay,
+  task: Task,
+  lane: Lane,
+): Promise<{ notes: string[]; ids: string[] }> {
+  const { instructions = "", memory } = run.config;
+  const lines = new Map<string, string>();
+  const render = (...more: string[]): string =>
+    prompt("memory#notes", { entries: [...lines.values(), ...more].join("\n") });
+  try {
+    // LanceDB and the lock take no abort signal.
+    const aborted = once(run.signal, "abort").then(() => []);
+    const isOff = memory.limit === 0 || isEmpty(memoryDir(run));
+    for (const { id, text, faded } of isOff ? [] : await Promise.race([findEntries(run, task, lane), aborted])) {
+      const line = `- ${faded ? prompt("memory#faded", { text }) : text}`;
+      if (lines.size < memory.limit && estimateTokens(render(line)) <= memory.tokens) lines.set(id, line);
+    }
+  } catch (error) {
+    if (!run.signal.aborted) run.emit({ type: "warning", text: `This run has no memory. ${explain(error)}` });
+  }
+  return { notes: [instructions.trim(), lines.size > 0 ? render() : ""].filter(Boolean), ids: [...lines.keys()] };
+}
+
+async function findEntries(run: RunContext & Replay, task: Task, lane: Lane): ReturnType<typeof chooseEntries> {
+  const { signal, emit, config, hiddenLessons } = run;
+  const { Memory } = await import("../memory/memory.ts");
+  const warn = (text: string): void => emit({ type: "warning", text });
+  const memory = new Memory(memoryDir(run), { embedder: await timedEmbedder(run), signal, warn, lenient: true });
+  await memory.absorb();
+
+  const { text, steps, targets, start } = task;
+  const testFiles = targets.flatMap(({ file = "", trace = [] }) => [file, ...trace.map(({ path }) => path)]);
+  const words = [text.slice(0, MAX_CHARS), ...new Set([...targets.map(({ name }) => name), ...testFiles])];
+  const query = words.join("\n").slice(0, 2 * MAX_CHARS);
+  const [entries, hits] = await Promise.all([memory.entries(), memory.search(query, config.memory.limit)]);
+  const code = entries.some(({ files }) => Object.keys(files).length > 0)
+    ? await relevantCode(run, run.model(lane), { tree: start, task: paragraphs(text, ...steps), failures: targets })
+    : undefined;
+  const paths = [...testFiles, ...(code?.files.map(({ path }) => path) ?? [])];
+  const isHidden = ({ run: id, created }: MemoryEntry): boolean =>
+    !!hiddenLessons && !!id && (hiddenLessons.runs.includes(id) || Date.parse(created) >= hiddenLessons.since);
+  const visible = entries.filter((entry) => !isHidden(entry));
+  return chooseEntries(visible, { query, hits, paths }, () => blobsByPath(run, start));
+}
+
+async function timedEmbedder({ config, emit }: RunContext): Promise<Embedder | undefined> {
+  const lane = optionalLane(config.lanes, "embed");
+  if (!lane) return undefined;
+  const seconds = Math.ceil(Math.min(EMBED_TIMEOUT.seconds, config.budgets.seconds * EMBED_TIMEOUT.share));
+  const embed = (await import("../models/embed.ts")).createEmbedder(lane, { emit });
+  return async (texts, signal) => {
+    const timeout = new AbortController();
+    const late = new PawlError(`${lane.model} gave no vectors in ${seconds} s.`);
+    const timer = setTimeout(() => timeout.abort(late), seconds * 1000);
+    return embed(texts, AbortSignal.any([signal, timeout.signal])).finally(() => clearTimeout(timer));
+  };
+}
+
+// What a run adds to memory: what the user said to it, and what its failures taught.
 
 /** Set on a run that replays an earlier one. It learns nothing, and must not be told the answer. */
 export interface Replay {
   /** Hides the lessons of these runs, and every run's lessons from this time on. */
-  hindsight?: { runs: string[]; since: number };
+  hiddenLessons?: { runs: string[]; since: number };
 }
 
 const MAX = { lessons: 8, files: 3, findings: 2, findingChars: 240 };
@@ -38,7 +106,7 @@ export async function blobsByPath({ store }: Project, tree: TreeId): Promise<Map
 
 /** Never fails a run. */
 export async function learn(run: RunContext & Replay, task: Task, ratchet: Ratchet, runner: TestRunner): Promise<void> {
-  if (run.hindsight) return;
+  if (run.hiddenLessons) return;
   try {
     const log = readLog(run.dir);
     const files = ratchet.best?.candidate.changes.map(({ path }) => path) ?? [];
