@@ -12,13 +12,14 @@ import { lintGate, typesGate } from "./lint.ts";
 import { proofGate } from "./proof.ts";
 import { requestedGate } from "./requested.ts";
 import { fastGate, reviewGate } from "./review.ts";
+import { setupGate } from "./setup.ts";
 import { literalsGate, tamperGate } from "./tamper.ts";
 import { testsGate } from "./tests.ts";
 import { untilGate } from "./until.ts";
 import { compareTests, type TestComparison } from "./yardstick/comparison.ts";
 
 /** The gates that need no run of the tests. */
-export const STATIC_GATES: Gate[] = [scopeGate, sizeGate, secretsGate, lintGate, typesGate];
+export const STATIC_GATES: Gate[] = [scopeGate, sizeGate, secretsGate, setupGate, lintGate, typesGate];
 
 /** Every gate of one run, cheapest first, with a pipeline's own at their places. */
 export function allGates({ beforeTests = [], beforeReview = [] }: Record<string, Gate[]> = {}): Gate[] {
@@ -74,6 +75,7 @@ export async function evaluate(gates: Gate[], candidate: Candidate, context: Gat
     context.emit({ type: "gate", name: gate.name, result: verdict.result, detail: verdict.detail });
     mayCheat ||= gate.findsCheats === true && verdict.effect !== "advise";
     if (verdict.effect === "reject") rejection = verdict;
+    if (verdict.isFinal) break;
   }
 
   const objections = verdicts.filter(({ effect }) => effect !== "advise");

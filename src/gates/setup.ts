@@ -2,7 +2,7 @@
 import { prompt } from "../core/prompts.ts";
 import { clip, listed } from "../core/text.ts";
 import type { Verdict } from "../core/verdicts.ts";
-import type { Installation } from "../workspace/install.ts";
+import type { Installation, InstallProblem } from "../workspace/install.ts";
 import type { Gate } from "./gate.ts";
 
 const NAME_THE_BUILD = "Give the build command as `setup` in pawl.toml";
@@ -33,7 +33,7 @@ export const setupGate: Gate = {
   },
 };
 
-function notInstalled({ commands }: Installation, { kind, text }: NonNullable<Installation["problem"]>): Verdict {
+function notInstalled({ commands }: Installation, { kind, text }: InstallProblem): Verdict {
   if (kind === "failed") {
     const feedback = prompt("workspace#install-failed", { output: text });
     return {

@@ -1,12 +1,19 @@
 // Installs the dependencies that a change adds, with the project's own package manager, into a private layer.
 import path from "node:path";
-import { explain } from "../core/errors.ts";
 import type { CommandResult } from "../core/site.ts";
 import { clip, redacted, shellQuote } from "../core/text.ts";
 import type { TreeEdit, TreeId } from "../core/trees.ts";
 import { parentFolders } from "./disk.ts";
 import { TEST_DATA } from "./exclusions.ts";
-import * as manifests from "./manifests.ts";
+import {
+  CARGO_TOML,
+  type Dependency,
+  GO_MOD,
+  type ManifestFormat,
+  PACKAGE_JSON,
+  PYPROJECT,
+  REQUIREMENTS,
+} from "./manifests.ts";
 import type { Store } from "./store.ts";
 
 export interface Installation {
@@ -16,9 +23,11 @@ export interface Installation {
   commands: string[];
   /** Lock files, as the package manager left them. */
   locks: Map<string, TreeEdit>;
-  /** Why nothing was installed. `failed` is for the author to fix, and the others are for the user. */
-  problem?: { kind: "unnamed" | "unsupported" | "failed"; text: string };
+  problem?: InstallProblem;
 }
+
+/** Why nothing was installed. `failed` is for the author to fix, and the others are for the user. */
+export type InstallProblem = { kind: "unnamed" | "unsupported" | "failed"; text: string };
 
 /** Runs commands on `tree` with the network. Returns the first failure, or else the tree that they left. */
 export type RunInstaller = (
@@ -27,17 +36,16 @@ export type RunInstaller = (
 ) => Promise<CommandResult | TreeId>;
 
 interface PackageManager {
-  formats: manifests.ManifestFormat[];
+  formats: ManifestFormat[];
   /** The file that marks the folder in which it runs. The first that is found decides; a last resort has none. */
   lock?: string;
   /** No command may run a package's own code. */
-  install(added: manifests.Dependency[]): string;
+  install(added: Dependency[]): string;
   forUser: string;
 }
 
-const specs = (added: manifests.Dependency[]): string => added.map(({ spec }) => shellQuote(spec)).join(" ");
+const specs = (added: Dependency[]): string => added.map(({ spec }) => shellQuote(spec)).join(" ");
 const NPM = "npm install --ignore-scripts --no-audit --no-fund --cache /tmp/npm";
-const { PACKAGE_JSON, PYPROJECT, REQUIREMENTS, GO_MOD, CARGO_TOML } = manifests;
 const MANAGERS: PackageManager[] = [
   {
     formats: [PACKAGE_JSON],
@@ -107,31 +115,26 @@ export async function install(
 ): Promise<Installation> {
   const files = await store.byPath(base);
   const result: Installation = { packages: [], commands: [], locks: new Map() };
-  const stop = (kind: "unnamed" | "unsupported" | "failed", text: string): Installation => ({
-    ...result,
-    problem: { kind, text },
-  });
+  const stop = (kind: InstallProblem["kind"], text: string): Installation => ({ ...result, problem: { kind, text } });
   const edits = new Map<string, TreeEdit>();
-  const jobs = new Map<string, { manager: PackageManager; cwd: string; added: manifests.Dependency[] }>();
+  const jobs = new Map<string, { manager: PackageManager; cwd: string; added: Dependency[] }>();
   const unnamed: string[] = [];
   for (const file of await editedManifests(store, base, tree)) {
     const { manager, format, cwd } = findManager(file, files);
     const [original, edited] = [await readManifest(store, base, file), await readManifest(store, tree, file)];
-    let [before, after]: manifests.Dependency[][] = [];
+    let [before, after]: Dependency[][] = [];
     try {
       [before, after] = [format.dependencies(original), format.dependencies(edited)];
-    } catch (error) {
-      return stop("failed", `${file} cannot be read: ${explain(error)}`);
+    } catch {
+      // A malformed manifest is for the tests to find, and may be what the task is about.
+      continue;
     }
-    const added = after.filter(
-      (one) => !before.some(({ spec, section }) => spec === one.spec && section === one.section),
-    );
+    const added = after.filter((one) => !before.some((old) => old.spec === one.spec && old.section === one.section));
     if (added.length === 0 && after.length === before.length) continue;
-    const isKnown = (name: string): boolean => before.some((one) => one.name === name) || isAllowed(name);
-    const isLocal = (spec: string): boolean => /"workspace:|"workspace":true/.test(spec);
-    unnamed.push(
-      ...added.filter((one) => !one.fromRegistry || !(isKnown(one.name) || isLocal(one.spec))).map((one) => one.name),
-    );
+    for (const { name, source } of added) {
+      const isKnown = source === "workspace" || before.some((old) => old.name === name) || isAllowed(name);
+      if (source === "other" || !isKnown) unnamed.push(name);
+    }
     result.packages.push(...added.map(({ name }) => name));
     if (format.carryOver) edits.set(file, Buffer.from(format.carryOver(original, edited)));
     const key = `${manager.forUser} ${cwd}`;
@@ -182,15 +185,15 @@ export function namesPackage(task: string, name: string): boolean {
 function findManager(
   file: string,
   files: ReadonlyMap<string, unknown>,
-): { manager: PackageManager; cwd: string; format: manifests.ManifestFormat } {
-  const matches = (format: manifests.ManifestFormat): boolean => format.file.test(path.basename(file));
+): { manager: PackageManager; cwd: string; format: ManifestFormat } {
+  const matches = (format: ManifestFormat): boolean => format.file.test(path.basename(file));
   const folders = ["", ...parentFolders(file)].reverse();
   const candidates = MANAGERS.filter(({ formats }) => formats.some(matches));
   const locked = folders.flatMap((cwd) =>
     candidates.filter(({ lock }) => lock && files.has(path.join(cwd, lock))).map((manager) => ({ manager, cwd })),
   );
   const { manager = candidates.at(-1) as PackageManager, cwd = folders[0] ?? "" } = locked[0] ?? {};
-  return { manager, cwd, format: manager.formats.find(matches) as manifests.ManifestFormat };
+  return { manager, cwd, format: manager.formats.find(matches) as ManifestFormat };
 }
 
 async function readManifest(store: Store, tree: TreeId, file: string): Promise<string> {

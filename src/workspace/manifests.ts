@@ -8,8 +8,8 @@ export interface Dependency {
   spec: string;
   /** Where it is listed, such as `dependency-groups.dev`. */
   section: string;
-  /** False for a URL, a git repository or an alias. */
-  fromRegistry: boolean;
+  /** `other` is a URL, a git repository, a path or an alias. */
+  source: "registry" | "workspace" | "other";
 }
 
 export interface ManifestFormat {
@@ -46,7 +46,7 @@ export const GO_MOD: ManifestFormat = {
   file: /^go\.mod$/,
   dependencies: (text) =>
     [...text.matchAll(/^(?:require)?[ \t]+(\w[\w.~/-]*) +(v[\w.+-]+)(?![\w.+-]|.*(\/\/ indirect|=>))/gm)].map(
-      ([, name = "", version]) => ({ name, spec: `${name}@${version}`, section: "", fromRegistry: true }),
+      ([, name = "", version]) => ({ name, spec: `${name}@${version}`, section: "", source: "registry" }),
     ),
 };
 
@@ -84,17 +84,18 @@ function listEntries(entries: unknown, section: string): Dependency[] {
     isTable(value)
       ? Object.keys(value).every((key) => PLAIN_KEYS.test(key)) && isPlain(value.version ?? "")
       : typeof value === "string" && VERSION.test(value) && !ARCHIVE.test(value);
+  const isLocal = (value: unknown): boolean => /^("workspace:|\{"workspace":true)/.test(JSON.stringify(value));
   return Object.entries(entries ?? {}).map(([name, value]) => ({
     name,
     spec: `${name} ${JSON.stringify(value)}`,
     section,
-    fromRegistry: PACKAGE_NAME.test(name) && isPlain(value),
+    source: !PACKAGE_NAME.test(name) || !isPlain(value) ? "other" : isLocal(value) ? "workspace" : "registry",
   }));
 }
 
 function requirement(spec: string, section: string): Dependency {
   const name = REQUIREMENT.exec(spec)?.[1];
-  return { name: name ?? spec, spec, section, fromRegistry: name !== undefined && !ARCHIVE.test(name) };
+  return { name: name ?? spec, spec, section, source: name && !ARCHIVE.test(name) ? "registry" : "other" };
 }
 
 function isTable(value: unknown): value is Table {

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { findBuildSteps } from "../../src/workspace/build-steps.ts";
+import { findBuildSteps } from "../../src/workspace/builds.ts";
 import { install, namesPackage } from "../../src/workspace/install.ts";
 import { needs } from "../support/toolchains.ts";
 import { contents, edited, project } from "./project.ts";
@@ -140,6 +140,7 @@ test.each([
   ["requirements.txt", "", "good\n--extra-index-url https://example.invalid\n"],
   ["pyproject.toml", "", '[project]\ndependencies = ["good @ https://example.invalid/a.whl"]'],
   ["Cargo.toml", "", '[dependencies]\ngood = { package = "other", version = "1" }'],
+  ["Cargo.toml", "", '[dependencies]\nother = { version = "1", features = ["workspace:"] }'],
   ["go.mod", "module a\n", "module a\nrequire (\n\texample.invalid/other v1.0.0\n)\n"],
 ])("nothing is installed for %s when %j becomes %j", async (...manifest) => {
   const { problem, command } = await installs(...manifest);

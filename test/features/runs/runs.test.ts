@@ -5,6 +5,20 @@ import { nearWorld } from "../../cli/support.ts";
 import { lamp, lightLamp } from "../../support/lamp.ts";
 import { all, hang, object, write } from "../../support/model.ts";
 
+test("apply merges with the user's edits and says that it is untested, and an undo goes file by file", async () => {
+  const w = await nearWorld({ ...lamp, list: "a\nb\nc\n" }, { author: [all(lightLamp, write("list", "A\nb\nc\n"))] });
+  await w.pawl("run", "Light the lamp, and start the list with A.", "--plan", "never", "--no-apply");
+  w.write({ list: "a\nb\nmine\n" });
+  expect([(await w.plain("apply")).stdout, w.read("list")]).toEqual([
+    expect.stringContaining("untested"),
+    "A\nb\nmine\n",
+  ]);
+  w.write({ "lamp.txt": "mine\n" });
+  const { code, json } = await w.pawl("apply", "--undo");
+  expect([code, json.files, json.reason]).toEqual([3, ["list"], expect.stringContaining("lamp.txt")]);
+  expect([w.read("list"), w.read("lamp.txt")]).toEqual(["a\nb\nmine\n", "mine\n"]);
+});
+
 test("a change can be undone and applied again, but never over the user's edit", async () => {
   const w = await nearWorld(lamp, { author: [all(lightLamp, write("dos.txt", "one\r\ntwo\r\n"))] });
   const { id } = (await w.pawl("run")).json;
