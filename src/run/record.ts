@@ -41,7 +41,7 @@ export interface RunContext extends Project, Caller {
   model(lane: Lane, budget?: Budget): Model;
 }
 
-/** What a caller may know of how the run came about. */
+/** What a caller may know of how the run was started. */
 export interface Origin {
   invocation?: Invocation;
   continues?: string;
@@ -74,11 +74,11 @@ export async function recordRun<Result extends RunOutcome>(
   const dir = runDir(id);
   const log = new EventLog(dir);
   let [open, isReady] = [true, false];
-  const heard = new Set<string>();
+  const received = new Set<string>();
   const emit: Emit = (event) => {
     if (!open || (event.type === "ready" && isReady)) return;
     isReady ||= event.type === "ready";
-    if (event.type === "message") heard.add(event.text);
+    if (event.type === "message") received.add(event.text);
     log.append(event);
     if (!parent || PASSED_UP.includes(event.type)) caller.emit(event);
   };
@@ -113,7 +113,8 @@ export async function recordRun<Result extends RunOutcome>(
   const { details, ...outcome } = await work(run).catch(outcomeOf);
   clearInterval(watch);
   budget.close();
-  if (unread(dir, heard).length > 0) outcome.reason += ` Your message came too late: \`pawl send ${id}\` takes it up.`;
+  if (unread(dir, received).length > 0)
+    outcome.reason += ` Your message came too late: \`pawl send ${id}\` takes it up.`;
 
   const facts = { pawl: version(), id, kind, task: sha256(task), ...outcome, usage: budget.spending, log: log.head };
   if (details) writeDetails(dir, details);

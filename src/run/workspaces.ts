@@ -43,26 +43,11 @@ export class WorkspacePool {
     const sandbox = { ...config.sandbox, backend, services: config.services };
     // One hanging command must leave time to fix the hang.
     const limitMs = Math.max(10, config.budgets.seconds / 4) * 1000;
-    const workspace = await openWorkspace({
-      ...this.run,
-      start,
-      dir,
-      sandbox,
-      setup: config.setup,
-      signal,
-      timeoutMs: 2 * limitMs,
-    });
+    const setup = { setup: config.setup, timeoutMs: 2 * limitMs };
+    const workspace = await openWorkspace({ ...this.run, ...setup, start, dir, sandbox, signal });
     const lint = config.lint === undefined ? undefined : [config.lint].flat().filter(Boolean);
-    const options = {
-      root: repository.root,
-      test: config.test,
-      junit: config.junit,
-      lint,
-      subdir: testFolder(this.run),
-      limitMs,
-      signal,
-      emit,
-    };
+    const { test, junit } = config;
+    const options = { root: repository.root, test, junit, lint, subdir: testFolder(this.run), limitMs, signal, emit };
     const runner = new TestRunner(workspace, start, options, this.#opened[0]?.runner);
     const opened = Object.assign(workspace, { runner, backend });
     this.#opened.push(opened);
@@ -105,7 +90,7 @@ export function withTestRunner<Result>(
   return withWorkspaces({ ...project, ...caller }, start, async (workspaces) => use((await workspaces.first()).runner));
 }
 
-/** Where the tests are looked for. A command in pawl.toml was written for the root, wherever the user stands. */
+/** Where the tests are looked for. A command in pawl.toml was written for the root, whichever folder the user is in. */
 export function testFolder({ sources, repository: { root, subdir } }: Project): string {
   return sources.get("test") === path.join(root, REPOSITORY_CONFIG) ? "" : subdir;
 }

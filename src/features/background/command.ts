@@ -1,4 +1,5 @@
 // Commands on runs that may be going in another process.
+
 import path from "node:path";
 import * as z from "zod";
 import type { RunRow } from "../../run/log/listing.ts";
@@ -24,12 +25,10 @@ const psCommand = command({
     watch: z.boolean().default(false).describe("in a terminal, keep the table live, with keys to open, diff and stop"),
   }),
   run: async ({ all }) => ({ runs: (await import("../../run/log/listing.ts")).listRuns(all) }),
-  render: ({ runs }, paint, { all }, columns) =>
-    runs.length > 0
-      ? renderRows(runs, paint, columns).join("\n")
-      : all
-        ? "There are no runs."
-        : "Nothing is running. For ended runs: pawl ps --all",
+  render({ runs }, paint, { all }, columns) {
+    if (runs.length > 0) return renderRows(runs, paint, columns).join("\n");
+    return all ? "There are no runs." : "Nothing is running. For ended runs: pawl ps --all";
+  },
 });
 
 const stopCommand = command({

@@ -94,12 +94,9 @@ async function isInFiles({ store }: Project, { id, applied, start, attempt }: Ru
   return (await committedRuns(store)).has(id) || (await rebase(store, { from: start, to: attempt }, now)) === now;
 }
 
-/** The plan to continue with, and the results that stand. A message goes to every task that is not merged. */
-export function remainingGoal({
-  earlier,
-  message,
-  isForOneTask,
-}: Continuation): Partial<GoalRequest> & { goal: string } {
+/** The plan to continue with, and the results to keep. A message goes to every task that is not merged. */
+export function remainingGoal(continuation: Continuation): Partial<GoalRequest> & { goal: string } {
+  const { earlier, message, isForOneTask } = continuation;
   const file = planFile(runDir(earlier.id));
   const text = readText(file);
   if (text === undefined) return { goal: withMessage(earlier.task, message) };

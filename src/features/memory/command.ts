@@ -16,10 +16,8 @@ function renderEntry({ id, text, kind, run, count, faded }: MemoryEntry & { fade
   return `${paint("dim", id)}  ${text} ${paint("dim", `(${facts.filter(Boolean).join(", ")})`)}`;
 }
 
-function renderVersion(
-  { version, at, change, entries: count, embedder = "words only" }: VersionSummary,
-  paint: Paint,
-): string {
+function renderVersion(summary: VersionSummary, paint: Paint): string {
+  const { version, at, change, entries: count, embedder = "words only" } = summary;
   const when = paint("dim", `${at.slice(0, 16).replace("T", " ")} UTC`);
   return `${paint("bold", `Version ${version}`)}  ${when}  ${change}: ${entries(count)}, ${embedder}`;
 }

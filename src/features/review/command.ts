@@ -40,12 +40,10 @@ export const reviewCommand = command({
   exitCode: ({ verdict }) => VERDICTS[verdict].code,
 });
 
-function asText(
-  { verdict, reason, findings, reviewers, standing, caveats, unseen }: ReviewReport,
-  paint: Paint,
-): string {
+function asText(report: ReviewReport, paint: Paint): string {
+  const { verdict, reason, findings, reviewers, standing: calibration, caveats, unseen } = report;
   const { tone, word } = VERDICTS[verdict];
-  const who = reviewers.length > 0 && `${listed(reviewers)} (calibration: ${standing})`;
+  const who = reviewers.length > 0 && `${listed(reviewers)} (calibration: ${calibration})`;
   return paragraphs(
     ...findings.map(({ severity, path, line, quote, problem }) => {
       const place = line > 0 ? `${path}:${line}` : "the task";

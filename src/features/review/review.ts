@@ -40,10 +40,8 @@ export async function reviewChange(caller: Caller, request: ReviewRequest, flags
   const { config } = await withModels(project, caller, request.yes);
   const budget = new Budget(config.budgets, caller.signal);
   try {
-    const connected = modelFor(resolveLane(config.lanes, "reviewer"), project, {
-      emit: caller.emit,
-      deadline: budget.deadline,
-    });
+    const lane = resolveLane(config.lanes, "reviewer");
+    const connected = modelFor(lane, project, { emit: caller.emit, deadline: budget.deadline });
     const subject = { ...(await subjectOf(project.store, from, to)), task: request.task };
     caller.emit({ type: "phase", phase: "review" });
     const found = await review(metered(connected, "reviewer", budget, caller.emit), subject, { signal: budget.signal });
@@ -77,10 +75,8 @@ async function selectChange(project: Project, request: ReviewRequest): Promise<[
 }
 
 /** As in `git diff`: a lone revision is compared with the working tree, and three dots start at the merge base. */
-async function resolveRange(
-  { store, repository }: Project,
-  { range, staged }: ReviewRequest,
-): Promise<[TreeId, TreeId]> {
+async function resolveRange({ store, repository }: Project, request: ReviewRequest): Promise<[TreeId, TreeId]> {
+  const { range, staged } = request;
   const [left, dots, right] = (range ?? "").split(/(\.{2,3})/);
   const [from, to] = [left || "HEAD", right || "HEAD"];
   if (dots && staged) throw new PawlError("A range and --staged name different changes.", "Give one of them.");

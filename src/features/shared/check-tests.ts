@@ -25,13 +25,8 @@ export function checkTests(
     const failures = baseline?.tests.filter(({ status }) => status === "fail") ?? [];
     const targets = failures.filter(({ id, name }) => names.includes(id) || names.includes(name));
     const task: Task = { text: "", kind: "change", start, baseline, targets, editTests, steps: [], scope: [] };
-    const candidate = {
-      tree,
-      changes: await context.store.changes(start, tree),
-      summary: "",
-      sources: [],
-      authors: [],
-    };
+    const changes = await context.store.changes(start, tree);
+    const candidate = { tree, changes, summary: "", sources: [], authors: [] };
     const model = (): never => {
       throw new Error("The tests need no model.");
     };

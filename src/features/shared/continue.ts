@@ -26,7 +26,10 @@ export async function continueJob(run: RunContext, job: Job, id: string | undefi
   const isTaken = earlier.applied || (await committedRuns(run.store)).has(earlier.id);
   const tree = isTaken ? job.start : await rebase(run.store, { from: start, to: attempt }, job.start);
   if (!tree)
-    run.emit({ type: "warning", text: `The change of run ${id} conflicts with your files, so this starts afresh.` });
+    run.emit({
+      type: "warning",
+      text: `The change of run ${id} conflicts with your files, so this starts without it.`,
+    });
 
   const { summary, question } = readDetails(runDir(earlier.id));
   const diff = tree ? clip(await run.store.diff(start, attempt), MAX_DIFF_CHARS) : "";
@@ -72,7 +75,7 @@ export function latestRun(run: RunSummary): RunSummary {
   return next ? latestRun(next) : run;
 }
 
-/** The latest goal that a task's run belongs to, and the run that now stands for the task there. */
+/** The latest goal that a task's run belongs to, and the task's latest run in it. */
 export function findTask(named: RunSummary): { goal: RunSummary; task: TaskState; run: RunSummary } {
   const first = named.parent ? namedRun(named.parent) : named;
   const id = first.tasks.find(({ run }) => run === named.id)?.id;

@@ -70,12 +70,10 @@ export function renderReport(run: RunView, paint: Paint): string {
     ...nextSteps(run),
   ];
   if (status === "answered" && run.summary) return paragraphs(run.summary, closing.join("\n"));
+  const differences = run.differences?.map(({ call, before, after }) => `${call}: ${before} → ${after}`);
   const notes = [
     run.summary && !run.question && `The author says: ${run.summary}`,
-    ...firstRows(
-      run.differences?.map(({ call, before, after }) => `${call}: ${before} → ${after}`) ?? [],
-      MAX_FINDINGS,
-    ),
+    ...firstRows(differences ?? [], MAX_FINDINGS),
     ...firstRows(run.findings?.map(describeFinding) ?? [], MAX_FINDINGS),
   ];
   return paragraphs(
@@ -132,10 +130,7 @@ function renderTasks(tasks: TaskView[], paint: Paint): string {
 }
 
 /** What to do about a task that needs the user, and the command for it. */
-export function nextCommand({
-  status,
-  run,
-}: Pick<TaskView, "run"> & { status: AnyStatus }): [string, string] | undefined {
+export function nextCommand({ status, run }: { status: AnyStatus; run?: string }): [string, string] | undefined {
   if (!run) return undefined;
   if (status === "unverified") return ["Accept it", `pawl accept ${run}`];
   return [status === "waiting" ? "Answer it" : "Try again with a hint", `pawl send ${run} "…"`];

@@ -1,10 +1,9 @@
-import { isUtf8 } from "node:buffer";
 import { createReadStream } from "node:fs";
 import path from "node:path";
 import { addAbortSignal } from "node:stream";
 import { explain, PawlError } from "../../core/errors.ts";
 import { readUpTo } from "../../core/streams.ts";
-import { decodeText, lineAt } from "../../core/text.ts";
+import { decodeStrictly } from "../../core/text.ts";
 import type { Caller } from "../../run/project.ts";
 
 /** A task from an argument, from standard input (`-`) or from a file. Empty when none was given. */
@@ -20,12 +19,9 @@ export const inputName = (file: string): string => (file === "-" ? "Standard inp
 export async function readInput(file: string, mebibytes: number, { cwd, stdin, signal }: Caller): Promise<string> {
   try {
     const stream = file === "-" ? stdin : createReadStream(path.resolve(cwd, file));
-    const bytes = await readUpTo(stream && addAbortSignal(signal, stream), mebibytes);
-    const text = decodeText(bytes);
+    const text = decodeStrictly(await readUpTo(stream && addAbortSignal(signal, stream), mebibytes));
     if (!text.trim()) throw new Error("it is empty");
-    if (!isUtf8(bytes) || text.includes("\0"))
-      throw new Error(`line ${lineAt(text, text.search(/[\0\ufffd]/))} is not UTF-8`);
-    return text.replaceAll("\r", "\n");
+    return text;
   } catch (error) {
     throw new PawlError(`${inputName(file)} cannot be read: ${explain(error)}.`, "Give it as UTF-8 text.");
   }

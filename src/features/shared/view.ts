@@ -23,20 +23,8 @@ export function viewRun(run: RunSummary): RunView {
   const receipt = readReceipt(runDir(id));
   const report: Partial<RunReport> & { tasks?: TaskState[] } = receipt ? reportOf(receipt) : {};
   const tasks = kind === "goal" ? viewTasks(id, report.tasks) : undefined;
-  return {
-    ...report,
-    id,
-    kind,
-    status,
-    task,
-    root,
-    applied,
-    reason,
-    parent,
-    continues,
-    tasks,
-    ...(!receipt && { phase }),
-  };
+  const fromLog = { id, kind, status, task, root, applied, reason, parent, continues };
+  return { ...report, ...fromLog, tasks, ...(!receipt && { phase }) };
 }
 
 /** A goal's tasks, in the order of its receipt if it has one. */
