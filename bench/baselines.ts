@@ -7,15 +7,14 @@ import { tmpdir } from "node:os";
 import path from "node:path";
 import { writeGrants } from "../src/config/grants.ts";
 import { explain } from "../src/core/errors.ts";
-import { differences, runOutside } from "../src/features/doctor/tests.ts";
-import { howToProvide } from "../src/run/baseline.ts";
+import { differences, runOutside, suggest } from "../src/features/doctor/tests.ts";
 import { openProject } from "../src/run/project.ts";
 import { withWorkspaces } from "../src/run/workspaces.ts";
 import { writeReceipt } from "./support/receipt.ts";
 
 const COMMAND = "npm run bench -- baselines <folder>...";
 const RECEIPT = "receipts/baselines.json";
-const MAX_TRIES = 3;
+const MAX_TRIES = 4;
 
 const folders = process.argv.slice(2).map((folder) => path.resolve(folder));
 if (folders.length === 0) throw new Error(`Usage: ${COMMAND}`);
@@ -52,7 +51,10 @@ async function compare(cwd: string) {
     const passing = outside.tests.filter(({ status }) => status === "pass").length;
     // Two runs that fail alike, or that give no result for each test, show nothing.
     const matches = differing.length === 0 && outside.perTest && passing > 0;
-    const { grants } = howToProvide(project, matches ? [] : inside.tests);
+    // The network is never granted unasked.
+    const grants = matches
+      ? []
+      : suggest(project, judge, inside, differing.length > 0).grants.filter((one) => !one.network);
     if (grants.length > 0) writeGrants(project.repository.root, grants);
     if (!matches) console.error(`Inside:\n${inside.output.slice(-1500)}\nOutside:\n${outside.output.slice(-1500)}`);
     return {

@@ -2,9 +2,10 @@ import { grantLines } from "../config/grants.ts";
 import { userConfigFile } from "../config/load.ts";
 import type { Config } from "../config/schema.ts";
 import { PawlError } from "../core/errors.ts";
-import type { Grants, SuiteRun, TestResult } from "../core/tests.ts";
+import type { Grants, Need, SuiteRun, TestResult } from "../core/tests.ts";
 import { clip, listed } from "../core/text.ts";
-import { couldNotStart, describeNeeds, failAlike } from "../testing/needs.ts";
+import { couldNotStart, describeNeeds, failAlike, guessNeed } from "../testing/needs.ts";
+import { ProjectFiles } from "../testing/project.ts";
 import { matchTests, namedIn } from "../testing/select.ts";
 import type { TestRunner } from "../testing/test-runner.ts";
 import type { Job } from "./job.ts";
@@ -38,11 +39,13 @@ export async function takeBaseline(run: RunContext, runner: TestRunner, job: Job
     if (test.needs?.advice && test.needs.name && task.split(/[^\w@/-]+/).includes(test.needs.name)) delete test.needs;
   }
   checkNeeds(run, baseline, job);
-  if (!task && job.target.length === 0 && failAlike(baseline)) {
-    throw new PawlError(
-      `Every test fails in the same way, which looks like a fault of the set-up: ${clip(baseline.tests[0]?.message ?? "", 400)}`,
-      "`pawl doctor --outside` shows whether the sandbox is the cause. If it is a bug, describe it as the task.",
-    );
+  const files = new ProjectFiles(runner.site);
+  if (!baseline.tests.some((test) => test.needs) && failAlike(baseline, files)) {
+    const message = clip(baseline.tests.find((test) => test.message)?.message ?? "", 400);
+    const cause = `Every test fails in the same way, which looks like a fault of the set-up:\n${message}`;
+    const fix = `\`pawl doctor --outside\` shows whether the sandbox is the cause.\n${howToProvide(run, [guessNeed(files)]).text}`;
+    if (!task && job.target.length === 0) throw new PawlError(cause, `If it is a bug, describe it as the task. ${fix}`);
+    run.emit({ type: "warning", text: `${cause}\n${fix}` });
   }
   return baseline;
 }
@@ -78,7 +81,13 @@ function checkNeeds(run: RunContext, baseline: SuiteRun, job: Job): void {
   const failures = unexpectedFailures(baseline, run.config);
   const blocked = failures.filter((test) => test.needs);
   if (blocked.length === 0) return;
-  const [cause, fix] = [`${describeNeeds(blocked)}.`, howToProvide(run, blocked).text];
+  const [cause, fix] = [
+    `${describeNeeds(blocked)}.`,
+    howToProvide(
+      run,
+      blocked.map((test) => test.needs),
+    ).text,
+  ];
   const hasOtherWork = blocked.length < failures.length;
   const hasPassing = baseline.tests.some((test) => test.status === "pass");
   const isNamed = namedGroups(failures, job).some((tests) => tests.every((test) => test.needs));
@@ -87,13 +96,16 @@ function checkNeeds(run: RunContext, baseline: SuiteRun, job: Job): void {
   run.emit({ type: "warning", text: `${cause} The run goes on without them. ${fix}` });
 }
 
-/** What the user should do for these tests, with the exact lines of config. `grants` are the ones not yet given. */
-export function howToProvide({ config, repository }: Project, tests: TestResult[]): { text: string; grants: Grants[] } {
+/** What the user should do about these needs, with the exact lines of config. `grants` are the ones not yet given. */
+export function howToProvide(
+  { config, repository }: Project,
+  needs: (Need | undefined)[],
+): { text: string; grants: Grants[] } {
   const sandbox: Record<string, unknown> = config.sandbox;
   const isGiven = ([key, values]: [string, unknown]): boolean =>
     [values].flat().every((value) => [sandbox[key]].flat().includes(value));
-  const grants = tests.flatMap(({ needs }) => needs?.grant ?? []).filter((one) => !Object.entries(one).every(isGiven));
-  const advice = [...new Set(tests.flatMap(({ needs }) => needs?.advice ?? []))].slice(0, 5);
+  const grants = needs.flatMap((need) => need?.grant ?? []).filter((one) => !Object.entries(one).every(isGiven));
+  const advice = [...new Set(needs.flatMap((need) => need?.advice ?? []))].slice(0, 5);
   const lines = grants.length > 0 ? [`Add to ${userConfigFile()}:`, ...grantLines(repository.root, grants)] : [];
   return { text: [...advice, ...lines].join("\n"), grants };
 }

@@ -3,6 +3,7 @@ import fs from "node:fs";
 import path from "node:path";
 import type { Need, SuiteRun, TestResult } from "../core/tests.ts";
 import { listed, printable } from "../core/text.ts";
+import { isProse } from "../languages/prose.ts";
 import { ProjectFiles, parentOf, upwards } from "./project.ts";
 import { RUNNERS, runnersIn } from "./runners/table.ts";
 
@@ -32,14 +33,19 @@ const STARTS_SERVER = /\.listen\(|\b(create|start|run|make|new)\w*server|HTTPSer
 const OFFLINE =
   /\b(ENOTFOUND|EAI_AGAIN|ENETUNREACH|UnknownHostException)\b|network is unreachable|name resolution|Name or service not known|Could not resolve host|dial tcp: lookup/i;
 const READ_ONLY = /(?:EROFS|read-only file system)[^'"\n]*['"](\/[^'"\n]+)|(\/[^\s:'"]+)['"]?: read-only file system/i;
-const NOT_FOUND =
-  /(?:Cannot find (?:module|package)|Failed to resolve import|No such file or directory[,:](?: \w+)?) ['"]([^'"\n\0]{1,500})['"]|([^\s:'"\0]{0,500}[./][\w-]+)['"]?:? \(?no such file or directory|(?:doesn't|does not) exist at (\/\S+)/i;
+const SAYS_ABSENT =
+  /^.*\b(missing|cannot find|not found|no such file|no module|failed to resolve|does(n't| not) exist)\b.*/gim;
+/** Text in quotes, a word with a dot or slash, or the word after "missing". */
+const PATH_LIKE = /(?<=['"])[^'"\n\0]{1,500}(?=['"])|[\w@./-]{0,300}[./][\w-]+|(?<=missing )\w+/gi;
+const ABSENT_PATH =
+  /(?:Cannot find module|no such file or directory[,:](?: \w+)?|exist at) ['"]?(\/[^'"\n\0]{1,500})|(?<!\S)(\/[^\s:'"\0]{1,500}):? \(?no such file/i;
 const NO_PROGRAM =
   /spawn(?:Sync)? ([\w.+-]+) ENOENT|: ([\w.+-]+): (?:command )?not found|(?:exec: |Cannot run program )"([\w.+-]+)"|FileNotFoundError: .*: '([\w+-]+)'$/m;
 const NO_MODULE =
   /No module named '(\w+)|(?:Cannot find (?:module|package)|resolve import) ['"]((?:@[\w.-]+\/)?\w[\w.-]*)/;
 const UNSET =
   /\b(?:environment variable|env var)\W+([A-Z][A-Z\d_]{2,})\b|\b([A-Z][A-Z\d]*_[A-Z\d_]+)\W+(?:environment variable|is not set|must be set)|environ\[["']([A-Z\d_]+)["']\][\s\S]*KeyError/;
+const MAX_SEARCHED_FILES = 5000;
 const DEPENDENCY_LISTS = /^(package\.json|pyproject\.toml|setup\.(py|cfg)|Pipfile|.*requirements.*\.txt)$/;
 
 /** The line of `output` that says that a tool is missing. */
@@ -86,16 +92,26 @@ export function describeNeeds(tests: readonly TestResult[]): string {
   return sentences.slice(0, 5).join("; ");
 }
 
-/** Whether no test passes, and several files fail with one error that does not look like a bug. */
-export function failAlike({ tests }: SuiteRun): boolean {
+/** Whether no test passes, and all fail with one error that does not look like a bug. */
+export function failAlike({ tests }: SuiteRun, project: ProjectFiles): boolean {
   const run = tests.filter((test) => test.status !== "skip");
   const errors = new Set(run.map(({ message = "" }) => message.trim().split("\n").at(-1)));
   const isSuspect = ({ status, message = "" }: TestResult): boolean => status === "fail" && !CODE_ERROR.test(message);
-  return new Set(run.map((test) => test.file)).size > 2 && errors.size === 1 && run.every(isSuspect);
+  if (errors.size !== 1 || !run.every(isSuspect)) return false;
+  const files = new Set(run.map((test) => test.file));
+  return files.size > 2 || (run.every((test) => test.unloaded) && guessNeed(project) !== undefined);
+}
+
+/** For failures that name no cause: the withheld variables that the project mentions. Keys are never guessed. */
+export function guessNeed(project: ProjectFiles): Need | undefined {
+  const files = project.files().filter((file) => !isProse(file) && !/lock/.test(path.basename(file)));
+  const names = files.slice(0, MAX_SEARCHED_FILES).flatMap((file) => withheldVariables(project.read(file), project));
+  const env = [...new Set(names)].filter((name) => name.includes("_") && !/KEY|TOKEN|SECRET|PASS|AUTH/.test(name));
+  return env.length > 0 ? { what: "perhaps the variable", name: listed(env), grant: { env } } : undefined;
 }
 
 /** The variables in `text` that the user's shell has, and that commands are not given. */
-export function withheldVariables(text: string, { site }: ProjectFiles): string[] {
+function withheldVariables(text: string, { site }: ProjectFiles): string[] {
   return variableNames(text).filter((name) => process.env[name] && !(name in site.env));
 }
 
@@ -133,7 +149,7 @@ function isListening(port: number): boolean {
 function variable({ test, text, project, checkout, cwd }: Failure): Need | undefined {
   const lines = (test.trace ?? []).slice(0, 3).map(({ path, line }) => project.read(path).split("\n")[line - 1] ?? "");
   const reads = lines.filter((line) => /\b(env|environ|getenv)\b/i.test(line));
-  const saysMissing = !FAILED_ASSERTION.test(text) && /env|variable|KeyError|\bset\b|required|missing/i.test(text);
+  const saysMissing = !FAILED_ASSERTION.test(text) && /\benv|variable|KeyError|\bset\b|required|missing/i.test(text);
   const clues = [saysMissing ? text : "", ...reads].join("\n");
   const env = withheldVariables(clues, project);
   if (env[0]) return { what: "the variable", name: env[0], grant: { env } };
@@ -154,18 +170,19 @@ function variable({ test, text, project, checkout, cwd }: Failure): Need | undef
 function file({ test, text, project, checkout, cwd }: Failure): Need | undefined {
   const locked = firstGroup(READ_ONLY, text);
   if (locked) return { what: "to write", name: locked, grant: { write: [nearestExisting(path.dirname(locked))] } };
-  const name = firstGroup(NOT_FOUND, text) ?? "";
-  if (path.isAbsolute(name))
-    return fs.existsSync(name) ? { what: "the file", name, grant: { read: [name] } } : undefined;
+  const name = firstGroup(ABSENT_PATH, text);
+  if (name && fs.existsSync(name)) return { what: "the file", name, grant: { read: [name] } };
 
-  const python = /No module named '([\w.]{1,500})'/.exec(text)?.[1]?.replaceAll(".", "/");
-  const stems = python ? [python, `src/${python}`] : name ? [name] : [];
-  const ignored = [parentOf(test.file ?? ""), cwd, ""]
-    .flatMap((folder) => stems.map((stem) => path.join(folder, stem)))
-    .flatMap((stem) => (python ? [`${stem}.py`] : [stem, `${stem}.js`, `${stem}/index.js`]))
-    .find((one) => checkout.isFile(one) && !project.has(one) && !one.includes("node_modules/"));
+  const words = text.match(SAYS_ABSENT)?.slice(0, 20).join("\n").match(PATH_LIKE)?.slice(0, 50) ?? [];
+  const ignored = [parentOf(test.file ?? ""), cwd, "", "src"]
+    .flatMap((folder) =>
+      words.flatMap((word) =>
+        [word, `${word}.js`, `${word.replaceAll(".", "/")}.py`].map((one) => path.join(folder, one)),
+      ),
+    )
+    .find((one) => checkout.has(one) && !project.has(one) && !/node_modules|site-packages|vendor\//.test(one));
   const advice = "If it is built, name the build command as `setup` in pawl.toml instead.";
-  return ignored ? { what: "the ignored file", name: ignored, grant: { read: [ignored] }, advice } : undefined;
+  return ignored ? { what: "the ignored path", name: ignored, grant: { read: [ignored] }, advice } : undefined;
 }
 
 function program({ text }: Failure): Need | undefined {

@@ -84,9 +84,15 @@ export function shortenMessage(text: string, { site }: ProjectFiles): string {
 /** The locations in the repository's own files that `text` mentions, in order. */
 function findPlaces(text: string, project: ProjectFiles, cwd: string): Place[] {
   const places = new Map<string, Place>();
-  for (const match of printable(text).matchAll(PLACE)) {
+  const { root } = project.site;
+  // The pattern cannot tell where a path with spaces starts, and the root may have some.
+  for (const match of printable(text).replaceAll(`${root}/`, "/<root>/").matchAll(PLACE)) {
     const [name = "", line] = match.slice(1).filter(Boolean);
-    const file = locate(name, project, cwd);
+    const file = locate(
+      name.replace("/<root>", () => root),
+      project,
+      cwd,
+    );
     if (file) places.set(`${file}:${line}`, { path: file, line: Number(line) });
     if (places.size === MAX_PLACES) break;
   }

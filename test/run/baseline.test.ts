@@ -10,7 +10,7 @@ test("a test that needs an ignored file is no target, and is an error if nothing
   );
   const named = await w.pawl("run", "--target", "built.test.js");
   expect([named.code, w.model.requests.length]).toEqual([2, 0]);
-  expect(named.json.reason).toMatch(/built.test.js needs the ignored file dist\/time.js.*read = \["dist\/time.js"]/s);
+  expect(named.json.reason).toMatch(/built.test.js needs the ignored path dist\/time.js.*read = \["dist\/time.js"]/s);
   const { json } = await w.pawl("run", "--plan", "never");
   expect([json.status, json.unchecked.join()]).toEqual(["verified", expect.stringContaining("dist/time.js")]);
   expect((await w.pawl("run")).code).toBe(2);

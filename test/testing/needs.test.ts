@@ -31,11 +31,12 @@ async function openPort() {
 }
 
 test.each([
-  ["Cannot find module '../lib' from 'test/a.js'", { grant: { read: ["lib/index.js"] } }],
+  ["Cannot find module '../lib' from 'test/a.js'", { grant: { read: ["lib"] } }],
   ["ENOENT: no such file or directory, open '.data/a.json'", { grant: { read: [".data/a.json"] } }],
   ["ModuleNotFoundError: No module named 'shop.built'", { grant: { read: ["src/shop/built.py"] } }],
   [`open ${import.meta.filename}: no such file or directory`, { grant: { read: [import.meta.filename] } }],
   ["OSError: [Errno 30] Read-only file system: '/usr/shop/a'", { grant: { write: ["/usr"] } }],
+  ["ValueError: Missing lib manifest entry for 'a.css'", { grant: { read: ["lib"] } }],
   ["KeyError: 'SHOP_ZONE'", { grant: { env: ["SHOP_ZONE"] } }],
   ["1 validation error for Settings\nsecret_key\n  Field required", { grant: { read: [".env"] } }],
   ["Error: SHOP_OTHER is not set", { advice: "Set SHOP_OTHER in your shell." }],
@@ -87,6 +88,11 @@ test("the probes report the address that fetch and Python leave out", async () =
 
 test("one error in every file looks like the set-up, unless it is an error in the code", () => {
   const run = (message) => ({ tests: ["a", "b", "c"].map((file) => ({ file, status: "fail", message })) });
-  expect(failAlike(run("OperationalError: password authentication failed"))).toBe(true);
-  expect(failAlike(run("TypeError: total is not a function"))).toBe(false);
+  const project = new ProjectFiles(siteWith({ "settings.py": "SHOP_ZONE = 1" }));
+  const unloaded = { tests: [{ status: "fail", unloaded: true, message: "RuntimeError: no zone" }] };
+  expect(failAlike(unloaded, project)).toBe(false);
+  setEnv({ SHOP_ZONE: "UTC" });
+  expect(failAlike(unloaded, project)).toBe(true);
+  expect(failAlike(run("OperationalError: password authentication failed"), project)).toBe(true);
+  expect(failAlike(run("TypeError: total is not a function"), project)).toBe(false);
 });

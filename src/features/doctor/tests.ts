@@ -11,7 +11,7 @@ import { howToProvide, NAME_THE_COMMAND, whyUnfinished } from "../../run/baselin
 import type { Caller, Project } from "../../run/project.ts";
 import { withWorkspaces } from "../../run/workspaces.ts";
 import type { Suite } from "../../testing/detect.ts";
-import { describeNeeds, withheldVariables } from "../../testing/needs.ts";
+import { describeNeeds, guessNeed } from "../../testing/needs.ts";
 import { ProjectFiles } from "../../testing/project.ts";
 import { runSuite } from "../../testing/run.ts";
 import { type CheckResult, failure, ok, warn } from "./check.ts";
@@ -35,12 +35,7 @@ export async function checkTests(
     const question = `Not every test passes in the sandbox. Run ${command} in your own folder, with your rights, to compare?`;
     const compares = options.outside || (!allPass && (await caller.confirm(question)));
     const differing = compares ? differences(inside, await runOutside(project, suite, judge, caller.signal)) : [];
-    const files = new ProjectFiles(judge);
-    const tests = [
-      ...differing.map(({ test }) => guessNeed(test, files)),
-      ...inside.tests.filter((test) => test.needs),
-    ];
-    const { text: fix, grants } = howToProvide(project, tests);
+    const { text: fix, grants } = suggest(project, judge, inside, differing.length > 0);
 
     const result = assess(command, inside, fix);
     if (compares && differing.length === 0) result.detail += " Every test gives the same result outside the sandbox.";
@@ -50,7 +45,7 @@ export async function checkTests(
       result.fix = fix || "Grant what they need with `read`, `write`, `env` or `ports` under [sandbox] in your config.";
       if (result.result === "ok") result.result = "warn";
     }
-    if (grants.length > 0 && (await caller.confirm(`${describeNeeds(tests)}.\n${fix}\nAdd these lines now?`))) {
+    if (grants.length > 0 && (await caller.confirm(`${result.detail}\n${fix}\nAdd these lines now?`))) {
       writeGrants(project.repository.root, grants);
       result.fix = `The grants are now in ${userConfigFile()}. Run \`pawl doctor\` again.`;
     }
@@ -104,8 +99,8 @@ export function differences(inside: SuiteRun, outside: SuiteRun): { test: TestRe
     .filter((one) => one.here !== one.there);
 }
 
-/** A test that is skipped, or fails with no clue, may read a variable that only the user's shell has. */
-function guessNeed(test: TestResult, files: ProjectFiles): TestResult {
-  const env = test.needs ? [] : withheldVariables(files.read(test.file ?? ""), files);
-  return env[0] ? { ...test, needs: { what: "the variable", name: env[0], grant: { env } } } : test;
+/** Guesses only when tests are known to differ outside, and their messages give no cause. */
+export function suggest(project: Project, site: Site, inside: SuiteRun, differsOutside: boolean) {
+  const needs = inside.tests.flatMap((test) => test.needs ?? []);
+  return howToProvide(project, differsOutside && needs.length === 0 ? [guessNeed(new ProjectFiles(site))] : needs);
 }
