@@ -10,7 +10,7 @@ import { withLock } from "../os/lock.ts";
 import { isWithin, realLocation } from "../os/paths.ts";
 import { type ProcessOptions, runProcess } from "../os/process.ts";
 import { commandEnvironment, NO_SYNC, registryGrants } from "../os/sandbox/environment.ts";
-import { cacheHome, hostRules } from "../os/sandbox/host.ts";
+import { cacheHome, cacheRules, hostRules } from "../os/sandbox/host.ts";
 import { ResourceLimits } from "../os/sandbox/limits.ts";
 import type { Rule, SandboxPolicy } from "../os/sandbox/policy.ts";
 import { seatbeltEnvironment } from "../os/sandbox/seatbelt.ts";
@@ -97,7 +97,8 @@ export async function openSites(options: SiteOptions): Promise<Sites> {
   const root = canMount(sandbox.backend) ? store.repository.root : dir;
   const { virtualenvs, env } = pythonEnvironment(options, root);
   const fileNames = [...new Set([...(await store.byPath(start)).keys()].map((file) => path.basename(file)))];
-  const findRules = (grants: Sandbox): Rule[] => hostRules({ ...store.repository, grants, virtualenvs, fileNames });
+  const findRules = (grants: Sandbox): Rule[] =>
+    sandbox.backend === "none" ? cacheRules() : hostRules({ ...store.repository, grants, virtualenvs, fileNames });
   const host = findRules(sandbox);
   const hasLayers = await canLayer(sandbox.backend);
   const limits = new ResourceLimits(sandbox, [path.dirname(dir), temp]);

@@ -53,6 +53,11 @@ export function systemRules(): Rule[] {
   return toRules({ read: places.map((place) => realLocation(place, links)) }, links);
 }
 
+/** The package caches alone, for a command that has no sandbox but a cache folder of its own. */
+export function cacheRules(): Rule[] {
+  return toRules({ read: expandPlaces(ECOSYSTEMS.map((one) => one.caches).join(" ")).filter(fs.existsSync) });
+}
+
 /** What commands see of the machine outside the workspace. */
 export function hostRules({ root, gitDir, grants, virtualenvs = [], fileNames = [] }: HostOptions): Rule[] {
   const links = new Map<string, string>();
@@ -66,7 +71,7 @@ export function hostRules({ root, gitDir, grants, virtualenvs = [], fileNames = 
   const guarded = [root, ...resolve([gitDir?.replace(/\/\.git$/, "") ?? root, userPath("state"), userPath("config")])];
   const secret = [...resolve(privatePlaces()), ...guarded];
   const lendable = (places: readonly string[]): string[] =>
-    resolve(places).filter((place) => !secret.some((folder) => `${folder}/`.startsWith(path.join(place, "/"))));
+    resolve(places).filter((place) => !secret.some((folder) => place === "/" || `${folder}/`.startsWith(`${place}/`)));
   const [read = [], write = []] = [grants.read, grants.write].map((paths) => resolve(grantedPaths(root, paths)));
   const isOutside = (granted: string[]) => (place: string) =>
     place !== "/" && !granted.some((top) => isWithin(top, place));

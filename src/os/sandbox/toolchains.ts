@@ -145,8 +145,9 @@ export function expandPlaces(list: string): string[] {
 export function findInstallations(bin: string): string[] {
   const links = listFolder(bin).filter((entry) => entry.isSymbolicLink());
   const targets = links.flatMap(({ name }) => {
-    const link = path.join(bin, name);
-    const target = fs.existsSync(link) ? fs.realpathSync.native(link) : bin;
+    const link = `${bin}/${name}`;
+    // Most links are to a neighbour, and reading one is quicker than resolving it.
+    const target = fs.readlinkSync(link).includes("/") && fs.existsSync(link) ? fs.realpathSync.native(link) : bin;
     if (target.startsWith("/usr/") || path.dirname(target) === bin || target === bin) return [];
     const owner = /^.*?\/node_modules(?=\/)|^\/opt\/[^/]+/.exec(target)?.[0];
     const folder = path.dirname(target);
@@ -160,7 +161,8 @@ function installation(bin: string): string[] {
   if (path.basename(prefix) === "node_modules") return [prefix];
   // A version manager's folder, or conda's base environment.
   if (["shims", "condabin"].includes(path.basename(bin))) return [bin, prefix];
-  if (path.basename(bin) !== "bin" || ["/", "/usr", "/usr/local"].includes(prefix)) return [bin];
+  if (/^(\/usr)?\/s?bin$/.test(bin)) return [];
+  if (path.basename(bin) !== "bin" || ["/", "/usr/local"].includes(prefix)) return [bin];
   const isMarked = INSTALLATION_MARKS.some((mark) => fs.existsSync(path.join(prefix, mark)));
   if (isMarked && path.basename(prefix) !== ".local") return [bin, prefix, ...findBasePython(prefix)];
   // In a home folder, `share` holds the user's own data.
