@@ -3,7 +3,7 @@ import { explain } from "../core/errors.ts";
 import { renderRows } from "../features/background/command.ts";
 import { stopRun } from "../features/background/stop.ts";
 import { showCommand } from "../features/runs/command.ts";
-import { listRuns, type RunRow } from "../run/log/listing.ts";
+import { listRuns, type RunRow } from "../run/log/catalog.ts";
 import type { Caller } from "../run/project.ts";
 import type { Screen } from "./screen.ts";
 

@@ -3,6 +3,7 @@ import { stripVTControlCharacters } from "node:util";
 
 /** Code averages a little over three characters a token, so this errs towards too many. */
 export const CHARS_PER_TOKEN = 3;
+const HEADLINE_CHARS = 100;
 
 export function estimateTokens(text: string): number {
   return Math.ceil(text.length / CHARS_PER_TOKEN);
@@ -82,4 +83,11 @@ export function surplus<Item>(
   const count = (name: string, by: number): number => spare.set(name, (spare.get(name) ?? 0) + by).get(name) ?? 0;
   for (const item of before) count(key(item), 1);
   return after.filter((item) => count(key(item), -1) < 0);
+}
+
+/** The start of a task, on one line. */
+export function headline(task: string): string {
+  const words = task.slice(0, 400).trim().replace(/\s+/g, " ");
+  if (words.length <= HEADLINE_CHARS) return words;
+  return `${words.slice(0, HEADLINE_CHARS - 1).replace(/\p{Surrogate}$/u, "")}…`;
 }

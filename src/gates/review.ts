@@ -6,7 +6,7 @@ import { listed, paragraphs } from "../core/text.ts";
 import type { GateVerdict, Verdict } from "../core/verdicts.ts";
 import { identify, independence } from "../models/identity.ts";
 import { type CalibrationStatus, readCalibration, weakestCalibration } from "../review/calibration.ts";
-import { type Review, review, type Subject, subjectOf } from "../review/review.ts";
+import { diffSubject, type Review, review, type Subject } from "../review/review.ts";
 import { toVerdict } from "../review/verdict.ts";
 import type { Candidate, GateContext } from "./context.ts";
 import type { Gate } from "./gate.ts";
@@ -137,5 +137,5 @@ export function specialistGate(name: string, lane: Lane, instructions: string): 
 }
 
 async function describeChange({ tree }: Candidate, { store, task }: GateContext): Promise<Subject> {
-  return { ...(await subjectOf(store, task.start, tree)), task: paragraphs(task.text, task.design?.prompt) };
+  return { ...(await diffSubject(store, task.start, tree)), task: paragraphs(task.text, task.design?.prompt) };
 }

@@ -110,7 +110,7 @@ export async function review(model: Model, subject: Subject, options: ReviewOpti
 }
 
 /** The change between two trees. */
-export async function subjectOf(trees: Trees, from: TreeId, to: TreeId): Promise<Subject> {
+export async function diffSubject(trees: Trees, from: TreeId, to: TreeId): Promise<Subject> {
   return { diff: await trees.diff(from, to), read: async (path) => (await trees.read(to, path))?.toString() };
 }
 

@@ -1,5 +1,4 @@
 // One attempt: a conversation in which the author edits, the gates judge, and their feedback starts the next round.
-
 import type { Lane } from "../config/lanes.ts";
 import { prompt } from "../core/prompts.ts";
 import type { Task } from "../core/task.ts";
@@ -15,7 +14,7 @@ import type { InitialPrompt } from "./prompt.ts";
 import type { Ratchet } from "./ratchet.ts";
 import type { RunContext } from "./record.ts";
 import type { ResolvedRole } from "./roles/resolve.ts";
-import { dropApprovals } from "./spec/approved.ts";
+import { dropApprovals } from "./spec.ts";
 import type { RunWorkspace } from "./workspaces.ts";
 
 export type AttemptResult =

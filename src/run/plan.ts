@@ -16,7 +16,7 @@ import { relevantCode } from "./prompt.ts";
 import { type RunContext, withRoleBudget } from "./record.ts";
 import { askRole } from "./roles/ask.ts";
 import type { ResolvedRole } from "./roles/resolve.ts";
-import { type Design, designPrompt, designTask } from "./spec/design.ts";
+import { type Design, designPrompt, designTask } from "./spec.ts";
 import type { RunWorkspace } from "./workspaces.ts";
 
 /** How many failing tests a planner is shown, and how many of those with their messages. */

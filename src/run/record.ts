@@ -10,12 +10,11 @@ import { clip } from "../core/text.ts";
 import { readStartTime } from "../os/lock.ts";
 import { runProcess } from "../os/process.ts";
 import { modelFor } from "./lanes/model.ts";
-import { Budget } from "./log/budget.ts";
+import { Budget, metered } from "./log/budget.ts";
 import { newRunId, runDir } from "./log/catalog.ts";
 import { type Invocation, saveInvocation } from "./log/invocation.ts";
 import { EventLog } from "./log/log.ts";
-import { heedStop, openInbox, unread } from "./log/mailbox.ts";
-import { metered } from "./log/meter.ts";
+import { openInbox, unread, watchForStop } from "./log/mailbox.ts";
 import {
   type Receipt,
   type RunDetails,
@@ -97,7 +96,7 @@ export async function recordRun<Result extends RunOutcome>(
   });
 
   const stop = new AbortController();
-  const watch = heedStop(dir, stop);
+  const watch = watchForStop(dir, stop);
   const budget = new Budget(budgets, AbortSignal.any([caller.signal, stop.signal]), parent?.budget);
   // What is said to a goal is said to each of its tasks.
   const listen = listenTo(parent ? [dir, parent.dir] : [dir], emit);
@@ -121,7 +120,7 @@ export async function recordRun<Result extends RunOutcome>(
   const [receipt, digest] = writeReceipt(dir, facts);
   emit({ type: "ended", status: receipt.status, reason: receipt.reason, receipt: digest });
   open = false;
-  const report = reportOf(receipt);
+  const report = buildReport(receipt);
   if (!parent) {
     // A goal has called `on_wait` for each of its tasks already.
     const isWaiting = report.question || report.undelivered || (report.status === "unverified" && kind !== "goal");
@@ -131,7 +130,7 @@ export async function recordRun<Result extends RunOutcome>(
   return report as RunReport & Partial<Result>;
 }
 
-export function reportOf(receipt: Receipt): RunReport {
+export function buildReport(receipt: Receipt): RunReport {
   const files = receipt.changes?.map((change) => change.path) ?? [];
   return {
     applied: false,

@@ -14,7 +14,7 @@ import type { Caller, Project } from "./project.ts";
 import { type RunContext, type RunReport, recordRun } from "./record.ts";
 import { describeResult } from "./result.ts";
 import { search } from "./search.ts";
-import { requireApprovedSpec } from "./spec/approved.ts";
+import { requireApprovedSpec } from "./spec.ts";
 import { withWorkspaces } from "./workspaces.ts";
 
 export type RunRequest = Omit<Job, "start"> & Delivery;

@@ -8,9 +8,8 @@ import { PawlError } from "../core/errors.ts";
 import { COMMANDS } from "../features/commands.ts";
 import type { Command } from "../features/shared/command.ts";
 import { expandHome, isWithin, realLocation } from "../os/paths.ts";
-import { namedRun, type RunSummary, runDir } from "../run/log/catalog.ts";
+import { namedRun, type RunRow, type RunSummary, runDir } from "../run/log/catalog.ts";
 import { readInvocation } from "../run/log/invocation.ts";
-import type { RunRow } from "../run/log/listing.ts";
 import type { Caller } from "../run/project.ts";
 import { openRepository } from "../workspace/repository.ts";
 

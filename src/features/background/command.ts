@@ -2,7 +2,7 @@
 
 import path from "node:path";
 import * as z from "zod";
-import type { RunRow } from "../../run/log/listing.ts";
+import type { RunRow } from "../../run/log/catalog.ts";
 import type { Caller } from "../../run/project.ts";
 import type { Origin, RunReport } from "../../run/record.ts";
 import { goalInput, startGoal } from "../goal/command.ts";
@@ -24,7 +24,7 @@ const psCommand = command({
     all: z.boolean().default(false).describe("list ended runs too"),
     watch: z.boolean().default(false).describe("in a terminal, keep the table live, with keys to open, diff and stop"),
   }),
-  run: async ({ all }) => ({ runs: (await import("../../run/log/listing.ts")).listRuns(all) }),
+  run: async ({ all }) => ({ runs: (await import("../../run/log/catalog.ts")).listRuns(all) }),
   render({ runs }, paint, { all }, columns) {
     if (runs.length > 0) return renderRows(runs, paint, columns).join("\n");
     return all ? "There are no runs." : "Nothing is running. For ended runs: pawl ps --all";

@@ -1,7 +1,6 @@
 import { PawlError } from "../../core/errors.ts";
-import { namedRun, type RunSummary, runDir, summarise } from "../../run/log/catalog.ts";
+import { listRuns, namedRun, type RunSummary, runDir, summarise } from "../../run/log/catalog.ts";
 import { ending } from "../../run/log/follow.ts";
-import { listRuns } from "../../run/log/listing.ts";
 import { askToStop } from "../../run/log/mailbox.ts";
 
 export interface Stopped extends Pick<RunSummary, "id" | "status"> {

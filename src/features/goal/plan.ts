@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { TASK_KINDS, type TaskKind } from "../../core/task.ts";
-import { headline } from "../../run/log/headline.ts";
+import { headline } from "../../core/text.ts";
 import { inOrder, prerequisites, type ScheduledTask } from "./schedule.ts";
 
 export const PLAN_VERSION = 1;

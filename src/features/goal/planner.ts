@@ -10,7 +10,7 @@ import type { Job } from "../../run/job.ts";
 import { askForPlan, listFailures, plannerContext } from "../../run/plan.ts";
 import type { RunContext } from "../../run/record.ts";
 import { askRole } from "../../run/roles/ask.ts";
-import { type Design, designPrompt } from "../../run/spec/design.ts";
+import { type Design, designPrompt } from "../../run/spec.ts";
 import { withWorkspaces } from "../../run/workspaces.ts";
 import { matchTests } from "../../testing/select.ts";
 import { hookGuard } from "../../tools/hooks.ts";

@@ -3,11 +3,10 @@ import { resolveLane } from "../../config/lanes.ts";
 import type { Budgets, Config } from "../../config/schema.ts";
 import { explain } from "../../core/errors.ts";
 import { prompt } from "../../core/prompts.ts";
-import { clip, listed, paragraphs } from "../../core/text.ts";
+import { clip, headline, listed, paragraphs } from "../../core/text.ts";
 import type { TreeId } from "../../core/trees.ts";
 import type { Draft, Job } from "../../run/job.ts";
-import { authorsOf, distinct } from "../../run/log/authors.ts";
-import { headline } from "../../run/log/headline.ts";
+import { distinctModels, readAuthors } from "../../run/log/catalog.ts";
 import { type RunContext, type RunReport, recordRun } from "../../run/record.ts";
 import { solve } from "../../run/run.ts";
 import { inScope } from "../../tools/scope.ts";
@@ -128,7 +127,7 @@ async function runTask(
     ...{ id: task.id, title: headline(task.task), run, files },
     ...classify(report, job),
     fixed: proof?.kind === "starting-test" ? proof.by : [],
-    authors: distinct([...(job.draft?.authors ?? []), ...authorsOf(run)]),
+    authors: distinctModels([...(job.draft?.authors ?? []), ...readAuthors(run)]),
   };
 }
 

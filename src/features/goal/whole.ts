@@ -8,7 +8,7 @@ import type { Proof } from "../../core/verdicts.ts";
 import { type CommitSource, commitToBranch } from "../../run/commits.ts";
 import { type Delivery, deliver } from "../../run/deliver.ts";
 import type { Job } from "../../run/job.ts";
-import { distinct } from "../../run/log/authors.ts";
+import { distinctModels } from "../../run/log/catalog.ts";
 import type { RunOutcome } from "../../run/log/receipt.ts";
 import { outcomeOf, type RunContext } from "../../run/record.ts";
 import { keepTree } from "../../run/result.ts";
@@ -56,7 +56,7 @@ export async function judgeWhole(run: RunContext, work: GoalWork): Promise<RunOu
   const whole: Job = {
     ...{ ...job, target, role: undefined, pipeline: undefined, onlyNamedTargets: true },
     task: paragraphs(work.goal, prompt("goal#whole", { tasks: list })),
-    draft: { tree, proof, authors: distinct(results.flatMap(({ authors = [] }) => authors)) },
+    draft: { tree, proof, authors: distinctModels(results.flatMap(({ authors = [] }) => authors)) },
   };
   const judged = await solve(run, whole).catch(outcomeOf);
   return judged.status === "verified" ? judged : { ...judged, reason: `On the merged whole: ${judged.reason}` };

@@ -7,11 +7,10 @@ import type { TreeId } from "../../core/trees.ts";
 import { Git, porcelain } from "../../os/git.ts";
 import { type CalibrationStatus, weakestCalibration } from "../../review/calibration.ts";
 import type { Finding } from "../../review/findings.ts";
-import { type Review, review, subjectOf } from "../../review/review.ts";
+import { diffSubject, type Review, review } from "../../review/review.ts";
 import { toVerdict } from "../../review/verdict.ts";
 import { modelFor } from "../../run/lanes/model.ts";
-import { Budget } from "../../run/log/budget.ts";
-import { metered } from "../../run/log/meter.ts";
+import { Budget, metered } from "../../run/log/budget.ts";
 import { type Caller, fromRoot, openProject, type Project, withModels } from "../../run/project.ts";
 import { inScope } from "../../tools/scope.ts";
 
@@ -42,7 +41,7 @@ export async function reviewChange(caller: Caller, request: ReviewRequest, flags
   try {
     const lane = resolveLane(config.lanes, "reviewer");
     const connected = modelFor(lane, project, { emit: caller.emit, deadline: budget.deadline });
-    const subject = { ...(await subjectOf(project.store, from, to)), task: request.task };
+    const subject = { ...(await diffSubject(project.store, from, to)), task: request.task };
     caller.emit({ type: "phase", phase: "review" });
     const found = await review(metered(connected, "reviewer", budget, caller.emit), subject, { signal: budget.signal });
     const { findings, caveats, unseen, models } = found;

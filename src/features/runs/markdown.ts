@@ -1,6 +1,5 @@
 // `show --report`: a run or a goal as Markdown, fit for a pull request's body.
-import { clip, fence, paragraphs, plural, printable } from "../../core/text.ts";
-import { headline } from "../../run/log/headline.ts";
+import { clip, fence, headline, paragraphs, plural, printable } from "../../core/text.ts";
 import { truncate } from "../shared/columns.ts";
 import { describeFinding, firstRows, isDone, needsUser, nextCommand, notableGates } from "../shared/report.ts";
 import type { RunView, TaskView } from "../shared/view.ts";

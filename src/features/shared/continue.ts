@@ -2,13 +2,11 @@
 import { PawlError } from "../../core/errors.ts";
 import type { TaskState } from "../../core/events.ts";
 import { prompt } from "../../core/prompts.ts";
-import { clip, fence, paragraphs } from "../../core/text.ts";
+import { clip, fence, headline, paragraphs } from "../../core/text.ts";
 import type { TreeId } from "../../core/trees.ts";
 import { Git } from "../../os/git.ts";
 import type { Job } from "../../run/job.ts";
-import { authorsOf } from "../../run/log/authors.ts";
-import { namedRun, type RunSummary, readableRuns, runDir, summarise } from "../../run/log/catalog.ts";
-import { headline } from "../../run/log/headline.ts";
+import { namedRun, type RunSummary, readAuthors, readableRuns, runDir, summarise } from "../../run/log/catalog.ts";
 import { readLog } from "../../run/log/log.ts";
 import { unread } from "../../run/log/mailbox.ts";
 import { readDetails } from "../../run/log/receipt.ts";
@@ -42,7 +40,7 @@ export async function continueJob(run: RunContext, job: Job, id: string | undefi
   if (!tree || tree === job.start) return { ...job, background };
   // The gates might accept the draft as it is, so the author must act on a message first.
   const mustAct = earlier.status !== "failed" || question !== undefined;
-  const draft = { tree, authors: authorsOf(earlier.id), summary, message: mustAct ? message : undefined };
+  const draft = { tree, authors: readAuthors(earlier.id), summary, message: mustAct ? message : undefined };
   return { ...job, background, draft };
 }
 

@@ -2,7 +2,7 @@
 import type { TaskState } from "../../core/events.ts";
 import { type RunSummary, runDir, summarise } from "../../run/log/catalog.ts";
 import { type RunDetails, readReceipt } from "../../run/log/receipt.ts";
-import { type RunReport, reportOf } from "../../run/record.ts";
+import { buildReport, type RunReport } from "../../run/record.ts";
 
 export type TaskView = Omit<TaskState, "step"> &
   Partial<RunDetails & Pick<RunReport, "gates" | "proof">> & {
@@ -21,7 +21,7 @@ export type RunView = Omit<Partial<RunReport>, "status"> &
 export function viewRun(run: RunSummary): RunView {
   const { id, kind, status, task, root, applied, reason, parent, continues, phase } = run;
   const receipt = readReceipt(runDir(id));
-  const report: Partial<RunReport> & { tasks?: TaskState[] } = receipt ? reportOf(receipt) : {};
+  const report: Partial<RunReport> & { tasks?: TaskState[] } = receipt ? buildReport(receipt) : {};
   const tasks = kind === "goal" ? viewTasks(id, report.tasks) : undefined;
   const fromLog = { id, kind, status, task, root, applied, reason, parent, continues };
   return { ...report, ...fromLog, tasks, ...(!receipt && { phase }) };
@@ -39,6 +39,6 @@ export function viewTask({ id, title, status, reason, run, files, step }: TaskSt
   // The run is missing if it was cleaned, or made on a worker.
   const receipt = run ? readReceipt(runDir(run)) : undefined;
   if (!receipt) return task;
-  const { summary, question, differences, unrun, unchecked, findings, gates, proof } = reportOf(receipt);
+  const { summary, question, differences, unrun, unchecked, findings, gates, proof } = buildReport(receipt);
   return { ...task, summary, question, differences, unrun, unchecked, findings, gates, proof };
 }

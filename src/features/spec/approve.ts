@@ -2,9 +2,17 @@ import { userInfo } from "node:os";
 import { shellQuote } from "../../core/text.ts";
 import { porcelain } from "../../os/git.ts";
 import { withLock } from "../../os/lock.ts";
-import { checkAllSpecs, checkFile, checkSpec, type SpecCheck } from "../../run/spec/approved.ts";
-import { designPath, readDesign } from "../../run/spec/design.ts";
-import { type Approval, reviewOf, storeApproval } from "../../run/spec/records.ts";
+import {
+  type Approval,
+  checkAllSpecs,
+  checkFile,
+  checkSpec,
+  designPath,
+  readDesign,
+  readReview,
+  type SpecCheck,
+  storeApproval,
+} from "../../run/spec.ts";
 import { openRepository, type Repository, worktreeFile } from "../../workspace/repository.ts";
 
 export interface ApprovalRequest {
@@ -25,7 +33,7 @@ export async function approveSpec(cwd: string, request: ApprovalRequest): Promis
   const repository = await openRepository(cwd);
   const design = readDesign(repository, request.file);
   const { file, sha256 } = design;
-  const review = reviewOf(repository, design);
+  const review = readReview(repository, design);
   const withoutReview = review?.verdict !== "approve";
   if (withoutReview && !request.withoutReview) {
     const why = review ? `The review of ${file} has findings. Fix them` : `${file} is unreviewed as it is now`;

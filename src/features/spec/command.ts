@@ -38,7 +38,7 @@ const reviewCommand = command({
   async run(input, caller) {
     const { openProject, withModels } = await import("../../run/project.ts");
     const opened = await openProject(caller, settingsOf(input));
-    const design = (await import("../../run/spec/design.ts")).readDesign(opened.repository, input.file);
+    const design = (await import("../../run/spec.ts")).readDesign(opened.repository, input.file);
     const project = await withModels(opened, caller, input.yes);
     return (await import("./design.ts")).reviewSpec(project, caller, design);
   },

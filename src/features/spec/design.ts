@@ -13,9 +13,7 @@ import type { Caller, Project } from "../../run/project.ts";
 import { relevantCode } from "../../run/prompt.ts";
 import { type RunContext, type RunReport, recordRun, withRoleBudget } from "../../run/record.ts";
 import { resolveRole } from "../../run/roles/resolve.ts";
-import { isApprovalPath } from "../../run/spec/approved.ts";
-import { type Design, designPath, readDesign } from "../../run/spec/design.ts";
-import { reviewOf, storeReview } from "../../run/spec/records.ts";
+import { type Design, designPath, isApprovalPath, readDesign, readReview, storeReview } from "../../run/spec.ts";
 import { EMPTY_TREE } from "../../workspace/objects.ts";
 import { type Answered, ask } from "../ask/ask.ts";
 
@@ -37,7 +35,7 @@ export async function draftSpec(
   const file = designPath(repository, out ?? path.join(repository.root, "docs/designs", `${slugify(request)}.md`));
   const location = path.join(repository.root, file);
   const existing = out && fs.existsSync(location) && !isApprovalPath(file) ? readDesign(repository, out) : undefined;
-  const { findings = [] } = (existing && reviewOf(repository, existing)) || {};
+  const { findings = [] } = (existing && readReview(repository, existing)) || {};
   if (findings.length === 0 && (fs.existsSync(location) || isApprovalPath(file)))
     throw new PawlError(
       `${file} exists, and has no review findings to revise it from.`,

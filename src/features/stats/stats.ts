@@ -1,6 +1,5 @@
 import { type Agreement, countAgreement, type Vote } from "../../review/votes.ts";
-import { authorsIn } from "../../run/log/authors.ts";
-import { readableLogs, runDir, statusOf } from "../../run/log/catalog.ts";
+import { authorsIn, readableLogs, runDir, statusOf } from "../../run/log/catalog.ts";
 import { readReceipt, receiptFault } from "../../run/log/receipt.ts";
 
 type Counts = Record<string, number>;

@@ -19,8 +19,7 @@ import { chooseSandbox } from "../../os/sandbox.ts";
 import type { Repository } from "../../workspace/repository.ts";
 import { inEmptyFolder } from "../../workspace/site.ts";
 import type { Workspace } from "../../workspace/workspace.ts";
-import type { Budget } from "../log/budget.ts";
-import { metered } from "../log/meter.ts";
+import { type Budget, metered } from "../log/budget.ts";
 import { transcribed } from "../log/transcript.ts";
 
 /** An agent as a `Model`: each request is a new session in an empty folder, where it may only read. */

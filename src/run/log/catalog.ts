@@ -1,15 +1,17 @@
+// Finds stored runs, and reads them from their logs.
 import { randomBytes } from "node:crypto";
 import fs from "node:fs";
-import { PawlError } from "../../core/errors.ts";
+import type { ModelIdentity } from "../../core/chat.ts";
+import { orUndefined, PawlError } from "../../core/errors.ts";
 import type { TaskState } from "../../core/events.ts";
-import { listed } from "../../core/text.ts";
+import { headline, listed } from "../../core/text.ts";
 import type { TreeId } from "../../core/trees.ts";
 import type { Status } from "../../core/verdicts.ts";
 import { userPath } from "../../os/folders.ts";
 import { isAlive } from "../../os/lock.ts";
-import { type LogEntry, readLog, type Started, startOf } from "./log.ts";
+import { LOG_NAME, type LogEntry, parseEntry, readLog, readStart, type Started } from "./log.ts";
 
-/** A run as its log tells it. */
+/** What a run's log says of it. */
 export interface RunSummary {
   id: string;
   kind: string;
@@ -30,7 +32,7 @@ export interface RunSummary {
   attempt?: TreeId;
   applied: boolean;
   accepted: boolean;
-  /** For a goal, the last word on each task that it has come to, in the order of those words. */
+  /** For a goal, the latest state of each task that it has reached, oldest first. */
   tasks: TaskState[];
 }
 
@@ -42,14 +44,14 @@ export function newRunId(): string {
 export const runDir = (id: string): string => userPath("state", "runs", id);
 
 /** Newest first. */
-export function runIds(): string[] {
+function runIds(): string[] {
   const folder = userPath("state", "runs");
   return fs.existsSync(folder) ? fs.readdirSync(folder).sort().reverse() : [];
 }
 
 /** Undefined for a run that died before its first event. */
 export function summarise(id: string): RunSummary | undefined {
-  const log = logOf(id);
+  const log = readSettledLog(id);
   const [first] = log;
   if (first?.type !== "started") return undefined;
   const { kind, task, root, parent, continues, pid, at: startedAt } = first;
@@ -89,7 +91,7 @@ export function readableRuns(wanted?: (start: Started) => boolean): Generator<Ru
 }
 
 export function readableLogs(wanted?: (start: Started) => boolean): Generator<LogEntry[]> {
-  return fromEachRun(logOf, wanted);
+  return fromEachRun(readSettledLog, wanted);
 }
 
 function* fromEachRun<Value>(
@@ -99,7 +101,7 @@ function* fromEachRun<Value>(
   const folder = userPath("state", "runs");
   for (const id of runIds()) {
     try {
-      const start = wanted && startOf(`${folder}/${id}`);
+      const start = wanted && readStart(`${folder}/${id}`);
       const value = !wanted || (start && wanted(start)) ? read(id) : undefined;
       if (value) yield value;
     } catch {
@@ -108,7 +110,7 @@ function* fromEachRun<Value>(
   }
 }
 
-function logOf(id: string): LogEntry[] {
+function readSettledLog(id: string): LogEntry[] {
   const log = readLog(runDir(id));
   // It may have ended since it was read.
   return statusOf(log) === "died" ? readLog(runDir(id)) : log;
@@ -133,4 +135,93 @@ function lastStates(log: LogEntry[]): TaskState[] {
 
 function lastTree(log: LogEntry[], role: "start" | "attempt"): TreeId | undefined {
   return log.flatMap((entry) => (entry.type === "tree" && entry.role === role ? entry.tree : [])).at(-1);
+}
+
+// The runs as a table. Of a log that has ended only the first line and the last few are read, as there are thousands.
+
+export type RunRow = Pick<
+  RunSummary,
+  "id" | "status" | "kind" | "task" | "root" | "parent" | "continues" | "startedAt" | "endedAt" | "phase"
+>;
+
+const buffer = Buffer.alloc(4096);
+const ENDED = Buffer.from('"type":"ended"');
+const NEWLINE = 10;
+
+/**
+ * Newest first, with children under their parent. Without `all`: the runs that are going, those that died and were not
+ * continued, and any that `also` names.
+ */
+export function listRuns(all: boolean, also: ReadonlySet<string> = new Set()): RunRow[] {
+  const folder = userPath("state", "runs");
+  // One damaged log must not hide the others.
+  const rows = runIds().flatMap((id) => orUndefined(() => readRow(folder, id)) ?? []);
+  const continued = new Set(rows.map((row) => row.continues));
+  const isOpen = ({ id, status, parent }: RunRow): boolean =>
+    status === "running" || (status === "died" && !parent && !continued.has(id)) || also.has(id);
+  return underParents(all ? rows : rows.filter(isOpen));
+}
+
+function readRow(folder: string, id: string): RunRow | undefined {
+  const run = readEnds(`${folder}/${id}`) ?? summarise(id);
+  if (!run) return undefined;
+  const { status, kind, task, root, parent, continues, startedAt, endedAt, phase } = run;
+  return { id, status, kind, task: headline(task), root, parent, continues, startedAt, endedAt, phase };
+}
+
+/** Reads only the first and last 4 KiB of a log. Undefined if that is not enough. */
+function readEnds(dir: string): Omit<RunRow, "id"> | undefined {
+  const descriptor = fs.openSync(`${dir}/${LOG_NAME}`, "r");
+  try {
+    let size = fs.readSync(descriptor, buffer, 0, buffer.length, 0);
+    const lineAround = (at: number): string | undefined => {
+      const end = buffer.indexOf(NEWLINE, at);
+      if (at < 0 || end < 0 || end >= size) return undefined;
+      return buffer.toString("utf8", buffer.lastIndexOf(NEWLINE, at) + 1, end);
+    };
+    const head = lineAround(0);
+    if (size === buffer.length) size = fs.readSync(descriptor, buffer, 0, size, fs.fstatSync(descriptor).size - size);
+    const foot = lineAround(buffer.lastIndexOf(ENDED, size));
+    if (!head || !foot?.startsWith('{"v"')) return undefined;
+    const [first, last] = [parseEntry(head, dir, 1), parseEntry(foot, dir, 0)];
+    if (first.type !== "started" || last.type !== "ended") return undefined;
+    const { kind, task, root, parent, continues } = first;
+    return { status: last.status, kind, task, root, parent, continues, startedAt: first.at, endedAt: last.at };
+  } finally {
+    fs.closeSync(descriptor);
+  }
+}
+
+function underParents(rows: RunRow[]): RunRow[] {
+  const children = new Map(rows.map(({ id }) => [id, [] as RunRow[]]));
+  const tops = rows.filter((row) => !children.get(row.parent ?? "")?.push(row));
+  const family = (row: RunRow): RunRow[] => [row, ...(children.get(row.id) ?? []).reverse().flatMap(family)];
+  return tops.flatMap(family);
+}
+
+type Reply = Extract<LogEntry, { type: "reply" }>;
+
+const NON_AUTHOR_LANES = ["plan", "reviewer", "fast", "verify", "embed"];
+
+/** The models that wrote a run's change, with those of the runs that it continues. */
+export function readAuthors(id: string): ModelIdentity[] {
+  const log = readLog(runDir(id));
+  const earlier = log[0]?.type === "started" && log[0].continues ? readAuthors(log[0].continues) : [];
+  return distinctModels([...earlier, ...authorsIn(log).map(({ model }) => model)]);
+}
+
+/** The replies of authors. A role may write on any lane, so the first to answer in a round counts whatever its name. */
+export function authorsIn(log: LogEntry[]): Reply[] {
+  let opensRound = false;
+  return log.filter((entry): entry is Reply => {
+    if (entry.type === "phase") opensRound = entry.phase === "code";
+    if (entry.type !== "reply") return false;
+    const isAuthor = opensRound || !NON_AUTHOR_LANES.includes(entry.lane);
+    opensRound = false;
+    return isAuthor;
+  });
+}
+
+export function distinctModels(models: ModelIdentity[]): ModelIdentity[] {
+  return [...new Map(models.map((model) => [`${model.name} ${model.digest}`, model])).values()];
 }

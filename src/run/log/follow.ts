@@ -2,8 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Emit } from "../../core/events.ts";
 import { isAlive } from "../../os/lock.ts";
 import { runDir } from "./catalog.ts";
-import { entryOf, type LogEntry, logFile } from "./log.ts";
-import { tail } from "./tail.ts";
+import { type LogEntry, logFile, parseEntry, tail } from "./log.ts";
 
 const POLL_MS = 100;
 
@@ -20,7 +19,7 @@ export async function* follow(id: string, signal?: AbortSignal): AsyncGenerator<
     // Asked before reading, so that the last words of a process are not missed.
     const isGone = owner && !isAlive(owner.pid, owner.birth);
     for (const line of newLines()) {
-      const entry = entryOf(line, dir, ++count);
+      const entry = parseEntry(line, dir, ++count);
       if (entry.type === "started") owner = entry;
       yield entry;
       if (entry.type === "ended") return;

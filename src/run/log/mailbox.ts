@@ -3,7 +3,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Halt } from "../../core/errors.ts";
-import { tail } from "./tail.ts";
+import { tail } from "./log.ts";
 
 const MAIL_VERSION = 1;
 const POLL_MS = 200;
@@ -22,20 +22,20 @@ export function openInbox(dir: string): () => string[] {
   return () => newLines().map((line) => JSON.parse(line).text);
 }
 
-export function unread(dir: string, heard: ReadonlySet<string>): string[] {
-  return openInbox(dir)().filter((text) => !heard.has(text));
+export function unread(dir: string, received: ReadonlySet<string>): string[] {
+  return openInbox(dir)().filter((text) => !received.has(text));
 }
 
 export function askToStop(dir: string): void {
   fs.writeFileSync(stopFile(dir), "");
 }
 
-/** Aborts `controller` when the run is asked to stop. Returns the timer that looks. */
-export function heedStop(dir: string, controller: AbortController): NodeJS.Timeout {
-  const look = (): void => {
+/** Aborts `controller` when the run is asked to stop. Returns the polling timer. */
+export function watchForStop(dir: string, controller: AbortController): NodeJS.Timeout {
+  const poll = (): void => {
     if (fs.existsSync(stopFile(dir))) controller.abort(new Halt("interrupt", "Stopped by `pawl stop`."));
   };
-  return setInterval(look, POLL_MS).unref();
+  return setInterval(poll, POLL_MS).unref();
 }
 
 /** Asks a live run to log its author's files as they are now, and waits a few seconds for that. */

@@ -2,7 +2,7 @@ import { prompt, type Values } from "../../core/prompts.ts";
 import { clip } from "../../core/text.ts";
 import { readableRuns } from "../log/catalog.ts";
 import type { Project } from "../project.ts";
-import { checkAllSpecs } from "../spec/approved.ts";
+import { checkAllSpecs } from "../spec.ts";
 
 const MAX_RUNS = 12;
 const line = (text: string): string => clip(text, 240).replace(/\s+/g, " ");

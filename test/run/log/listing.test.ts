@@ -1,9 +1,8 @@
 import fs from "node:fs";
 import { beforeEach, expect, test, vi } from "vitest";
 import { readStartTime } from "../../../src/os/lock.ts";
-import { readableRuns, runDir } from "../../../src/run/log/catalog.ts";
+import { listRuns, readableRuns, runDir } from "../../../src/run/log/catalog.ts";
 import { follow } from "../../../src/run/log/follow.ts";
-import { listRuns } from "../../../src/run/log/listing.ts";
 import { EventLog, logFile } from "../../../src/run/log/log.ts";
 import { folder } from "../../support/folders.ts";
 
