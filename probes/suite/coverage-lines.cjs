@@ -10,23 +10,27 @@ const BUILD_FOLDER = /^(.*\/)?(dist|build|out|\.next)\//;
 exports.lineMapper = ({ root, paths }, scriptSource) => {
   const targets = new Map(paths.map((name) => [path.join(root, name), name]));
   const byScript = new Map();
-  /** Jest evaluates a module again for each test file, and asking V8 for a source is slow. */
+  /** Jest evaluates a module again for each test file, and mapping it is slow. */
   const byShape = new Map();
 
   function locate({ url, scriptId, functions }) {
     const file = toPath(url);
     if (!file.startsWith(`${root}/`) || file.includes("/node_modules/")) return [];
-    const shape = `${file} ${functions[0].ranges[0].endOffset}`;
-    if (!byShape.has(shape)) byShape.set(shape, targets.has(file) ? fromTarget(file, scriptId) : fromBuild(file));
+    const length = functions[0].ranges[0].endOffset;
+    const shape = `${file} ${length}`;
+    if (!byShape.has(shape))
+      byShape.set(shape, targets.has(file) ? fromTarget(file, scriptId, length) : fromBuild(file));
     return byShape.get(shape);
   }
 
-  function fromTarget(file, scriptId) {
-    const [name, source] = [targets.get(file), scriptSource(scriptId) ?? ""];
+  function fromTarget(file, scriptId, length) {
+    const [name, text] = [targets.get(file), readFileSync(file, "utf8")];
+    if (text.length === length) return [{ path: name, words: findWords(text) }];
+    const source = scriptSource(scriptId) ?? "";
     const map = readMap(source, file);
     if (map) return mapWords(source, map, (one) => (map.payload.sources.length > 1 ? find(one, map) : name));
     // Wrapping a module, or stripping its types, keeps its lines where they were.
-    const extra = countLines(source) - countLines(readFileSync(file, "utf8"));
+    const extra = countLines(source) - countLines(text);
     if (extra >= 0 && extra <= 2) return [{ path: name, words: findWords(source) }];
     return [{ path: name, problem: "it is transformed with no source map" }];
   }
@@ -64,8 +68,8 @@ function coveredLines(words, functions, isLoading) {
   for (const { startOffset, endOffset, count } of ranges) covered.fill(count > 0 ? 1 : 0, startOffset, endOffset);
   const lines = new Set(words.filter(({ offset }) => covered[offset]).map(({ line }) => line));
   // Loading `const double = (x) => 2 * x` does not run the function on that line.
-  for (const { startOffset, count } of isLoading ? functions.map((one) => one.ranges[0]) : [])
-    if (count === 0) lines.delete(words.find(({ offset }) => offset >= startOffset)?.line);
+  for (const { startOffset, endOffset, count } of isLoading ? functions.map((one) => one.ranges[0]) : [])
+    if (count === 0) lines.delete(words.find(({ offset }) => startOffset <= offset && offset < endOffset)?.line);
   return [...lines];
 }
 

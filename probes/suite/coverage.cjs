@@ -14,7 +14,7 @@ const { post } = Session.prototype;
 const { uptime } = process;
 
 /** Reading the counters may take this long, plus this share of the process's time. Past that, tests share a reading. */
-const FREE_SECONDS = 0.3;
+const FREE_SECONDS = 1;
 const MAX_TIME_SHARE = 0.1;
 const CHILD_INTERVAL_MS = 100;
 
@@ -44,15 +44,14 @@ function ask(method, parameters) {
   return answer;
 }
 
+/** The debugger stays on, because turning it off discards the block counters of every function compiled so far. */
 function scriptSource(scriptId) {
   ask("Debugger.enable");
-  const source = ask("Debugger.getScriptSource", { scriptId })?.scriptSource;
-  ask("Debugger.disable");
-  return source;
+  ask("Debugger.setSkipAllPauses", { skip: true });
+  return ask("Debugger.getScriptSource", { scriptId })?.scriptSource;
 }
 
 function save(takeScripts) {
-  const started = uptime();
   try {
     const owners = tests ?? [{ file: parentTestFile ?? process.argv[1] }];
     for (const found of takeScripts().flatMap((script) => linesRun(script)))
@@ -60,11 +59,14 @@ function save(takeScripts) {
   } catch (error) {
     write({ language: "javascript", problem: `the coverage probe failed: ${error.message}` });
   }
-  spentSeconds += uptime() - started;
 }
 
 function flush() {
-  if (!isShared) save(() => ask("Profiler.takePreciseCoverage")?.result ?? []);
+  if (isShared) return;
+  const started = uptime();
+  const scripts = ask("Profiler.takePreciseCoverage")?.result ?? [];
+  spentSeconds += uptime() - started;
+  save(() => scripts);
 }
 
 /** From now on these tests of `file` are running. With no names, a file is loading. The name "" means any test. */

@@ -56,7 +56,6 @@ export function readTree(path: string, text: string): Node | undefined {
   return withSyntax(path, source, (root) => copy(root.walk()));
 }
 
-/** The named children. */
 export function namedChildren(node: Node | undefined): Node[] {
   return node?.children.filter((child) => child.named) ?? [];
 }

@@ -23,7 +23,7 @@ const commonJs = (head = "") => ({
 });
 const NODE_TEST = 'const { describe, it } = require("node:test");';
 /** The types shift the lines, so only the source map can give the right ones. */
-const TYPED = `interface Unused {\n  a: number;\n}\n${LIB.replaceAll("(n)", "(n: number)")}export { sign, unused };\n`;
+const TYPED = `interface Unused {\n  a: number;\n}\n${LIB.replaceAll("(n)", "(n: number)")}export { sign, unused };\nsign(20);\n`;
 
 /** The tests that ran each of `lines`, with `?` where the runtime could not tell. */
 async function whoRan(files, command, file, lines) {
@@ -60,7 +60,7 @@ test.for([
 test("vitest: each test's lines, in TypeScript", async () => {
   const files = { "lib.ts": TYPED, "a.test.ts": `import { sign } from "./lib.ts";\n${cases}` };
   const ran = await whoRan(files, "node_modules/.bin/vitest run --globals", "lib.ts", [4, 6, 7, 9, 11]);
-  expect(ran).toEqual(["import", "minus plus", "minus", "plus", ""]);
+  expect(ran).toEqual(["import", "import minus plus", "minus", "import plus", ""]);
 });
 
 test("a build counts through its source map, and without one the file is not measured", async () => {
@@ -70,7 +70,7 @@ test("a build counts through its source map, and without one the file is not mea
     "dist/lib.js": buildSync({ stdin, format: "cjs", sourcemap, write: false }).outputFiles[0].text,
     "a.test.js": `${NODE_TEST}\nconst { sign } = require("./dist/lib.js");\n${cases}`,
   });
-  expect(await whoRan(build("inline"), "node --test", "lib.ts", [7, 9, 11])).toEqual(["minus", "plus", ""]);
+  expect(await whoRan(build("inline"), "node --test", "lib.ts", [7, 9, 11])).toEqual(["minus", "import plus", ""]);
   expect(await whoRan(build(false), "node --test", "lib.ts", [])).toContain("no source map");
 });
 
