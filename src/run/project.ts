@@ -35,7 +35,7 @@ export async function openProject(caller: Caller, flags: Settings = {}): Promise
   const loaded = loadConfig(repository.root, { ...flags, scope });
   for (const text of loaded.warnings) caller.emit({ type: "warning", text });
   const store = await openStore(repository);
-  await recover(repository, store);
+  await recover(store);
   return { ...loaded, repository, store };
 }
 

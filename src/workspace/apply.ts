@@ -71,7 +71,7 @@ export function withUserVersions(store: Store, tree: TreeId, changes: readonly F
 }
 
 /** Rolls back an apply that was interrupted. A file that the user has written since is left as it is. */
-export async function recover(_: unknown, store: Store): Promise<void> {
+export async function recover(store: Store): Promise<void> {
   if (fs.existsSync(journalFile(store))) await withLock(store.lockDir, () => rollBack(store));
 }
 

@@ -63,7 +63,7 @@ test.each([
 test("an emptied journal is named, with what to do", async () => {
   const { repository, store } = await project({ a: "1" }).open();
   fs.writeFileSync(worktreeFile(repository, "journal.json"), "");
-  await expect(recover(repository, store)).rejects.toMatchObject({ fix: expect.stringContaining("delete it") });
+  await expect(recover(store)).rejects.toMatchObject({ fix: expect.stringContaining("delete it") });
 });
 
 test("a committed file is deleted, permissions stay, and the index is not touched", async () => {

@@ -19,17 +19,17 @@ const AFTER = { a: "2", d: "2", "e/f": "2" };
 
 async function interrupted() {
   const p = project(BEFORE);
-  const { repository, store, start } = await p.open();
+  const { store, start } = await p.open();
   const to = await edited(store, start, { "d/b": null, e: null, ...AFTER });
   const dieAt = (write) => spawnSync(process.execPath, [victim, "apply", start, to, write], { cwd: p.root }).signal;
-  return { p, repository, store, start, to, dieAt };
+  return { p, store, start, to, dieAt };
 }
 
 test("killed after any write, an apply is recovered to all or nothing", async () => {
-  const { p, repository, store, start, to, dieAt } = await interrupted();
+  const { p, store, start, to, dieAt } = await interrupted();
   const outcomes = [];
   while (dieAt(outcomes.length + 1)) {
-    await recover(repository, store);
+    await recover(store);
     outcomes.push(contents(p.root));
     if (p.read("a") === "2") await applyChange(store, to, start);
   }
@@ -38,11 +38,11 @@ test("killed after any write, an apply is recovered to all or nothing", async ()
 });
 
 test("recovery keeps what the user wrote after the crash", async () => {
-  const { p, repository, store, dieAt } = await interrupted();
+  const { p, store, dieAt } = await interrupted();
   dieAt(8);
   expect(contents(p.root)).toMatchObject({ a: "2", d: "2" });
   p.write({ a: "mine" });
-  await recover(repository, store);
+  await recover(store);
   expect(contents(p.root)).toEqual({ ...BEFORE, a: "mine" });
 });
 

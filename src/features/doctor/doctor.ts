@@ -56,7 +56,7 @@ export async function examine(
   const files = await checks.step("git", async () => {
     const repository = await openRepository(caller.cwd);
     const store = await openStore(repository);
-    await recover(repository, store);
+    await recover(store);
     const { root, isGit } = repository;
     checks.add("git", ok(isGit ? `The repository is ${root}.` : `${root} is not a git repository, which works too.`));
     return { repository, store };

@@ -33,7 +33,7 @@ export async function cleanRuns(
   sweepWorkspaces(repository);
   for (const run of removed) fs.rmSync(runDir(run.id), { recursive: true, force: true });
   const store = await openStore(repository);
-  await recover(repository, store);
+  await recover(store);
   // Worktrees share a store, so the trees of every remaining run are kept, whatever its root.
   const trees = [...readableRuns()].flatMap((run) => [
     run.start,

@@ -52,7 +52,7 @@ export async function reopen({ id, root }: RunSummary): Promise<{ repository: Re
     throw new PawlError(`Run ${id} was made in ${root}, which is gone.`, "Move the project back there.");
   const repository = await openRepository(root);
   const store = await openStore(repository);
-  await recover(repository, store);
+  await recover(store);
   return { repository, store };
 }
 
