@@ -1,6 +1,6 @@
 // The gates that ask a model for its opinion of the change.
 import { type Lane, optionalLane, resolveLane } from "../config/lanes.ts";
-import { reviewerInstructions } from "../config/roles/instructions.ts";
+import { reviewerInstructions } from "../config/roles/role.ts";
 import { prompt } from "../core/prompts.ts";
 import { listed, paragraphs } from "../core/text.ts";
 import type { GateVerdict, Verdict } from "../core/verdicts.ts";

@@ -1,6 +1,6 @@
 // The one review path: the gates, `pawl review` and calibration all ask through it.
 import * as z from "zod";
-import { reviewerInstructions } from "../config/roles/instructions.ts";
+import { reviewerInstructions } from "../config/roles/role.ts";
 import { type Message, type Model, type ModelIdentity, type Reply, RequestRefused } from "../core/chat.ts";
 import { sha256 } from "../core/digest.ts";
 import { explain, Halt } from "../core/errors.ts";

@@ -1,7 +1,6 @@
 // The roles that take part in a run, and how several writers take turns.
 import { type Lane, resolveLane } from "../config/lanes.ts";
-import { reviewerInstructions } from "../config/roles/instructions.ts";
-import { loadRole, type Role } from "../config/roles/role.ts";
+import { loadRole, type Role, reviewerInstructions } from "../config/roles/role.ts";
 import { canonical } from "../config/roles/search-paths.ts";
 import type { Config } from "../config/schema.ts";
 import type { Independence, ModelIdentity } from "../core/chat.ts";

@@ -1,6 +1,5 @@
 import { PawlError } from "../../core/errors.ts";
-import { listRuns, namedRun, type RunSummary, runDir, summarise } from "../../run/log/catalog.ts";
-import { ending } from "../../run/log/follow.ts";
+import { listRuns, namedRun, type RunSummary, runDir, summarise, waitForEnd } from "../../run/log/catalog.ts";
 import { askToStop } from "../../run/log/mailbox.ts";
 
 export interface Stopped extends Pick<RunSummary, "id" | "status"> {
@@ -15,7 +14,7 @@ export async function stopRun(name: string, graceMs: number = GRACE_MS): Promise
   const { id, pid } = run;
   if (run.status !== "running") return { id, status: run.status, wasRunning: false };
   const hasEnded = (): Promise<boolean> =>
-    ending(id, AbortSignal.timeout(graceMs)).then(
+    waitForEnd(id, AbortSignal.timeout(graceMs)).then(
       () => true,
       () => false,
     );

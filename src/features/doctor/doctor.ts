@@ -1,16 +1,14 @@
 import { resolveLane } from "../../config/lanes.ts";
 import type { Settings } from "../../config/layers.ts";
 import { type LoadedConfig, loadConfig } from "../../config/load.ts";
-import { buildInstructions } from "../../config/roles/instructions.ts";
-import { loadRole, type Role, roleNames } from "../../config/roles/role.ts";
+import { buildInstructions, loadRole, type Role, roleNames } from "../../config/roles/role.ts";
 import type { Config } from "../../config/schema.ts";
 import { listed, plural } from "../../core/text.ts";
 import { LANGUAGES } from "../../languages/table.ts";
 import { chooseSandbox, type SandboxBackend, testSandbox } from "../../os/sandbox.ts";
 import { loadPipelineRoles } from "../../run/pipeline.ts";
 import { type Caller, withModels } from "../../run/project.ts";
-import { checkPackages, checkTools } from "../../run/roles/extensions.ts";
-import { outputSchema } from "../../run/roles/resolve.ts";
+import { checkPackages, checkTools, outputSchema } from "../../run/roles/resolve.ts";
 import { recover } from "../../workspace/apply.ts";
 import { openRepository } from "../../workspace/repository.ts";
 import { openStore } from "../../workspace/store.ts";

@@ -2,8 +2,7 @@
 import { existsSync } from "node:fs";
 import { PawlError } from "../../core/errors.ts";
 import type { TreeId } from "../../core/trees.ts";
-import { namedRun, type RunSummary, readableRuns, runDir } from "../../run/log/catalog.ts";
-import { ending } from "../../run/log/follow.ts";
+import { namedRun, type RunSummary, readableRuns, runDir, waitForEnd } from "../../run/log/catalog.ts";
 import { type LogEntry, readLog } from "../../run/log/log.ts";
 import { requestCapture } from "../../run/log/mailbox.ts";
 import type { Caller } from "../../run/project.ts";
@@ -42,7 +41,7 @@ export async function showRun(
 
 /** The run once it has ended or died. Giving up the wait does not stop it. */
 export async function awaitRun(caller: Caller, { id }: RunSummary, showSteps: boolean): Promise<RunSummary> {
-  await ending(id, caller.signal, showSteps ? caller.emit : undefined);
+  await waitForEnd(id, caller.signal, showSteps ? caller.emit : undefined);
   return namedRun(id);
 }
 

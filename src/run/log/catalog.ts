@@ -1,15 +1,16 @@
 // Finds stored runs, and reads them from their logs.
 import { randomBytes } from "node:crypto";
 import fs from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
 import type { ModelIdentity } from "../../core/chat.ts";
 import { orUndefined, PawlError } from "../../core/errors.ts";
-import type { TaskState } from "../../core/events.ts";
+import type { Emit, TaskState } from "../../core/events.ts";
 import { headline, listed } from "../../core/text.ts";
 import type { TreeId } from "../../core/trees.ts";
 import type { Status } from "../../core/verdicts.ts";
 import { userPath } from "../../os/folders.ts";
 import { isAlive } from "../../os/lock.ts";
-import { LOG_NAME, type LogEntry, parseEntry, readLog, readStart, type Started } from "./log.ts";
+import { LOG_NAME, type LogEntry, logFile, parseEntry, readLog, readStart, type Started, tail } from "./log.ts";
 
 /** What a run's log says of it. */
 export interface RunSummary {
@@ -224,4 +225,33 @@ export function authorsIn(log: LogEntry[]): Reply[] {
 
 export function distinctModels(models: ModelIdentity[]): ModelIdentity[] {
   return [...new Map(models.map((model) => [`${model.name} ${model.digest}`, model])).values()];
+}
+
+const POLL_MS = 100;
+
+/**
+ * A run's events from its first, and then as they happen. The last is `ended`, unless the run's process died first.
+ * Throws `signal.reason` once aborted.
+ */
+export async function* follow(id: string, signal?: AbortSignal): AsyncGenerator<LogEntry> {
+  const dir = runDir(id);
+  const newLines = tail(logFile(dir));
+  let owner: { pid: number; birth?: string } | undefined;
+  for (let count = 0; ; await sleep(POLL_MS)) {
+    signal?.throwIfAborted();
+    // Asked before reading, so that the last events of a process are not missed.
+    const isGone = owner && !isAlive(owner.pid, owner.birth);
+    for (const line of newLines()) {
+      const entry = parseEntry(line, dir, ++count);
+      if (entry.type === "started") owner = entry;
+      yield entry;
+      if (entry.type === "ended") return;
+    }
+    if (isGone || !owner) return;
+  }
+}
+
+/** Waits until a run has ended or died. */
+export async function waitForEnd(id: string, signal: AbortSignal, emit?: Emit): Promise<void> {
+  for await (const entry of follow(id, signal)) emit?.(entry);
 }

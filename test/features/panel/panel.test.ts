@@ -110,7 +110,7 @@ test.each([
 test("answers that hold no vote are named as the cause of no quorum", async () => {
   const w = await world(clock, { phi: () => say("It depends."), gemma: () => say("Hard to say.") });
   const { code, json } = await w.pawl("panel", QUESTION, "--seat", "phi", "--seat", "gemma", "--strategy", "majority");
-  expect([code, json.reason]).toEqual([1, expect.stringContaining("Too few answers held a vote")]);
+  expect([code, json.reason]).toEqual([1, expect.stringContaining("Too few answers had a vote")]);
 });
 
 test("a panel is calibrated as one reviewer, and one that fails vouches for nothing", async () => {

@@ -1,8 +1,7 @@
 import fs from "node:fs";
 import { beforeEach, expect, test, vi } from "vitest";
 import { readStartTime } from "../../../src/os/lock.ts";
-import { listRuns, readableRuns, runDir } from "../../../src/run/log/catalog.ts";
-import { follow } from "../../../src/run/log/follow.ts";
+import { follow, listRuns, readableRuns, runDir } from "../../../src/run/log/catalog.ts";
 import { EventLog, logFile } from "../../../src/run/log/log.ts";
 import { folder } from "../../support/folders.ts";
 
