@@ -8,11 +8,22 @@ import {
   RequestError,
 } from "@agentclientprotocol/sdk/unstable";
 import { costOn, type Lane } from "../config/lanes.ts";
-import type { ChatRequest, Message, Model, ModelFacts, Reply, Usage } from "../core/chat.ts";
+import type {
+  ChatRequest,
+  Conversation,
+  Ending,
+  Message,
+  Model,
+  ModelFacts,
+  ModelIdentity,
+  Reply,
+  Usage,
+} from "../core/chat.ts";
 import { explain, Halt, PawlError } from "../core/errors.ts";
 import { version } from "../core/package.ts";
 import { prompt } from "../core/prompts.ts";
 import { estimateTokens, paragraphs } from "../core/text.ts";
+import type { Access } from "../tools/tool.ts";
 import { type Launch, NotStarted } from "./launch.ts";
 import { Terminals, withAgentProcess } from "./process.ts";
 import { AgentTurn, createClient, type SessionContext } from "./requests.ts";
@@ -202,4 +213,63 @@ function reportedCost({ context }: AgentTurn): number | undefined {
 /** Some agents report zero for what they did not count. */
 function positive(value: unknown): number | undefined {
   return typeof value === "number" && value > 0 ? value : undefined;
+}
+
+interface AgentOptions extends Pick<ChatRequest, "sampling" | "signal"> {
+  /** The session, metered. */
+  model: Model;
+  system: string;
+  access: Access;
+  tree(): Promise<string>;
+  inbox?(): string[];
+}
+
+const STUCK_REASONS: Partial<Record<string, string>> = {
+  max_tokens: "the agent ran out of tokens",
+  max_turn_requests: "the agent reached its own limit of requests",
+  cancelled: "the agent cancelled its turn",
+};
+
+/** A conversation whose loop is the agent's own. */
+export function converseWithAgent(session: Session, options: AgentOptions): Conversation {
+  const { model, access, sampling, signal } = options;
+  const system = paragraphs(options.system, prompt(access === "write" ? "acp#author" : "acp#read-only"));
+  const messages: Message[] = [{ role: "system", content: system }];
+  const models: ModelIdentity[] = [];
+
+  async function takeTurn(): Promise<Ending> {
+    const before = access === "write" ? undefined : await options.tree();
+    const [turn] = await Promise.allSettled([model.chat({ messages, sampling, signal })]);
+    if (before !== undefined && before !== (await options.tree()))
+      throw new PawlError("The agent changed files in a read-only role, so its turn does not count.");
+    if (turn.status === "rejected") throw turn.reason;
+
+    const { text, model: identity } = turn.value;
+    messages.push({ role: "assistant", content: text });
+    if (!models.some(({ name }) => name === identity.name)) models.push(identity);
+    const why = STUCK_REASONS[session.stopReason ?? ""];
+    if (why) return { kind: "stuck", why };
+    const summary = text.trim();
+    const [mark = ""] = /^[*`#\s]{0,9}BLOCKED:[*`\s]{0,9}/.exec(summary) ?? [];
+    return {
+      kind: mark || session.stopReason === "refusal" ? "blocked" : "finished",
+      summary: summary.slice(mark.length),
+    };
+  }
+
+  return {
+    async send(text) {
+      for (let unsent = [text, ...(options.inbox?.() ?? [])]; ; ) {
+        messages.push({ role: "user", content: paragraphs(...unsent) });
+        const ending = await takeTurn();
+        // A message from the user may change what is left to do.
+        unsent = options.inbox?.() ?? [];
+        if (unsent.length === 0) return ending;
+      }
+    },
+    models,
+    get sources() {
+      return [...messages.filter(({ role }) => role !== "assistant").map(({ content }) => content), ...session.sources];
+    },
+  };
 }

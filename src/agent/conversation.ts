@@ -1,6 +1,14 @@
 // The agent loop: ask the model, run what its reply asks for, and repeat until it finishes or is stuck.
-import { type Model, type ModelIdentity, type Reply, RequestRefused, type Sampling } from "../core/chat.ts";
-import type { Conversation, Ending, SendOptions } from "../core/conversation.ts";
+import {
+  type Conversation,
+  type Ending,
+  type Model,
+  type ModelIdentity,
+  type Reply,
+  RequestRefused,
+  type Sampling,
+  type SendOptions,
+} from "../core/chat.ts";
 import { sha256 } from "../core/digest.ts";
 import { prompt } from "../core/prompts.ts";
 import { CHARS_PER_TOKEN, paragraphs } from "../core/text.ts";

@@ -1,6 +1,6 @@
 import { type ConversationOptions, converse, warmUp as warmUpModel } from "../agent/conversation.ts";
 import type { Lane } from "../config/lanes.ts";
-import type { Conversation } from "../core/conversation.ts";
+import type { Conversation } from "../core/chat.ts";
 import { isScratchFile } from "../workspace/exclusions.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 import { involvesAgent } from "./lanes/model.ts";

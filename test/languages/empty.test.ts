@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { emptyFunctions } from "../../src/languages/empty.ts";
+import { emptyFunctions } from "../../src/languages/definitions.ts";
 
 test.for([
   ["a.py", "def f(x):\n    return x\n", "def f(x):\n    return\n    return x\n"],

@@ -3,7 +3,6 @@ import fs from "node:fs";
 import path from "node:path";
 import { optionalLane } from "../../config/lanes.ts";
 import { checkVersion, errorCode, explain, PawlError } from "../../core/errors.ts";
-import { readUpTo } from "../../core/streams.ts";
 import { decodeText } from "../../core/text.ts";
 import { createEntry, draftSchema, MAX_CHARS, type MemoryEntry, reconcile } from "../../memory/entry.ts";
 import type { Version } from "../../memory/ledger.ts";
@@ -13,6 +12,7 @@ import { discoverLanes } from "../../models/discover.ts";
 import { createEmbedder, describeSpace, type Embedder } from "../../models/embed.ts";
 import { blobsByPath, memoryDir } from "../../run/memory.ts";
 import { type Caller, openProject, type Project } from "../../run/project.ts";
+import { readUpTo } from "../shared/task.ts";
 
 export type VersionSummary = Omit<Version, "space" | "table"> & { embedder?: string };
 

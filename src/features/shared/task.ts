@@ -2,7 +2,6 @@ import { createReadStream } from "node:fs";
 import path from "node:path";
 import { addAbortSignal } from "node:stream";
 import { explain, PawlError } from "../../core/errors.ts";
-import { readUpTo } from "../../core/streams.ts";
 import { decodeStrictly } from "../../core/text.ts";
 import type { Caller } from "../../run/project.ts";
 
@@ -25,4 +24,16 @@ export async function readInput(file: string, mebibytes: number, { cwd, stdin, s
   } catch (error) {
     throw new PawlError(`${inputName(file)} cannot be read: ${explain(error)}.`, "Give it as UTF-8 text.");
   }
+}
+
+/** All that `stream` holds. Throws as soon as that is more than `mebibytes`. */
+export async function readUpTo(stream: AsyncIterable<Buffer> | undefined, mebibytes: number): Promise<Buffer> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of stream ?? []) {
+    size += chunk.length;
+    if (size > mebibytes * 2 ** 20) throw new Error(`it is over ${mebibytes} MiB`);
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks);
 }

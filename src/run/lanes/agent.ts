@@ -1,14 +1,12 @@
 // Lanes that involve an ACP agent. Work passes to a fallback only if no prompt was sent: an agent may have acted on it.
 import fs from "node:fs";
 import PQueue from "p-queue";
-import { converseWithAgent } from "../../acp/conversation.ts";
 import { NotStarted, prepareLaunch } from "../../acp/launch.ts";
-import { Session } from "../../acp/session.ts";
+import { converseWithAgent, Session } from "../../acp/session.ts";
 import { type ConversationOptions, converse } from "../../agent/conversation.ts";
 import { agentOf, type Lane, REVIEWING_LANES, resolveLane } from "../../config/lanes.ts";
 import type { Config } from "../../config/schema.ts";
-import type { Message, Model, ModelFacts } from "../../core/chat.ts";
-import type { Conversation } from "../../core/conversation.ts";
+import type { Conversation, Message, Model, ModelFacts } from "../../core/chat.ts";
 import { type Halt, PawlError } from "../../core/errors.ts";
 import type { Emit } from "../../core/events.ts";
 import { prompt } from "../../core/prompts.ts";

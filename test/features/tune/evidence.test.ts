@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { whyNotPromote } from "../../../src/features/tune/evidence.ts";
+import { whyNotPromote } from "../../../src/features/tune/tune.ts";
 
 const STATUS = { "+": "verified", "-": "failed", "!": "error" };
 /** Counts by outcome: "+-" is a task that only the current settings solve. */
