@@ -12,7 +12,7 @@ import type { BlobSource } from "./objects.ts";
 import { worktreeFile } from "./repository.ts";
 import type { Store } from "./store.ts";
 
-export type ApplyResult = { applied: true; files: string[] } | { applied: false; reason: string };
+type ApplyResult = { applied: true; files: string[] } | { applied: false; reason: string };
 
 /** A file's permissions and owner, which a tree does not record. */
 type FileAccess = Pick<fs.Stats, "mode" | "uid" | "gid">;

@@ -9,7 +9,7 @@ import { foldersOf, lstat } from "./disk.ts";
 import { type BlobSource, EMPTY_TREE } from "./objects.ts";
 import type { Store } from "./store.ts";
 
-export interface BuildStep {
+interface BuildStep {
   command: string;
   /** Relative to the root. */
   cwd: string;

@@ -13,7 +13,7 @@ import { hasSecretName, TEST_DATA } from "./exclusions.ts";
 type Kind = "packages" | "installed" | "generated" | "granted";
 
 /** How installed folders are lent: under a writable overlay, as read-only mounts, or by links alone. */
-export type LendingMode = "layer" | "mount" | "link";
+type LendingMode = "layer" | "mount" | "link";
 
 const GENERATED =
   /^(_?version\.py|(__)?generated(__)?|gen|\.pnp\.(cjs|loader\.mjs|data\.json)|install-state\.gz|package-lock\.json|pnpm-lock\.yaml|(Cargo|yarn|uv|poetry)\.lock|go\.work(\.sum)?|\.python-version)$|(\.(egg-info|so|dylib|node|pb\.go)|_pb2(_grpc)?\.pyi?|[._](gen|generated)\.(go|rs|py|[jt]sx?))$/;

@@ -23,7 +23,7 @@ export interface Repository {
   stateDir: string;
 }
 
-export interface IndexEntry extends TreeEntry {
+interface IndexEntry extends TreeEntry {
   /** Git ignores the file on disk: it is marked skip-worktree or assume-unchanged, or a sparse checkout omits it. */
   hidden: boolean;
   conflicted: boolean;

@@ -27,7 +27,7 @@ export interface SetupOptions {
   emit?: Emit;
 }
 
-export interface SetupParts {
+interface SetupParts {
   folder: Folder;
   sites: Sites;
   dependencies: Dependencies;
