@@ -1,6 +1,7 @@
 // Reads a Markdown task list. marked finds the lists; this file decides which items are tasks.
 import assert from "node:assert";
 import { Lexer, type Token, type Tokens } from "marked";
+import { orUndefined } from "../../core/errors.ts";
 import { decodeText, lineAt } from "../../core/text.ts";
 
 /** Throws an error about one line of a task file. */
@@ -52,16 +53,12 @@ export function readChecklist(markdown: string, failAt: FailAt): ChecklistTask[]
 
 /** Ticks the open items whose text is one of `done`. Every other byte stays as it is. */
 export function tickItems(markdown: string, done: string[]): string {
-  let items: ChecklistTask[];
-  try {
-    items = readChecklist(decodeText(Buffer.from(markdown)).replaceAll("\u00a0", " "), () => assert.fail());
-  } catch {
-    // Everything is ticked already, or a task has rewritten the file.
-    return markdown;
-  }
+  const text = decodeText(Buffer.from(markdown)).replaceAll("\u00a0", " ");
+  // This fails if everything is ticked already, or a task has rewritten the file.
+  const items = orUndefined(() => readChecklist(text, () => assert.fail())) ?? [];
   const lines = markdown.split("\n");
-  for (const text of done) {
-    const item = items.find(({ task }) => task === text);
+  for (const finished of done) {
+    const item = items.find(({ task }) => task === finished);
     if (!item) continue;
     items.splice(items.indexOf(item), 1);
     // A checkbox would turn the other items of a plain list into notes.

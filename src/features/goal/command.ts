@@ -89,8 +89,7 @@ export async function startGoal(
   plan: Partial<GoalRequest> & { goal: string },
   earlier?: RunView,
 ): Promise<GoalReport> {
-  const { planOnly, target, apply, commit, kind, role, pipeline, spec, requireIndependentReview, temporal, remote } =
-    input;
+  const { planOnly, target, apply, commit, temporal, remote } = input;
   checkDelivery(input);
   if ((temporal === undefined) !== (remote === undefined))
     throw new PawlError(
@@ -105,16 +104,9 @@ export async function startGoal(
   const opened = await openProject(caller, settingsOf(input));
   const project = planOnly && plan.tasks ? opened : await withModels(opened, caller, input.yes);
   const editTests = input.editTests.map((glob) => fromRoot(project.repository, glob));
-  const job = {
-    plan: input.plan,
-    kind,
-    role,
-    pipeline,
-    vars: parseVars(input.var),
-    spec,
-    editTests,
-    requireIndependentReview,
-  };
+  const { kind, role, pipeline, spec, requireIndependentReview } = input;
+  const vars = parseVars(input.var);
+  const job = { plan: input.plan, kind, role, pipeline, vars, spec, editTests, requireIndependentReview };
   return withBranch(project.repository, input, earlier, async (branch) => {
     const request: GoalRequest = { ...plan, planOnly, target, job, delivery: { apply, commit, branch } };
     if (!temporal || !remote || planOnly) return runGoal(project, caller, request);

@@ -94,10 +94,8 @@ export function findPlanError(tasks: GoalTask[]): PlanError | undefined {
   for (let [here] = byId.keys(); here; here = prerequisites(byId.get(here)).find((need) => byId.has(need))) {
     if (walked.includes(here)) {
       const cycle = [...walked.slice(walked.indexOf(here)), here];
-      return {
-        cause: `the tasks form a cycle: ${cycle.join(" needs ")}`,
-        at: tasks.findIndex(({ id }) => id === here),
-      };
+      const at = tasks.findIndex(({ id }) => id === here);
+      return { cause: `the tasks form a cycle: ${cycle.join(" needs ")}`, at };
     }
     walked.push(here);
   }

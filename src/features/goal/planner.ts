@@ -47,12 +47,12 @@ export function planTasks(run: RunContext, job: Job, known?: SuiteRun, spec?: De
     const { answer } = await askRole(run, workspace, planner, request, schema);
     // A target that is not failing proves nothing, and one that does not exist would end its task.
     const isFailing = (name: string): boolean => matchTests(failures, name).length > 0;
-    if (answer)
-      return withExactNeeds(answer.tasks).map((task) => ({
-        kind: "change",
-        ...task,
-        targets: task.targets?.filter(isFailing),
-      }));
+    const toTask = (task: GoalTask): GoalTask => ({
+      kind: "change",
+      ...task,
+      targets: task.targets?.filter(isFailing),
+    });
+    if (answer) return withExactNeeds(answer.tasks).map(toTask);
 
     // A model that cannot write a graph may still manage a list.
     const list = invalid ? undefined : await askForPlan(run, model, prompt("goal#list"), request, stepsSchema);

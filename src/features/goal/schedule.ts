@@ -19,7 +19,7 @@ export interface TaskResult extends TaskState {
 
 /** Does the work for the scheduler. A task that goes wrong is a result, not an exception. */
 export interface Executor<Task extends ScheduledTask> {
-  /** `merged` is the task's first result, merged into `from`. It stands if the tests pass, and is repaired if not. */
+  /** `merged` is the task's first result, merged into `from`. It is kept if the tests pass, and is repaired if not. */
   run(task: Task, from: TreeId, needed: TaskResult[], merged?: TaskResult): Promise<TaskResult>;
   merge(base: TreeId, ours: TreeId, theirs: TreeId): Promise<TreeId | undefined>;
   /** Why no more tasks may begin, if none may. */
@@ -93,7 +93,7 @@ export async function schedule<Task extends ScheduledTask>(
   return trunk;
 }
 
-/** Topological order. Tasks on or chainLengths a cycle are left out. */
+/** Topological order. Tasks that are on a cycle, or depend on one, are left out. */
 export function inOrder<Task extends ScheduledTask>(tasks: Task[]): Task[] {
   const unmet = new Map(tasks.map((task) => [task, prerequisites(task).length]));
   const dependants = new Map(tasks.map(({ id }) => [id, [] as Task[]]));

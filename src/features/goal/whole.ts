@@ -112,16 +112,13 @@ export async function deliverGoal(
 
   // The ticks cannot be committed to a checklist that is uncommitted itself.
   const committable = work.checklist && (await isCommitted(run.store, start, work.checklist)) ? ticked : commits;
-  if (judged.status === "verified" || judged.status === "unchanged")
-    return {
-      ...(await deliver(run, { ...outcome, status: "verified" }, delivery, committable)),
-      status: judged.status,
-    };
+  const { status } = judged;
+  if (status === "verified" || status === "unchanged")
+    return { ...(await deliver(run, { ...outcome, status: "verified" }, delivery, committable)), status };
   if (committable.every(({ from, to }) => from === to)) return outcome;
   const made = await commitToBranch(run.store, delivery.branch ?? { name: `pawl/${run.id}` }, committable);
-  return "commit" in made
-    ? { ...outcome, ...made }
-    : { ...outcome, reason: `${reason} No branch was made: ${made.reason}` };
+  if ("commit" in made) return { ...outcome, ...made };
+  return { ...outcome, reason: `${reason} No branch was made: ${made.reason}` };
 }
 
 /** A commit for each merged task. */

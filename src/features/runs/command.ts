@@ -14,7 +14,7 @@ const id = z
 
 export const showCommand = command({
   name: "show",
-  summary: "Show how a run stands or ended, its change or its events",
+  summary: "Show a run's state or result, its change or its events",
   examples: ["pawl show", "pawl show --report", "pawl show m5x2k9ab41f0 --diff", "pawl show m5x2k9ab41f0 --follow"],
   positional: ["id"],
   input: z.object({
@@ -111,10 +111,8 @@ export const cleanCommand = command({
     `Removed ${plural(removed.length, "run")}.${waiting.length > 0 ? ` Kept ${listed(waiting)}: never applied (--all removes those too).` : ""}`,
 });
 
-function renderApplied(
-  { reason, undone, files, untested, commit, branch, pullRequest }: AppliedRun,
-  paint: Paint,
-): string {
+function renderApplied(applied: AppliedRun, paint: Paint): string {
+  const { reason, undone, files, untested, commit, branch, pullRequest } = applied;
   if (files.length === 0) return `${paint("warn", "Nothing was changed.")} ${reason}`;
   const verb = undone ? "Undone" : branch ? "Committed" : "Applied";
   const lines = [

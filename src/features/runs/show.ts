@@ -57,6 +57,6 @@ export async function reopen({ id, root }: RunSummary): Promise<{ repository: Re
 
 export function keptChange({ id, start, attempt }: RunSummary): [TreeId, TreeId] {
   if (!start || !attempt || start === attempt)
-    throw new PawlError(`Run ${id} has made no change.`, `\`pawl show ${id}\` tells how it stands.`);
+    throw new PawlError(`Run ${id} has made no change.`, `\`pawl show ${id}\` shows its state.`);
   return [start, attempt];
 }

@@ -14,7 +14,7 @@ export interface Cluster {
 
 const SHARED = ["test", "junit", "lint", "scope", "known_failing", "private_terms", "attempts"] as const;
 
-/** What workers are seen of a goal. Lanes, keys and the sandbox are each worker's own. */
+/** What workers are sent of a goal. Lanes, keys and the sandbox are each worker's own. */
 export interface WorkerJob {
   tasks: GoalTask[];
   options: TaskOptions;

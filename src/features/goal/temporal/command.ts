@@ -14,12 +14,7 @@ export const workerCommand = command({
   name: "worker",
   summary: "Do the tasks of goals that run on Temporal, in this clone and on this machine's models",
   examples: ["pawl worker --temporal localhost:7233 --remote origin"],
-  input: z.object({
-    ...temporalFlags.shape,
-    ...jobsFlag.shape,
-    ...sandboxFlag.shape,
-    ...laneFlags.shape,
-  }),
+  input: z.object({ ...temporalFlags.shape, ...jobsFlag.shape, ...sandboxFlag.shape, ...laneFlags.shape }),
   async run(input, caller) {
     const { serveTasks } = await import("./worker.ts");
     return serveTasks(await projectFor(input, caller), caller, input);

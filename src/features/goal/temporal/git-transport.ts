@@ -39,13 +39,8 @@ export class GitTransport {
   }
 
   async send(tree: TreeId): Promise<TreeId> {
-    await this.#git.text([
-      "push",
-      "-q",
-      "--",
-      this.address,
-      `+${await this.#wrapInCommit(tree)}:${this.#refName(tree)}`,
-    ]);
+    const refspec = `+${await this.#wrapInCommit(tree)}:${this.#refName(tree)}`;
+    await this.#git.text(["push", "-q", "--", this.address, refspec]);
     return tree;
   }
 
@@ -71,12 +66,8 @@ export class GitTransport {
   async receiveJson<Value>(tree: TreeId): Promise<Value> {
     await this.receive(tree);
     const { version, note } = JSON.parse(String(await this.store.read(tree, JSON_FILE)));
-    if (version !== WIRE_VERSION)
-      throw new PawlError(
-        "The goal and its workers run different versions of Pawl.",
-        "Install one version on them all.",
-      );
-    return note;
+    if (version === WIRE_VERSION) return note;
+    throw new PawlError("The goal and its workers run different versions of Pawl.", "Install one version on them all.");
   }
 
   /** Deletes the goal's refs from the remote. */

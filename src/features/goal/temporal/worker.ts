@@ -31,12 +31,8 @@ export async function serveTasks(project: Project, caller: Caller, cluster: Clus
       const signal = AbortSignal.any([cancelled.signal, caller.signal]);
       const heartbeat = setInterval(() => activity.heartbeat(), HEARTBEAT_MS);
       try {
-        const update = await runTask(
-          project,
-          { ...caller, signal },
-          new GitTransport(store, address, input.key),
-          input,
-        );
+        const transport = new GitTransport(store, address, input.key);
+        const update = await runTask(project, { ...caller, signal }, transport, input);
         tasks += 1;
         return update;
       } finally {
