@@ -11,8 +11,7 @@ import { userConfigFile } from "../config/load.ts";
 import type { AgentSettings, Config } from "../config/schema.ts";
 import { orUndefined } from "../core/errors.ts";
 import { readText } from "../os/files.ts";
-import { userPath } from "../os/folders.ts";
-import { expandHome } from "../os/paths.ts";
+import { expandHome, userPath } from "../os/paths.ts";
 
 const OPENAI = { OPENAI_BASE_URL: "{{base_url}}", OPENAI_API_KEY: "{{api_key}}", OPENAI_MODEL: "{{model}}" };
 const ANY_PROVIDER = ["*_API_KEY"];

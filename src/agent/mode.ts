@@ -6,7 +6,7 @@ import { orUndefined, PawlError } from "../core/errors.ts";
 import type { Emit } from "../core/events.ts";
 import { tryJson } from "../core/json.ts";
 import { readText, writeWhole } from "../os/files.ts";
-import { userPath } from "../os/folders.ts";
+import { userPath } from "../os/paths.ts";
 import type { CallOutcome } from "../tools/toolbox.ts";
 import type { ParsedReply } from "./reply.ts";
 

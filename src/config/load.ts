@@ -1,7 +1,6 @@
 import path from "node:path";
 import { PawlError } from "../core/errors.ts";
-import { userPath } from "../os/folders.ts";
-import { expandHome, isWithin, realLocation } from "../os/paths.ts";
+import { expandHome, isWithin, realLocation, userPath } from "../os/paths.ts";
 import { environmentLayer, fileLayer, type Layer, type Settings, validateLayer } from "./layers.ts";
 import { overlayLayer } from "./overlay.ts";
 import { type Budgets, type Config, configSchema } from "./schema.ts";

@@ -3,7 +3,7 @@ import fs from "node:fs";
 import { sha256 } from "../core/digest.ts";
 import { explain, PawlError } from "../core/errors.ts";
 import { readText, writeWhole } from "../os/files.ts";
-import { userPath } from "../os/folders.ts";
+import { userPath } from "../os/paths.ts";
 import { embeddedSource } from "./lanes.ts";
 import { type Layer, validateLayer } from "./layers.ts";
 import { type Budgets, type Config, configSchema } from "./schema.ts";

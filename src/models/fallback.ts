@@ -6,7 +6,7 @@ import { sha256 } from "../core/digest.ts";
 import { PawlError } from "../core/errors.ts";
 import type { Emit } from "../core/events.ts";
 import { readText, writeWhole } from "../os/files.ts";
-import { userPath } from "../os/folders.ts";
+import { userPath } from "../os/paths.ts";
 
 export interface RetryOptions {
   emit: Emit;

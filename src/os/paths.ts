@@ -1,8 +1,21 @@
 import fs from "node:fs";
 import { homedir } from "node:os";
 import path from "node:path";
+import { PawlError } from "../core/errors.ts";
 
 const MAX_LINKS = 40;
+const XDG_DEFAULTS = { config: ".config", state: ".local/state", cache: ".cache" } as const;
+
+/** A path in Pawl's own XDG folder of that kind. */
+export function userPath(kind: keyof typeof XDG_DEFAULTS, ...parts: string[]): string {
+  const variable = `XDG_${kind.toUpperCase()}_HOME`;
+  const given = process.env[variable];
+  const base = given && path.isAbsolute(given) ? given : path.join(homedir(), XDG_DEFAULTS[kind]);
+  // There mkdir fails with ENOENT although the parent exists, and Node's recursive mkdir retries for ever.
+  if (isWithin("/proc", realLocation(base)))
+    throw new PawlError(`Pawl cannot keep files in ${base}.`, `Set ${variable} to a folder outside /proc.`);
+  return path.join(base, "pawl", ...parts);
+}
 
 /** Whether `target` is `folder` or lies below it, by name alone. */
 export function isWithin(folder: string, target: string): boolean {

@@ -17,7 +17,7 @@ export interface ProcessOptions extends Partial<CommandOptions> {
    * For a project's commands: they get real pipes, and their process group ends even if Pawl is killed outright.
    * A missing program then gives exit code 127.
    */
-  tethered?: boolean;
+  dieWithParent?: boolean;
   onSpawn?: (pid: number) => void;
 }
 
@@ -50,7 +50,7 @@ export async function runProcess(
 ): Promise<CommandResult> {
   const { signal, input, timeoutMs, onOutput } = options;
   signal?.throwIfAborted();
-  const pipes = options.tethered && process.platform === "linux" ? await outputPipes() : [];
+  const pipes = options.dieWithParent && process.platform === "linux" ? await outputPipes() : [];
   const sockets = pipes.map(({ reader }) => new Socket({ fd: reader, writable: false }));
   const writers = pipes.map(({ writer }) => writer);
   const child = start(program, args, options, writers);
@@ -102,9 +102,9 @@ export async function runProcess(
 }
 
 function start(program: string, args: readonly string[], options: ProcessOptions, writers: number[]): ChildProcess {
-  const { cwd, env, input, tethered } = options;
+  const { cwd, env, input, dieWithParent } = options;
   const stdin = input === undefined ? "ignore" : "pipe";
-  if (!tethered) return spawn(program, args, { cwd, env, detached: true, stdio: [stdin, "pipe", "pipe"] });
+  if (!dieWithParent) return spawn(program, args, { cwd, env, detached: true, stdio: [stdin, "pipe", "pipe"] });
   const [stdout = "pipe", stderr = "pipe"] = writers;
   try {
     const words = ["-c", DIE_WITH_PARENT, "sh", program, ...args];

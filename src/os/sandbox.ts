@@ -6,7 +6,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { explain, PawlError } from "../core/errors.ts";
 import type { CommandResult } from "../core/site.ts";
 import { makeTempFolder, readText, removeAll } from "./files.ts";
-import { userPath } from "./folders.ts";
+import { userPath } from "./paths.ts";
 import { killGroup, type ProcessOptions, runProcess } from "./process.ts";
 import { hostRules, systemRules } from "./sandbox/host.ts";
 import type { ResourceLimits } from "./sandbox/limits.ts";
@@ -162,7 +162,7 @@ export async function runSandboxed(
   try {
     const shell = ["/bin/sh", "-c", script.join("\n"), "sh", policy.cwd, command];
     const [program = "", ...args] = [...LAUNCHERS[backend](policy, own, options.env ?? {}), ...shell];
-    const result = await runProcess(program, args, { ...options, cwd: "/", tethered: true, onSpawn: watch });
+    const result = await runProcess(program, args, { ...options, cwd: "/", dieWithParent: true, onSpawn: watch });
     isRunning = false;
     cap ??= await limits?.checkDisk();
     if (!cap) return result;

@@ -5,7 +5,7 @@ import { sha256 } from "../core/digest.ts";
 import { tryJson } from "../core/json.ts";
 import { packageFile } from "../core/package.ts";
 import { readText, writeWhole } from "../os/files.ts";
-import { userPath } from "../os/folders.ts";
+import { userPath } from "../os/paths.ts";
 import { promptDigest } from "./review.ts";
 
 const WEAKEST_FIRST = ["failed", "stale", "uncalibrated", "passed"] as const;

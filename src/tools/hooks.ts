@@ -1,7 +1,7 @@
 import type { Hook } from "../config/schema.ts";
 import { prompt } from "../core/prompts.ts";
 import { clip, printable } from "../core/text.ts";
-import { userPath } from "../os/folders.ts";
+import { userPath } from "../os/paths.ts";
 import { runProcess } from "../os/process.ts";
 import type { Guard } from "./tool.ts";
 
@@ -15,7 +15,7 @@ export function hookGuard(hooks: readonly Hook[], about: { role: string; root: s
       // `finish` is hooked only by name. Otherwise a hook that denies everything would leave no way to end.
       if (tools ? !tools.some((tool) => matchesTool(tool, call.name)) : call.name === "finish") continue;
       // Hooks have no sandbox, so a relative path must never lead to the repository's code.
-      const options = { input, signal, cwd: userPath("config"), timeoutMs: seconds * 1000, tethered: true };
+      const options = { input, signal, cwd: userPath("config"), timeoutMs: seconds * 1000, dieWithParent: true };
       const { code, output, timedOut } = await runProcess("/bin/sh", ["-c", command], options);
       if (timedOut) return prompt("roles#hook-late");
       if (code !== 0) return clip(printable(output).trim(), MAX_REASON_CHARS) || prompt("roles#hook-denied");

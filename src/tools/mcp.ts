@@ -5,7 +5,7 @@ import type { McpServer } from "../config/schema.ts";
 import { explain, orUndefined } from "../core/errors.ts";
 import { version } from "../core/package.ts";
 import { clip, redacted } from "../core/text.ts";
-import { userPath } from "../os/folders.ts";
+import { userPath } from "../os/paths.ts";
 import type { ExtraTool } from "./tool.ts";
 
 const START_MS = 60_000;

@@ -6,9 +6,8 @@ import { sha256 } from "../core/digest.ts";
 import { explain, PawlError } from "../core/errors.ts";
 import type { TreeEntry } from "../core/trees.ts";
 import { readText } from "../os/files.ts";
-import { userPath } from "../os/folders.ts";
 import { Git } from "../os/git.ts";
-import { isWithin, realLocation } from "../os/paths.ts";
+import { isWithin, realLocation, userPath } from "../os/paths.ts";
 
 export interface Repository {
   root: string;

@@ -4,7 +4,7 @@ import path from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { connect } from "../../src/models/connect.ts";
 import { discoverLanes } from "../../src/models/discover.ts";
-import { userPath } from "../../src/os/folders.ts";
+import { userPath } from "../../src/os/paths.ts";
 import { runProcess } from "../../src/os/process.ts";
 import { folder, never } from "../support/folders.ts";
 import { engines, WINDOW } from "./engines.ts";

@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test, vi } from "vitest";
 import { awakeMs, setAwakeTimeout } from "../../src/os/clock.ts";
-import { userPath } from "../../src/os/folders.ts";
+import { userPath } from "../../src/os/paths.ts";
 
 test("a time-out does not count a suspension", () => {
   vi.useFakeTimers({ toFake: ["setTimeout", "setInterval"] });

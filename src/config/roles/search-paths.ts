@@ -3,8 +3,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { errorCode, orUndefined, PawlError } from "../../core/errors.ts";
 import { packageFile } from "../../core/package.ts";
-import { userPath } from "../../os/folders.ts";
-import { isWithin, realLocation } from "../../os/paths.ts";
+import { isWithin, realLocation, userPath } from "../../os/paths.ts";
 
 export type Kind = "role" | "rule" | "skill";
 

@@ -7,7 +7,7 @@ import type { Model, ModelIdentity } from "../../core/chat.ts";
 import { sha256 } from "../../core/digest.ts";
 import { PawlError } from "../../core/errors.ts";
 import { readText, writeWhole } from "../../os/files.ts";
-import { userPath } from "../../os/folders.ts";
+import { userPath } from "../../os/paths.ts";
 import {
   type CalibrationReceipt,
   corpusDigest,

@@ -80,7 +80,7 @@ export async function runOutside(
       ...options,
       cwd: path.join(root, cwd),
       env: { ...env, ...options.env },
-      tethered: true,
+      dieWithParent: true,
     });
   const scratch = fs.mkdtempSync(path.join(tmpdir(), "pawl-"));
   try {

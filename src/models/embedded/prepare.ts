@@ -5,8 +5,8 @@ import path from "node:path";
 import { sha256 } from "../../core/digest.ts";
 import { PawlError } from "../../core/errors.ts";
 import { clip, printable } from "../../core/text.ts";
-import { userPath } from "../../os/folders.ts";
 import { withLock } from "../../os/lock.ts";
+import { userPath } from "../../os/paths.ts";
 import { runProcess } from "../../os/process.ts";
 import { chooseFiles, download, type HubFile, type HubOptions, listFiles } from "./hub.ts";
 

@@ -4,8 +4,7 @@ import os from "node:os";
 import path from "node:path";
 import { PawlError } from "../../core/errors.ts";
 import { isFolder, listFolder } from "../files.ts";
-import { userPath } from "../folders.ts";
-import { expandHome, isWithin, realLocation } from "../paths.ts";
+import { expandHome, isWithin, realLocation, userPath } from "../paths.ts";
 import { findRule, type Rule, sortRules } from "./policy.ts";
 import * as toolchains from "./toolchains.ts";
 

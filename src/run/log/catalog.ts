@@ -8,8 +8,8 @@ import type { Emit, TaskState } from "../../core/events.ts";
 import { headline, listed } from "../../core/text.ts";
 import type { TreeId } from "../../core/trees.ts";
 import type { Status } from "../../core/verdicts.ts";
-import { userPath } from "../../os/folders.ts";
 import { isAlive } from "../../os/lock.ts";
+import { userPath } from "../../os/paths.ts";
 import { LOG_NAME, type LogEntry, logFile, parseEntry, readLog, readStart, type Started, tail } from "./log.ts";
 
 /** What a run's log says of it. */
