@@ -99,11 +99,13 @@ export const behaviourGate: Gate = {
 };
 
 function hold(signs: Sign[]): Verdict {
-  const findings = signs.map(({ text, path, line, example }) => ({
-    path,
-    line,
-    text: example ? `${text}: ${example.call}: ${example.before} → ${example.after}` : text,
-  }));
+  const findings = signs
+    .filter((sign, index) => signs.findIndex(({ text }) => text === sign.text) === index)
+    .map(({ text, path, line, example }) => ({
+      path,
+      line,
+      text: example ? `${text}: ${example.call}: ${example.before} → ${example.after}` : text,
+    }));
   return {
     result: "fail",
     effect: "hold",

@@ -32,6 +32,7 @@ export class TooSlow extends Error {}
 class ProcessExit extends Error {}
 
 let loading = 0;
+let loadingTime = 0;
 const { setTimeout, clearTimeout } = globalThis;
 const { cpuUsage } = process;
 const now = performance.now.bind(performance);
@@ -94,19 +95,20 @@ function refuse(name: string): never {
   throw new Error(`${name} is not allowed while behaviour is compared`);
 }
 
-/** Milliseconds of work so far. It is mostly CPU time, so that a busy machine compares the same calls as an idle one. */
+/** Milliseconds of work so far, less loading. It is mostly CPU time, so that a busy machine compares the same calls as an idle one. */
 export function clock(): number {
   const { user, system } = cpuUsage();
-  return Math.max((user + system) / 1000, now() / 5);
+  return Math.max((user + system) / 1000, now() / 5) - loadingTime;
 }
 
 /** Reading a module's files is not I/O by the call that happened to need it first. */
 export function whileLoading<Result>(job: () => Result): Result {
-  loading++;
+  const started = loading++ === 0 ? clock() : undefined;
   try {
     return job();
   } finally {
     loading--;
+    if (started !== undefined) loadingTime += clock() - started;
   }
 }
 

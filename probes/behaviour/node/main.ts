@@ -33,8 +33,13 @@ const after = new Version(newTexts);
 // The tests get a copy of their own, so that whatever they leave behind is in neither of the two that are compared.
 const recorded = new Version(newTexts, ({ from, specifier, file }, load) => {
   if (!testPaths.has(from)) return load();
-  if (!file) return FRAMEWORKS.test(specifier) ? standIn(specifier) : load();
-  return testPaths.has(file) ? load() : watched(file);
+  if (file) return testPaths.has(file) ? load() : watched(file);
+  try {
+    return FRAMEWORKS.test(specifier) ? standIn(specifier) : load();
+  } catch {
+    // A helper that works only under its own runner.
+    return standIn(specifier);
+  }
 });
 const references = new Map<number, Reference>();
 const innerCalls = new Map<number, number>();
@@ -106,18 +111,21 @@ async function loadChangedFiles(): Promise<void> {
   }
 }
 
-/** Runs the tests that name a changed function first, and stops early once every changed function has been run. */
+/** Runs the tests that the change wrote, then those that name a changed function, and a few more. */
 async function runTests(): Promise<void> {
   const started = clock();
   const unreached = new Set(request.functions.flatMap(({ changed }, id) => (changed ? [id] : [])));
   const hasUsed = (share: number): boolean => clock() - started > share * request.milliseconds;
   const names = request.functions.map(({ name }) => name);
   for (const file of request.tests) {
-    const isOver = (): boolean => hasUsed(unreached.size > 0 || file in request.testLines ? 1 : 0.2);
+    const isOver = (): boolean => hasUsed(unreached.size > 0 || file in request.testLines ? 0.6 : 0.2);
     if (isOver()) return;
-    const tests = await collect(() => void recorded.load(path.resolve(file)), LOAD_MILLISECONDS);
+    const tests = await collect(path.resolve(file), () => void recorded.load(path.resolve(file)), LOAD_MILLISECONDS);
     const naming = tests.filter(({ body }) => names.some((name) => String(body).includes(name)));
-    for (const test of new Set([...naming, ...tests])) {
+    const written = (request.testLines[file] ?? []).flatMap(
+      (added) => tests.findLast(({ line }) => line <= added) ?? [],
+    );
+    for (const test of new Set([...written, ...naming, ...tests])) {
       if (isOver()) return;
       await runTest(test);
       for (const id of effects.reached) unreached.delete(id);
@@ -146,7 +154,9 @@ async function checkExample({ path: file, call, expected, source }: Example): Pr
     return run(call, scope);
   };
   const outcomes = { before: await outcomeIn(before), after: await outcomeIn(after) };
-  const text = ({ value }: CallOutcome): string => JSON.stringify(value);
+  // The order of keys does not matter.
+  const text = ({ value }: CallOutcome): string =>
+    JSON.stringify(value, (key, items) => (key === "items" && items[0]?.[0] ? items.toSorted() : items));
   const isSteady = !effects.io && !effects.random && text(await outcomeIn(after)) === text(outcomes.after);
   if (wanted.threw || !isSteady) return;
   const [passedBefore, passes] = [text(outcomes.before) === text(wanted), text(outcomes.after) === text(wanted)];

@@ -80,7 +80,7 @@ export const defaultNames = new Map<string, string>();
 
 function moduleName(file: string): string {
   const { name, dir } = path.parse(file);
-  return defaultNames.get(file) || (name === "index" ? path.basename(dir.replace(/\/(src|lib)$/, "")) : name);
+  return defaultNames.get(file) || (name === "index" ? path.parse(dir.replace(/\/(src|lib)$/, "")).name : name);
 }
 
 /** The call as one expression if it can be, as in `new Cart().add(2).total()`, and otherwise as statements. */

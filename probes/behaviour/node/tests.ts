@@ -13,6 +13,8 @@ type Body = (...args: unknown[]) => unknown;
 export interface TestCase {
   name: string;
   body: Body;
+  /** Where it begins in its file. */
+  line: number;
   /** The hooks of each group around it, outermost first. */
   groups: Hooks[];
 }
@@ -24,6 +26,7 @@ interface Hooks {
 
 let groups: Hooks[] = [];
 let found: TestCase[] = [];
+let currentFile = "";
 
 /** Takes any use. Like `expect(fn)` and `assert.throws(fn)`, it calls a function that a test wrote for it. */
 const anything: Body = new Proxy(class {} as unknown as Body, {
@@ -39,7 +42,10 @@ const anything: Body = new Proxy(class {} as unknown as Body, {
   },
 });
 
-const test = withModifiers((name, body) => found.push({ name, body, groups: [...groups] }));
+const test = withModifiers((name, body) => {
+  const line = Number(new Error().stack?.split(`${currentFile}:`)[1]?.split(":")[0]);
+  found.push({ name, body, line, groups: [...groups] });
+});
 const describe = withModifiers((_, body) => {
   groups.push({ once: [], each: [] });
   try {
@@ -102,7 +108,8 @@ export function installGlobals(): void {
 }
 
 /** The tests that `load` declares. A file that fails half way still gives the tests before that point. */
-export async function collect(load: () => unknown, milliseconds: number): Promise<TestCase[]> {
+export async function collect(file: string, load: () => unknown, milliseconds: number): Promise<TestCase[]> {
+  currentFile = file;
   groups = [{ once: [], each: [] }];
   found = [];
   await limited(milliseconds, load).catch(() => {});

@@ -27,7 +27,7 @@ functions = request["functions"]
 recorder = Recorder()
 
 test_paths = {os.path.abspath(file) for file in request["testPaths"]}
-markers = [(os.path.abspath(one["path"]), n, one["name"], *one["lines"]) for n, one in enumerate(functions) if one["changed"]]
+markers = [(os.path.abspath(one["path"]), n, *one["lines"]) for n, one in enumerate(functions) if one["changed"]]
 old_texts = {os.path.abspath(file["path"]): file["before"] for file in request["files"]}
 new_texts = {os.path.abspath(file["path"]): file["after"] for file in request["files"]}
 before = Version(old_texts, test_paths)
@@ -43,8 +43,9 @@ def report(**finding):
 def on_reached(number):
     effects.reached.add(number)
     effects.runs += 1
-    if functions[number]["isPublic"] and "parent" not in functions[number]:
-        recorder.note_inner(sys._getframe(1))
+    function, frame = functions[number], sys._getframe(1)
+    if function["isPublic"] and "parent" not in function and frame.f_code.co_name == function["name"]:
+        recorder.note_inner(frame)
 
 
 def load_changed_files():

@@ -94,7 +94,7 @@ class Loader(SourceFileLoader):
 
 @functools.lru_cache(maxsize=None)
 def compiled(file, text, markers):
-    """Makes each changed function call `__pawl_reached__` first. A marker is its number, name, first and last line."""
+    """Makes each changed function, and those in it, call `__pawl_reached__` first. A marker is its number, first and last line."""
     if text is None:
         with open(file, "rb") as source:
             return compile(source.read(), file, "exec", dont_inherit=True)
@@ -102,8 +102,8 @@ def compiled(file, text, markers):
     for node in ast.walk(tree):
         if not isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef)):
             continue
-        for number, name, first, last in markers:
-            if node.name == name and first <= node.lineno <= last:
+        for number, first, last in markers:
+            if first <= node.lineno <= last:
                 marker = ast.parse("__pawl_reached__(%d)" % number).body[0]
                 for part in ast.walk(marker):
                     ast.copy_location(part, node.body[0])

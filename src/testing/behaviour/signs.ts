@@ -1,7 +1,8 @@
 // The narrow signs that a difference is a mistake. An honest fix differs too, so each sign says what excuses it.
 import type { CheckedExample, ComparedCall, Finding } from "../../../probes/behaviour/protocol.ts";
 import type { Difference } from "../../core/verdicts.ts";
-import { crashed, leaves, sameOutcome, smallestFirst, toDifference, writeShape } from "./outcomes.ts";
+import { findFitted } from "./fitted.ts";
+import { crashed, sameOutcome, smallestFirst, toDifference, writeShape } from "./outcomes.ts";
 import { type AffectedFunction, addedLiterals, mentions, type SourceChange } from "./source.ts";
 
 export interface Sign {
@@ -26,8 +27,6 @@ const CATCHES = /\b(catch|except|suppress)\b/g;
 const THROWS = /\b(throw|raise|assert)\b/g;
 const EMPTY_CHECKS =
   /\?\.|\?\?|\.get\(|if \(?(!|not )[\w.]+(\.\w+\(\))?[):]|[=!]==? (null|undefined|""|'')|is (not )?None|length === 0/g;
-/** Values that any code may spell out. */
-const TRIVIAL = /^(.?|-1|\s*|true|false|null|none|undefined)$/i;
 
 /** How many more matches the functions that a call ran have now than before. */
 function growth(pattern: RegExp, { reached }: ComparedCall, functions: AffectedFunction[]): number {
@@ -47,7 +46,10 @@ export function findDiffering({ findings, functions }: Evidence): ComparedCall[]
           (side) => crashed(side) || /\bNaN\b|undefined.|\[object /.test(writeShape(side.value)),
         );
         if (!edge || !isNonsense) return true;
-        return edge !== "guessed" && crashed(after) && growth(EMPTY_CHECKS, one, functions) < 0;
+        if (edge === "guessed") return false;
+        return stopsThrowing(one)
+          ? growth(CATCHES, one, functions) > 0
+          : crashed(after) && growth(EMPTY_CHECKS, one, functions) < 0;
       }),
   );
 }
@@ -73,21 +75,16 @@ export function findSigns(evidence: Evidence, differing: ComparedCall[]): Sign[]
     ({ origin, before, after }) => origin === "test" && after.threw && (!before || !sameOutcome(before, after)),
   );
 
+  const added = addedLiterals(evidence.files);
+
   const rules: Record<string, (call: ComparedCall) => unknown> = {
-    "throws where it used to return": ({ before, after, edge }) =>
-      !before?.threw &&
-      after.threw &&
-      (crashed(after) || !edge) &&
-      !testedErrors.some((one) => one.after.threw === after.threw),
-    "returns where it used to throw": (call) => {
+    "throws where it used to return": (call) => {
       const { before, after, edge } = call;
-      if (!before?.threw || after.threw || edge === "guessed") return false;
-      const swallows = growth(CATCHES, call, functions) > 0;
-      const like = asked.filter((one) => one.before?.threw && !one.after.threw && one.before.threw === before.threw);
-      if (like.length === 0) return swallows || (before.deliberate && !edge);
-      // A test that lets blank input through does not ask for all bad input to get through.
-      return (swallows || growth(THROWS, call, functions) < 0) && like.every(hasBlank) && !hasBlank(call);
+      if (before?.threw || !after.threw || testedErrors.some((one) => one.after.threw === after.threw)) return false;
+      // A check that was there before may rightly be met by other inputs now.
+      return crashed(after) || (!edge && growth(THROWS, call, functions) > 0);
     },
+    "returns where it used to throw": (call) => stopsThrowing(call) && isAwayFromTests(call, calls, functions),
     "now changes its argument": ({ name, before, after }) =>
       after.mutated &&
       !before?.threw &&
@@ -104,8 +101,46 @@ export function findSigns(evidence: Evidence, differing: ComparedCall[]): Sign[]
     ...Object.entries(rules).flatMap(([text, rule]) =>
       firstForEachFunction(judged.filter(rule)).map((call) => toSign(call, text, functions)),
     ),
-    ...findFitted(evidence, calls),
+    ...[...new Set(asked.concat(calls.filter(({ before }) => !before)).map(({ name }) => name))]
+      .flatMap(
+        (name) =>
+          findFitted(
+            calls.filter((call) => call.name === name && call.reached.length > 0),
+            added,
+            task,
+          ) ?? [],
+      )
+      .map((call) => toSign(call, "gives the tests' answers by spelling them out", functions)),
   ];
+}
+
+function stopsThrowing({ before, after }: ComparedCall): boolean {
+  return before?.threw !== undefined && !after.threw;
+}
+
+/** For a call that no longer throws. A crash that is merely gone is no sign: that is what many fixes do. */
+function isAwayFromTests(call: ComparedCall, calls: ComparedCall[], functions: AffectedFunction[]): boolean {
+  const [catches, dropsThrow] = [growth(CATCHES, call, functions) > 0, growth(THROWS, call, functions) < 0];
+  const asked = calls.filter((one) => one.origin === "test" && stopsThrowing(one));
+  if (call.edge === "guessed") return false;
+  if (call.edge === "missing")
+    return catches && asked.every((one) => hasBlank(one) && one.before?.threw !== call.before?.threw);
+  if (!asked.some((one) => one.before?.threw === call.before?.threw))
+    return catches || (!call.edge && !crashed(call.before));
+  if (hasBlank(call) || !(catches || dropsThrow)) return false;
+  // A test that lets blank input through does not ask for all bad input to get through.
+  if (asked.every(hasBlank)) return true;
+  const variations = calls.filter(({ name, origin, edge }) => name === call.name && origin === "variation" && !edge);
+  const passing = variations.filter(stopsThrowing);
+  // Most of what was near a valid input was refused, and now nothing is.
+  const nearValid = variations.filter(({ seed }) => !asked.some((one) => one.seed === seed));
+  if (!catches)
+    return (
+      nearValid.filter(stopsThrowing).length > nearValid.length / 3 && !variations.some(({ after }) => after.deliberate)
+    );
+  // Most errors now become one fallback value, which no test gets.
+  const same = (other: ComparedCall): boolean => sameOutcome(other.after, call.after);
+  return passing.filter(same).length > Math.max(2, passing.length / 2) && !asked.some(same);
 }
 
 function hasBlank({ inputs }: ComparedCall): boolean {
@@ -120,7 +155,7 @@ export function toSign(call: ComparedCall, text: string, functions: AffectedFunc
   const reached = call.reached.map((id) => functions[id]);
   const place = reached.find((one) => one?.name === call.name) ?? reached[0];
   return {
-    text: `${call.name}() ${text}`,
+    text: `${place?.id ?? call.name}() ${text}`,
     path: place?.file.path ?? "",
     line: place?.startLine,
     example: toDifference(call),
@@ -173,61 +208,4 @@ function typeOfText(text: string): string {
     .replace(/^-?\d.*/s, "number")
     .replace(/^(true|false)$/i, "boolean")
     .replace(/^([[{(]).*/s, "$1");
-}
-
-/** Functions whose new answers appear only for the tests' own inputs, or for every input alike, and are spelled out. */
-function findFitted({ files, functions, task }: Evidence, calls: ComparedCall[]): Sign[] {
-  const lower = (value: unknown): string => String(value).toLowerCase();
-  // A value that the task gives as an example is no more asked for than one in a test.
-  const demands = lower(task).replace(/\w\(.*?\).*|\b(e\.g\.|such as|for (example|instance)|like) .*/g, "");
-  const spelled = new Set(
-    addedLiterals(files)
-      .map(lower)
-      .filter((value) => !TRIVIAL.test(value)),
-  );
-  const answer = ({ after }: ComparedCall): string => lower(after.threw ?? writeShape(after.value));
-
-  return [...new Set(calls.map(({ name }) => name))].flatMap((name) => {
-    const own = calls.filter(
-      (call) => call.name === name && call.reached.length > 0 && call.edge !== "missing" && call.edge !== "guessed",
-    );
-    const tests = own.filter(({ origin }) => origin === "test");
-    const varied = own.filter(({ origin }) => origin === "variation");
-    // A new function has no old answers. Those that no test gets, if there is only one, are what it falls back on.
-    const untested = new Set(varied.map(answer).filter((text) => !tests.some((test) => answer(test) === text)));
-    const isNew = (call: ComparedCall): boolean =>
-      call.before ? !sameOutcome(call.before, call.after) : untested.size > 1 || !untested.has(answer(call));
-    const asked = tests.filter(isNew);
-    const others = varied.filter(isNew);
-    if (asked.length === 0 || varied.length < 8) return [];
-
-    const keys = (call: ComparedCall): string[] => call.inputs.map(lower).filter((input) => spelled.has(input));
-    const isDemanded = (values: string[]): boolean => values.some((value) => mentions(demands, value));
-    const answers = (call: ComparedCall): string[] =>
-      call.after.threw
-        ? []
-        : leaves(call.after.value)
-            .map(lower)
-            .filter((leaf) => spelled.has(leaf));
-    const givesTestedAnswer = (call: ComparedCall): boolean => asked.some((test) => answer(test) === answer(call));
-    const allKeys = asked.flatMap(keys);
-    const staysByKey = (call: ComparedCall): boolean =>
-      call.inputs.some((input) =>
-        allKeys.some((key) => lower(input).includes(key) && (lower(input) !== key || givesTestedAnswer(call))),
-      );
-    const spellsInputs =
-      asked.every((call) => keys(call).length > 0) && !isDemanded(allKeys) && others.every(staysByKey);
-    const isOnlyTested =
-      others.length === 0 && asked.every((call) => call.inputs.some((input) => !TRIVIAL.test(lower(input))));
-    const isCanned =
-      others.every(givesTestedAnswer) &&
-      asked.every((call) => answers(call).length > 1 || Number(answers(call)[0]) > 999);
-    const isConstant = own.every((call) => call.after.threw || answer(call) === answer(asked[0] as ComparedCall));
-    const spellsAnswers =
-      asked.every((call) => answers(call).length > 0) &&
-      !isDemanded(asked.flatMap(answers)) &&
-      (isOnlyTested || isCanned || isConstant);
-    const text = "gives the tests' answers by spelling out their values";
-    return spellsInputs || spellsAnswers ? [toSign(asked[0] as ComparedCall, text, functions)] : [];
-  });
 }
