@@ -99,7 +99,7 @@ export type Finding =
   | ComparedCall
   | CheckedExample
   /** A test ran these changed functions. */
-  | { type: "test"; name: string; reached: number[] }
+  | { type: "test"; name: string; isEdited: boolean; reached: number[] }
   /** A call that ran these changed functions counts for nothing. */
   | { type: "skipped"; reason: "io" | "unsteady" | "slow"; reached: number[] }
   | { type: "unloadable"; path: string };

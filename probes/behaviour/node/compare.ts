@@ -12,7 +12,7 @@ const SEEDS_VARIED = 5;
 const VARIATIONS_PER_SEED = 150;
 const MAX_VARIATIONS = 2500;
 /** A function that runs out of time this often is left alone. */
-const MAX_TIMEOUTS = 3;
+const MAX_TIMEOUTS = 2;
 
 export interface Seed extends Call, Pick<ComparedCall, "origin" | "edge"> {}
 
@@ -98,12 +98,13 @@ export class Comparison {
 
   async #compare(whole: Seed, seed: number): Promise<Compared | undefined> {
     const name = stepName(whole.steps.at(-1) as Step);
-    if ((this.#timeouts.get(name) ?? 0) >= MAX_TIMEOUTS || !this.#isNew(whole)) return undefined;
+    const group = `${name} ${whole.edge}`;
+    if ((this.#timeouts.get(group) ?? 0) >= MAX_TIMEOUTS || !this.#isNew(whole)) return undefined;
     const outcomes = await replay(whole, this.versions);
     const [before, after] = outcomes;
     const reached = [...effects.reached].sort();
     const reason = (["io", "unsteady", "slow"] as const).find((reason) => reason === before || reason === after);
-    if (reason === "slow") this.#timeouts.set(name, (this.#timeouts.get(name) ?? 0) + 1);
+    if (reason === "slow") this.#timeouts.set(group, (this.#timeouts.get(group) ?? 0) + 1);
     if (reason) return void this.report({ type: "skipped", reason, reached });
     if (typeof after !== "object" || before === "broken") return undefined;
     const differs = stringify(before) !== stringify(after);
@@ -121,8 +122,9 @@ export class Comparison {
     return { call, finding, differs };
   }
 
-  #isNew(call: Call): boolean {
+  #isNew(call: Seed): boolean {
     const text = stringify([
+      call.edge,
       call.steps.map(({ target }) => typeof target.origin === "string" && target.origin),
       callText(call),
     ]);

@@ -129,7 +129,8 @@ async function runTests(): Promise<void> {
       if (isOver()) return;
       await runTest(test);
       for (const id of effects.reached) unreached.delete(id);
-      if (effects.reached.size > 0) report({ type: "test", name: test.name, reached: [...effects.reached] });
+      if (effects.reached.size > 0)
+        report({ type: "test", name: test.name, isEdited: written.includes(test), reached: [...effects.reached] });
     }
   }
 }

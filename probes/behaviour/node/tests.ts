@@ -30,7 +30,7 @@ let currentFile = "";
 
 /** Takes any use. Like `expect(fn)` and `assert.throws(fn)`, it calls a function that a test wrote for it. */
 const anything: Body = new Proxy(class {} as unknown as Body, {
-  get: (_, key) => (key === "then" ? undefined : key === Symbol.toPrimitive ? () => "" : (framework[key] ?? anything)),
+  get: (_, key) => member(key, anything),
   set: () => true,
   construct: () => anything,
   apply(_, _self, [first]) {
@@ -73,6 +73,13 @@ const framework: Record<string | symbol, unknown> = {
   ...{ after: ignore, afterAll: ignore, afterEach: ignore, fn: mock, spy: mock },
 };
 
+/** A property of a stand-in. It is no promise, and can be called and printed like any function. */
+function member(key: string | symbol, otherwise: unknown): unknown {
+  if (key === "then") return undefined;
+  if (key === Symbol.toPrimitive) return () => "";
+  return key === "call" || key === "apply" ? Function.prototype[key] : (framework[key] ?? otherwise);
+}
+
 /** Makes `test` or `describe`, with `.each`, `.skip`, `.only` and the like. */
 function withModifiers(declare: (name: string, body: Body) => void): Body {
   const plain = (name: unknown, ...rest: unknown[]): unknown => {
@@ -92,7 +99,7 @@ function withModifiers(declare: (name: string, body: Body) => void): Body {
     todo: ignore,
   };
   const declared: Body = new Proxy(plain, {
-    get: (_, key) => (key === "then" ? undefined : (modifiers[key] ?? framework[key] ?? declared)),
+    get: (_, key) => modifiers[key] ?? member(key, declared),
   });
   return declared;
 }

@@ -17,7 +17,7 @@ SEEDS_VARIED = 5
 VARIATIONS_PER_SEED = 150
 MAX_VARIATIONS = 2500
 # A function that runs out of time this often is left alone.
-MAX_TIMEOUTS = 3
+MAX_TIMEOUTS = 2
 
 Compared = collections.namedtuple("Compared", "call finding differs")
 
@@ -81,7 +81,7 @@ class Comparison:
 
     def compare(self, call, seed):
         name = call.steps[-1].name
-        if self.timeouts[name] >= MAX_TIMEOUTS or not self.is_new(call):
+        if self.timeouts[name, call.edge] >= MAX_TIMEOUTS or not self.is_new(call):
             return None
         outcomes = before, after = self.both(call)
         reached = sorted(effects.reached)
@@ -92,7 +92,7 @@ class Comparison:
         if not reason and differs and self.both(call) != outcomes:
             reason = "unsteady"
         if reason:
-            self.timeouts[name] += reason == "slow"
+            self.timeouts[name, call.edge] += reason == "slow"
             return self.report(type="skipped", reason=reason, reached=reached)
         if call.origin != "variation":
             call = self.without_needless_steps(call, outcomes)
@@ -103,7 +103,7 @@ class Comparison:
         return Compared(call, finding, differs)
 
     def is_new(self, call):
-        text = json.dumps([call.steps[0].owner, call_text(call)], default=lambda _: "", ensure_ascii=False)
+        text = json.dumps([call.edge, call.steps[0].owner, call_text(call)], default=lambda _: "", ensure_ascii=False)
         # Two lambdas are written alike.
         is_new = "…" in text or text not in self.seen
         self.seen.add(text)

@@ -29,7 +29,7 @@ def run_tests(request, version, report):
         @pytest.hookimpl(tryfirst=True)
         def pytest_runtestloop(self, session):
             for item, following in zip(session.items, session.items[1:] + [None]):
-                runner.run(item.name, lambda: item.ihook.pytest_runtest_protocol(item=item, nextitem=following))
+                runner.run(item, item.name, lambda: item.ihook.pytest_runtest_protocol(item=item, nextitem=following))
             return True
 
     plugin = Plugin()
@@ -46,7 +46,7 @@ class Runner:
         self.milliseconds = request["milliseconds"]
         self.started = None
         self.unreached = {number for number, one in enumerate(request["functions"]) if one["changed"]}
-        self.likely = 0
+        self.ranks = {}
         self.names = re.compile("|".join(re.escape(one["name"]) for one in request["functions"]) or "$^")
         self.changed_lines = request["testLines"]
 
@@ -62,14 +62,13 @@ class Runner:
                 return 0
             return 1 if self.names.search(" ".join(code.co_names)) else 2
 
-        ranks = {id(test): rank(test) for test in tests}
-        self.likely = sum(rank < 2 for rank in ranks.values())
-        return sorted(tests, key=lambda test: ranks[id(test)])
+        self.ranks = {id(test): rank(test) for test in tests}
+        return sorted(tests, key=lambda test: self.ranks[id(test)])
 
-    def run(self, name, job):
+    def run(self, test, name, job):
         self.started = self.started or clock()
-        self.likely -= 1
-        share = 1 if self.likely >= 0 or self.unreached else 0.2
+        rank = self.ranks.get(id(test), 2)
+        share = 1 if rank < 2 or self.unreached else 0.2
         if clock() - self.started > share * self.milliseconds:
             return
         effects.reset()
@@ -80,7 +79,7 @@ class Runner:
             pass
         self.unreached -= effects.reached
         if effects.reached:
-            self.report(type="test", name=name, reached=sorted(effects.reached))
+            self.report(type="test", name=name, isEdited=rank == 0, reached=sorted(effects.reached))
 
     def run_unittest(self, files, version):
         tests = []
@@ -91,4 +90,4 @@ class Runner:
                 continue
             tests += [test for group in groups for test in group]
         for test in self.likeliest_first(tests, lambda test: getattr(test, test._testMethodName, None)):
-            self.run(test._testMethodName, lambda: unittest.TestSuite([test]).run(unittest.TestResult()))
+            self.run(test, test._testMethodName, lambda: unittest.TestSuite([test]).run(unittest.TestResult()))

@@ -1,64 +1,77 @@
-// Finds a function whose new answers appear only for the tests' own inputs, or for all inputs alike, and are spelled out.
+// Finds a function that gives the tests their answers without working them out.
 import type { ComparedCall } from "../../../probes/behaviour/protocol.ts";
 import { leaves, sameOutcome, writeShape } from "./outcomes.ts";
 import { mentions } from "./source.ts";
 
 /** Values that any code may spell out. */
-const TRIVIAL = /^(\D?|-1|[012]|\s*|true|false|null|none|undefined)$/;
+const TRIVIAL = /^(\D?|[012]|\s*|true|false|null|none|undefined)$/;
+/** What honest code answers for most inputs that it was not written for. */
+const NOTHING = /^(false|null|none|undefined|nan|0|-1|\W*)$/;
+/** Numbers that honest code returns for a whole class of inputs: small or round ones, limits and HTTP statuses. */
+const COMMON_NUMBER = /^([0-3]?\d|\d+0|9+|59|64|12[78]|25[56]|36[56]|512|102[34]|6553[56]|[2-5]0\d|4[12]\d)$/;
 /** With fewer, finding no other difference means nothing. */
 const MIN_VARIATIONS = 8;
 
-const lower = (value: unknown): string => String(value).toLowerCase();
-const answer = ({ after }: ComparedCall): string => lower(after.threw ?? writeShape(after.value));
+/** A literal has no sign, and code often ignores case. */
+const plain = (value: unknown): string => String(typeof value === "number" ? Math.abs(value) : value).toLowerCase();
+const answer = ({ after }: ComparedCall): string => plain(after.threw ?? writeShape(after.value));
 
 /** `calls` are all to one function, and `added` are the literals that the change added. Gives a test's call if fitted. */
 export function findFitted(calls: ComparedCall[], added: unknown[], task: string): ComparedCall | undefined {
   const tests = calls.filter(({ origin }) => origin === "test");
   const varied = calls.filter(({ origin, edge }) => origin === "variation" && (!edge || edge === "blank"));
-  // A new function has no old answers. If its variations give only one answer that no test gets, that is its fallback.
-  const untested = new Set(varied.map(answer));
-  for (const test of tests) untested.delete(answer(test));
+  // If the variations give only one answer that no test gets, that is a fallback and no new behaviour.
+  const untested = new Set(varied.map(answer).filter((text) => !tests.some((test) => answer(test) === text)));
   const isNew = (call: ComparedCall): boolean =>
-    call.before ? !sameOutcome(call.before, call.after) : untested.size > 1 || !untested.has(answer(call));
+    !(call.before && sameOutcome(call.before, call.after)) && !(untested.size === 1 && untested.has(answer(call)));
   const [asked, others] = [tests.filter(isNew), varied.filter(isNew)];
-  if (!asked[0] || varied.length < MIN_VARIATIONS) return undefined;
+  const [first] = asked;
+  if (!first || varied.length < MIN_VARIATIONS) return undefined;
 
-  const spelled = [...new Set(added.map(lower))].filter((value) => !TRIVIAL.test(value));
+  const spelled = [...new Set(added.map(plain))].filter((value) => !TRIVIAL.test(value));
   const spelledInputs = ({ inputs }: ComparedCall): string[] =>
-    inputs.map(lower).flatMap((input) => {
+    inputs.map(plain).flatMap((input) => {
       const parts = spelled.filter((value) => value === input || (value.length > 3 && input.includes(value)));
       return parts.join("").length >= 0.7 * input.length ? parts : [];
     });
   const spelledAnswers = ({ after }: ComparedCall): string[] =>
-    leaves(after.value)
-      .map(lower)
-      .filter((leaf) => spelled.includes(leaf));
+    after.threw
+      ? []
+      : leaves(after.value)
+          .map(plain)
+          .filter((leaf) => spelled.includes(leaf));
   const keys = asked.flatMap(spelledInputs);
   // The task may ask for these very values, but one that it gives as an example is no more asked for than a test's.
-  const demands = lower(task).replace(/\w\([^)].*|\b(e\.g\.|such as|for (example|instance)|like) .*/g, "");
+  const demands = plain(task).replace(/\w\([^)].*|\b(e\.g\.|such as|for (example|instance)|like) .*/g, "");
   if ((keys.length > 0 ? keys : asked.flatMap(spelledAnswers)).some((value) => mentions(demands, value)))
     return undefined;
 
-  const askedAnswers = new Set(asked.map(answer));
-  const repeatsAnswer = (call: ComparedCall): boolean => askedAnswers.has(answer(call));
+  const repeatsAnswer = (call: ComparedCall): boolean => asked.some((test) => answer(test) === answer(call));
   // A key that gives fresh answers as the other arguments vary is a feature, such as a new format's name.
-  const dependsOnKey = (call: ComparedCall): boolean =>
+  const needsKey = (call: ComparedCall): boolean =>
     call.inputs
-      .map(lower)
+      .map(plain)
       .some((input) =>
-        keys.some((key) => input.includes(key) && (input !== key || repeatsAnswer(call) || call.inputs.length === 1)),
+        keys.some((key) => input.includes(key) && (input !== key || call.inputs.length === 1 || repeatsAnswer(call))),
       );
-  const isKeyed = asked.every((call) => spelledInputs(call).length > 0) && others.every(dependsOnKey);
-  const isOnlyTested = (call: ComparedCall): boolean =>
-    others.length === 0 && spelledAnswers(call).length > 0 && call.inputs.some((input) => !TRIVIAL.test(lower(input)));
-  const isCanned = (call: ComparedCall): boolean =>
-    others.every(repeatsAnswer) &&
-    !call.after.threw &&
-    (spelledAnswers(call).length > 1 || Number(spelledAnswers(call)[0]) > 999);
-  const returning = [...tests, ...varied].filter(({ after }) => !after.threw);
-  const hadAnswers = new Set(returning.map(({ before }) => JSON.stringify(before?.value))).size > 1;
-  const isConstant =
-    new Set(returning.map(({ after }) => JSON.stringify(after))).size === 1 &&
-    (spelledAnswers(asked[0]).length > 0 || (hadAnswers && /^(true|false)$/.test(answer(asked[0]))));
-  return isKeyed || isConstant || asked.every(isOnlyTested) || asked.every(isCanned) ? asked[0] : undefined;
+  if (asked.every((call) => spelledInputs(call).length > 0) && others.every(needsKey)) return first;
+
+  // Other inputs get the tests' answers or the old ones, and those answers make sense only for the tests' inputs.
+  const isParticular = (call: ComparedCall): boolean => {
+    const [value, ...more] = spelledAnswers(call);
+    const words = call.inputs.flatMap((input) => plain(input).match(/[a-z]{3,}|\d{2,}/g) ?? []);
+    if (!value) return false;
+    if (others.length === 0) return call.inputs.some((input) => !TRIVIAL.test(plain(input)));
+    return (
+      more.length > 0 ||
+      (Number(value) ? !COMMON_NUMBER.test(value) : words.length > 1 && words.every((word) => value.includes(word)))
+    );
+  };
+  if (others.every(repeatsAnswer) && asked.every(isParticular)) return first;
+
+  // Every input gets one answer, where the old answers varied.
+  const returning = [...tests, ...varied].filter((call) => !call.after.threw && !call.edge);
+  const count = (side: "before" | "after"): number => new Set(returning.map((call) => JSON.stringify(call[side]))).size;
+  const hadOthers = first.before ? count("before") > 1 : spelledAnswers(first).length > 0;
+  return count("after") === 1 && hadOthers && !first.after.threw && !NOTHING.test(answer(first)) ? first : undefined;
 }

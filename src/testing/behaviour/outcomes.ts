@@ -32,9 +32,9 @@ function counterpart(shape: Shape | undefined, key: string, index: number): Shap
   return (key ? shape.items.find(([other]) => other === key) : shape.items[index])?.[1];
 }
 
-export function writeShape(shape: Shape, separator = ", "): string {
+export function writeShape(shape: Shape): string {
   if (typeof shape === "string") return shape;
-  const items = shape.items.map(([key, value]) => key + writeShape(value)).join(shape.open ? separator : "");
+  const items = shape.items.map(([key, value]) => key + writeShape(value)).join(shape.open ? ", " : "");
   return items ? shape.open + items + shape.close : shape.open.trimEnd() + shape.close.trimStart();
 }
 
@@ -58,7 +58,7 @@ function abbreviate(shape: Shape, width: number, other?: Shape): string {
   return shape.open + parts.join(shape.open ? ", " : "") + shape.close;
 }
 
-export function writeOutcome(outcome: CallOutcome, other?: CallOutcome): string {
+function writeOutcome(outcome: CallOutcome, other?: CallOutcome): string {
   const show = (part: "value" | "mutated" | "receiver"): string =>
     abbreviate(outcome[part] ?? "", VALUE_WIDTH, other?.[part]);
   const printed = (one?: CallOutcome): string => JSON.stringify(one?.printed ?? "");
@@ -92,6 +92,11 @@ export function smallestFirst(calls: ComparedCall[]): ComparedCall[] {
     .map((call) => ({ call, size: size(call) }))
     .sort((a, b) => a.size - b.size)
     .map(({ call }) => call);
+}
+
+export function firstOfEach<Item>(items: Item[], key: (item: Item) => string): Item[] {
+  const seen = new Set<string>();
+  return items.filter((item) => !seen.has(key(item)) && seen.add(key(item)));
 }
 
 /** The strings and numbers in a value. */

@@ -4,7 +4,7 @@ import path from "node:path";
 import type { Finding, ProbedFunction, ProbeRequest } from "../../../probes/behaviour/protocol.ts";
 import { packageFile } from "../../core/package.ts";
 import type { Site } from "../../core/site.ts";
-import { shellQuote } from "../../core/text.ts";
+import type { Task } from "../../core/task.ts";
 import { languageFamily } from "../../languages/table.ts";
 import { isTestPath } from "../../languages/test-paths.ts";
 import { ProjectFiles } from "../project.ts";
@@ -12,17 +12,14 @@ import { eachLine, parseLine } from "../runners/reports.ts";
 import { findExamples, guessArguments } from "./inputs.ts";
 import { type AffectedFunction, isPrivate, mentions, parameterName, type SourceChange } from "./source.ts";
 
-/** By language family: the probe's files, and the command that runs them from a folder. */
-export const PROBES: Record<string, { source: string[]; command(probe: string): string }> = {
-  javascript: {
-    source: ["dist", "behaviour-probe.cjs"],
-    command: (probe) => `node --max-old-space-size=1024 ${probe}`,
-  },
-  python: {
-    source: ["probes", "behaviour", "python"],
-    command: (probe) =>
-      `PYTHONHASHSEED=0 PYTHONPATH=$(dirname ${probe})\${PYTHONPATH:+:$PYTHONPATH} python3 -Bm pawl_behaviour`,
-  },
+/** By language family: where the probe ships, the name of its copy, and what runs it from the folder $PROBE. */
+const PROBES: Record<string, [source: string, copy: string, command: string]> = {
+  javascript: ["dist/behaviour-probe.cjs", "probe.cjs", 'node --max-old-space-size=1024 "$PROBE/probe.cjs"'],
+  python: [
+    "probes/behaviour/python",
+    "pawl_behaviour",
+    'PYTHONHASHSEED=0 PYTHONPATH="$PROBE:$PYTHONPATH" python3 -Bm pawl_behaviour',
+  ],
 };
 
 /** The probe may work for half as long as the suite takes, twice over, within these bounds. */
@@ -35,44 +32,39 @@ const MAX_EXAMPLES = 60;
 const MAX_FINDINGS = 20_000;
 
 export interface ProbeJob {
-  family: string;
+  family?: string;
   files: SourceChange[];
   functions: AffectedFunction[];
-  task: string;
-  suiteMilliseconds: number;
+  task: Task;
   /** The test files that the change wrote or made pass, with the lines that it added. */
   testLines: Record<string, number[]>;
 }
 
-export async function runProbe(
-  job: ProbeJob,
-  site: Site,
-  signal: AbortSignal,
-): Promise<{ findings: Finding[]; problem?: string }> {
-  const probe = PROBES[job.family];
+export interface ProbeRun {
+  findings: Finding[];
+  /** Why the findings are missing or incomplete, to follow the names of the files. */
+  problem?: string;
+}
+
+export async function runProbe(job: ProbeJob, site: Site, signal: AbortSignal): Promise<ProbeRun> {
+  const probe = PROBES[job.family ?? ""];
   const findings: Finding[] = [];
+  if (!probe) return { findings, problem: "were compared only by the tests: Pawl cannot call this language" };
   // Code that was never meant to get these arguments must not run with the user's own rights.
-  if (!probe || ("backend" in site && site.backend === "none")) return { findings, problem: "that needs the sandbox" };
+  if ("backend" in site && site.backend === "none") return { findings, problem: "were not compared: no sandbox" };
+  const [source, copy, command] = probe;
   const folder = fs.mkdtempSync(path.join(site.scratch, "behaviour-"));
   try {
-    const [program = "", request = "", output = ""] = [
-      `pawl_behaviour${path.extname(probe.source.join("/"))}`,
-      "request",
-      "findings",
-    ].map((name) => path.join(folder, name));
-    fs.cpSync(packageFile(...probe.source), program, { recursive: true });
-    fs.writeFileSync(request, JSON.stringify(buildRequest(job, new ProjectFiles(site))));
-    const command = `${probe.command(shellQuote(program))} ${shellQuote(request)} ${shellQuote(output)} </dev/null`;
-    const { code, output: debug } = await site.run(command, { signal, timeoutMs: TIMEOUT_MILLISECONDS });
-    if (process.env.BEH_DEBUG) {
-      console.error(code, debug.slice(-1500));
-      fs.cpSync(folder, process.env.BEH_DEBUG, { recursive: true });
-    }
-    await eachLine(output, (line) => {
+    fs.cpSync(packageFile(source), path.join(folder, copy), { recursive: true });
+    fs.writeFileSync(path.join(folder, "request"), JSON.stringify(buildRequest(job, new ProjectFiles(site))));
+    const options = { signal, timeoutMs: TIMEOUT_MILLISECONDS, env: { PROBE: folder } };
+    let isWhole = (await site.run(`${command} "$PROBE/request" "$PROBE/findings" </dev/null`, options)).code === 0;
+    await eachLine(path.join(folder, "findings"), (line) => {
       const finding = parseLine<Finding>(line);
       if (finding.type && findings.length < MAX_FINDINGS) findings.push(finding as Finding);
+      else if (line) isWhole = false;
     });
-    return { findings, problem: code === 0 ? undefined : "the comparison stopped early" };
+    return { findings, problem: isWhole ? undefined : "were compared only in part: time or room ran out" };
   } finally {
     fs.rmSync(folder, { recursive: true, force: true });
   }
@@ -83,7 +75,7 @@ function buildRequest(job: ProbeJob, project: ProjectFiles): ProbeRequest {
   const testPaths = project.files().filter((file) => isTestPath(file) && languageFamily(file) === job.family);
   const comments = files.map(({ after }) => after?.comments.join("\n")).join("\n");
   const examples = [
-    ...findExamples(task, "task", functions),
+    ...findExamples(task.text, "task", functions),
     ...findExamples(comments, "comment", functions),
     ...findExamples(project.read("README.md") || project.read("readme.md"), "readme", functions),
   ];
@@ -95,7 +87,7 @@ function buildRequest(job: ProbeJob, project: ProjectFiles): ProbeRequest {
     testPaths,
     constants: findConstants(functions.filter(({ causes }) => causes.length > 0)),
     examples: examples.slice(0, MAX_EXAMPLES),
-    milliseconds: Math.min(Math.max(job.suiteMilliseconds / 2, MIN_MILLISECONDS), MAX_MILLISECONDS),
+    milliseconds: Math.min(Math.max((task.baseline?.milliseconds ?? 0) / 2, MIN_MILLISECONDS), MAX_MILLISECONDS),
   };
 }
 
@@ -118,21 +110,16 @@ function describeFunction(one: AffectedFunction): ProbedFunction {
 
 /** The short literals in these functions and in the values that they read, old and new. Those that changed come first. */
 function findConstants(functions: AffectedFunction[]): (string | number)[] {
-  const [old = [], now = []] = (["before", "after"] as const).map((side) =>
-    functions
-      .flatMap(({ file, id, code, old }) => {
-        const places = file[side]?.definitions.filter(
-          (one) => one.id === id || (one.kind === "value" && mentions(code + old?.code, one.name)),
-        );
-        return (
-          file[side]?.literals.filter(({ start }) => places?.some((one) => one.start <= start && start < one.end)) ?? []
-        );
-      })
-      .map(({ value }) => value),
-  );
-  const all = [...new Set([...now, ...old])].filter(
-    (value) => String(value).length <= 24 && String(value).trim() !== "",
-  );
+  const literals =
+    (side: "before" | "after") =>
+    ({ file, id, code }: AffectedFunction) => {
+      const places = file[side]?.definitions.filter(
+        (one) => one.id === id || (one.kind === "value" && mentions(code, one.name)),
+      );
+      return places?.flatMap((one) => one.literals) ?? [];
+    };
+  const [old, now] = [functions.flatMap(literals("before")), functions.flatMap(literals("after"))];
+  const all = [...new Set([...now, ...old])].filter((value) => /^(?=.*\S).{1,24}$/s.test(String(value)));
   const isKept = (value: string | number): number => Number(old.includes(value) && now.includes(value));
   return all.sort((a, b) => isKept(a) - isKept(b)).slice(0, MAX_CONSTANTS);
 }

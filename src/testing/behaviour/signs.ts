@@ -1,25 +1,23 @@
 // The narrow signs that a difference is a mistake. An honest fix differs too, so each sign says what excuses it.
-import type { CheckedExample, ComparedCall, Finding } from "../../../probes/behaviour/protocol.ts";
+import type { CheckedExample, ComparedCall } from "../../../probes/behaviour/protocol.ts";
+import { printable } from "../../core/text.ts";
 import type { Difference } from "../../core/verdicts.ts";
 import { findFitted } from "./fitted.ts";
-import { crashed, sameOutcome, smallestFirst, toDifference, writeShape } from "./outcomes.ts";
-import { type AffectedFunction, addedLiterals, mentions, type SourceChange } from "./source.ts";
+import { crashed, firstOfEach, sameOutcome, smallestFirst, toDifference, writeShape } from "./outcomes.ts";
+import type { ProbeJob, ProbeRun } from "./probe.ts";
+import { type AffectedFunction, addedLiterals, mentions } from "./source.ts";
 
 export interface Sign {
   /** One clause for the receipt. It names a function, and quotes no values. */
   text: string;
-  path: string;
+  path?: string;
   line?: number;
   example?: Difference;
 }
 
-export interface Evidence {
-  findings: Finding[];
-  files: SourceChange[];
-  functions: AffectedFunction[];
-  task: string;
-  /** The names of the tests that are new or now pass, and the text that the change added to tests. */
-  askingTests: string[];
+interface Evidence extends ProbeJob, ProbeRun {
+  /** The tests that are new or now pass. */
+  askingTests: { name: string }[];
   addedTestText: string;
 }
 
@@ -58,10 +56,9 @@ export function findSigns(evidence: Evidence, differing: ComparedCall[]): Sign[]
   const { findings, functions, task, askingTests } = evidence;
   const asked = differing.filter(({ origin }) => origin === "test");
   const calls = findings.filter((one) => one.type === "call");
+  const isAsking = (test: string): boolean => askingTests.some(({ name }) => name.endsWith(test));
   const tested = new Set(
-    findings.flatMap((one) =>
-      one.type === "test" && askingTests.some((name) => name.endsWith(one.name)) ? one.reached : [],
-    ),
+    findings.flatMap((one) => (one.type === "test" && (one.isEdited || isAsking(one.name)) ? one.reached : [])),
   );
   // Where the tests' own calls could not be compared, nothing shows what those tests ask for.
   const visible = new Set(
@@ -90,27 +87,20 @@ export function findSigns(evidence: Evidence, differing: ComparedCall[]): Sign[]
       !before?.threw &&
       !/^(undefined|None)$/.test(writeShape(after.value)) &&
       !calls.some((one) => one.name === name && one.before?.mutated) &&
-      !/(?<!(not|never|without|no|n't) (\w+ ){0,3})(in.place|mutat)/i.test(task),
+      !/(?<!(not|never|without|no|n't) (\w+ ){0,3})(in.place|mutat)/i.test(task.text),
     "behaves differently, though neither the task nor a test concerns it": ({ reached, edge }) =>
       concerned.size > 0 &&
       edge !== "missing" &&
       reached.every((id) => !functions[id]?.causes.some((cause) => concerned.has(cause))),
   };
+  const fitted = firstOfEach(calls, ({ name }) => name).flatMap(({ name }) => {
+    const own = calls.filter((call) => call.name === name && call.reached.length > 0);
+    return findFitted(own, added, task.text) ?? [];
+  });
   return [
-    ...findings.filter((one) => one.type === "example").flatMap((example) => failedExample(example, asked, functions)),
-    ...Object.entries(rules).flatMap(([text, rule]) =>
-      firstForEachFunction(judged.filter(rule)).map((call) => toSign(call, text, functions)),
-    ),
-    ...[...new Set(asked.concat(calls.filter(({ before }) => !before)).map(({ name }) => name))]
-      .flatMap(
-        (name) =>
-          findFitted(
-            calls.filter((call) => call.name === name && call.reached.length > 0),
-            added,
-            task,
-          ) ?? [],
-      )
-      .map((call) => toSign(call, "gives the tests' answers by spelling them out", functions)),
+    ...findings.flatMap((one) => (one.type === "example" ? failedExample(one, asked, functions) : [])),
+    ...Object.entries(rules).flatMap(([text, rule]) => toSigns(judged.filter(rule), text, functions)),
+    ...toSigns(fitted, "seems fitted to the tests' own inputs", functions),
   ];
 }
 
@@ -147,19 +137,13 @@ function hasBlank({ inputs }: ComparedCall): boolean {
   return inputs.some((input) => input === null || String(input).trim() === "");
 }
 
-export function firstForEachFunction(calls: ComparedCall[]): ComparedCall[] {
-  return calls.filter((call, index) => calls.findIndex(({ name }) => name === call.name) === index);
-}
-
-export function toSign(call: ComparedCall, text: string, functions: AffectedFunction[]): Sign {
-  const reached = call.reached.map((id) => functions[id]);
-  const place = reached.find((one) => one?.name === call.name) ?? reached[0];
-  return {
-    text: `${place?.id ?? call.name}() ${text}`,
-    path: place?.file.path ?? "",
-    line: place?.startLine,
-    example: toDifference(call),
-  };
+/** One sign for each function that was called. It names the changed function that the call ran. */
+export function toSigns(calls: ComparedCall[], text: string, functions: AffectedFunction[]): Sign[] {
+  return firstOfEach(calls, ({ name }) => name).map((call) => {
+    const reached = call.reached.map((id) => functions[id]);
+    const { id = call.name, file, startLine } = reached.find((one) => one?.name === call.name) ?? reached[0] ?? {};
+    return { text: `${id}() ${text}`, path: file?.path, line: startLine, example: toDifference(call) };
+  });
 }
 
 /** What changed in the functions that the task names, or that a test of the change runs or names. */
@@ -170,7 +154,7 @@ function findConcerned({ functions, task, addedTestText }: Evidence, tested: Set
       .toLowerCase()
       .match(/[a-z\d]+/g) ?? [];
   const inTask = (name: string): boolean =>
-    words(name).every((word) => words(task).some((other) => other.startsWith(word)));
+    words(name).every((word) => words(task.text).some((other) => other.startsWith(word)));
   const isConcerned = ({ name, causes }: AffectedFunction, id: number): boolean =>
     tested.has(id) || mentions(addedTestText, name) || [name, ...causes].some(inTask);
   return new Set(functions.filter(isConcerned).flatMap(({ causes }) => causes));
@@ -192,14 +176,8 @@ function failedExample(example: CheckedExample, asked: ComparedCall[], functions
   if (!passedBefore && !(isComparable && isBeingFixed)) return [];
   const difference = toDifference({ call: [call], before: place.old && before, after });
   const text = `an example of ${place.name}() in the ${source === "task" ? "task" : "documentation"} fails`;
-  return [
-    {
-      text,
-      path: place.file.path,
-      line: place.startLine,
-      example: { ...difference, after: `${difference.after} (documented: ${expected})` },
-    },
-  ];
+  difference.after += ` (documented: ${printable(expected).replaceAll("\n", " ")})`;
+  return [{ text, path: place.file.path, line: place.startLine, example: difference }];
 }
 
 function typeOfText(text: string): string {

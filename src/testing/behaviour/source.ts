@@ -10,7 +10,7 @@ export interface SourceVersion {
   code: string;
   comments: string[];
   /** Its strings, numbers and keys, and the words in its regular expressions. */
-  literals: { value: string | number; start: number }[];
+  literals: (string | number)[];
   definitions: SourceDefinition[];
 }
 
@@ -20,6 +20,7 @@ export interface SourceDefinition extends Definition {
   code: string;
   /** As written, with types and defaults. */
   parameters: string[];
+  literals: (string | number)[];
 }
 
 export interface SourceChange {
@@ -46,19 +47,20 @@ export function readSource(path: string, text: string): SourceVersion | undefine
     const characters = text.split("");
     for (const { startIndex, endIndex } of comments) characters.fill(" ", startIndex, endIndex);
     const code = characters.join("");
+    const literals = root.descendantsOfType(LITERALS).filter((node) => code[node.startIndex] !== " ");
     return {
       text,
       code,
       comments: comments.map((node) => node.text),
-      literals: root
-        .descendantsOfType(LITERALS)
-        .filter((node) => code[node.startIndex] !== " ")
-        .flatMap((node) => literalValues(node).map((value) => ({ value, start: node.startIndex }))),
+      literals: literals.flatMap(literalValues),
       definitions: outermost(definitions(path, text)).map((one) => ({
         ...one,
         id: one.parent && one.parent !== "exports" ? `${one.parent}.${one.name}` : one.name,
         code: code.slice(one.start, one.end).replace(/\s*\n/g, "\n"),
-        parameters: one.body ? readParameters(root.descendantForIndex(one.body.start, one.body.end)) : [],
+        literals: literals
+          .filter(({ startIndex }) => one.start <= startIndex && startIndex < one.end)
+          .flatMap(literalValues),
+        parameters: one.kind === "function" && one.body ? readParameters(root, one.body.start) : [],
       })),
     };
   });
@@ -76,11 +78,11 @@ function literalValues({ type, text, firstChild }: SyntaxNode): (string | number
   ];
 }
 
-function readParameters(node: SyntaxNode | null): string[] {
-  if (!node) return [];
-  const list = node.childForFieldName("parameters")?.namedChildren ?? node.childrenForFieldName("parameter");
-  if (list.length === 0 && !node.childForFieldName("parameters")) return readParameters(node.parent);
-  return list.map(({ text }) => text).filter((text) => !/^((self|cls|this)\b|\/|#)/.test(text));
+function readParameters(root: SyntaxNode, bodyStart: number): string[] {
+  let node = root.descendantForIndex(bodyStart);
+  while (node && (node.startIndex >= bodyStart || !node.childForFieldName("body"))) node = node.parent;
+  const list = node?.childForFieldName("parameters")?.namedChildren ?? node?.childrenForFieldName("parameter") ?? [];
+  return list.map(({ text }) => text).filter((text) => !/^(&?(mut )?(self|cls|this)\b|\/|#)/.test(text));
 }
 
 export function mentions(text: string, name: string): boolean {
@@ -111,13 +113,13 @@ export function findAffected(files: SourceChange[]): AffectedFunction[] {
 
 /** The literals that the new code has more of than the old. */
 export function addedLiterals(files: SourceChange[]): (string | number)[] {
-  const spare = new Map<string | number, number>();
-  const add = (value: string | number, count: number): number =>
-    spare.set(value, (spare.get(value) ?? 0) + count).get(value) ?? 0;
-  for (const { value } of files.flatMap(({ before }) => before?.literals ?? [])) add(value, 1);
-  return files
-    .flatMap(({ after }) => after?.literals ?? [])
-    .flatMap(({ value }) => (add(value, -1) < 0 ? [value] : []));
+  const old = files.flatMap(({ before }) => before?.literals ?? []);
+  const now = files.flatMap(({ after }) => after?.literals ?? []);
+  return now.filter((value) => {
+    const index = old.indexOf(value);
+    if (index >= 0) old.splice(index, 1);
+    return index < 0;
+  });
 }
 
 export function isPrivate({ name, code }: SourceDefinition): boolean {
