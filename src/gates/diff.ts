@@ -1,7 +1,7 @@
 // The gates that only read the change.
 import { prompt } from "../core/prompts.ts";
 import { findSecrets } from "../core/secrets.ts";
-import { listed, plural } from "../core/text.ts";
+import { listed, plural, surplus } from "../core/text.ts";
 import type { FileChange, Trees } from "../core/trees.ts";
 import { parseDiff } from "../review/excerpts.ts";
 import { QuoteSource, quotesIn } from "../review/findings.ts";
@@ -14,13 +14,13 @@ export const scopeGate: Gate = {
   onError: "reject",
   async judge({ changes }, { task: { scope } }) {
     if (scope.length === 0) return undefined;
-    const strays = changes.map((change) => change.path).filter((path) => !inScope(path, scope));
-    if (strays.length === 0) return { result: "pass", detail: `within ${listed(scope)}` };
+    const outside = changes.map((change) => change.path).filter((path) => !inScope(path, scope));
+    if (outside.length === 0) return { result: "pass", detail: `within ${listed(scope)}` };
     return {
       result: "fail",
-      detail: `outside the scope: ${listed(strays)}`,
-      feedback: prompt("gates#scope", { scope: scope.join(", "), files: listed(strays, 20) }),
-      faults: strays.length,
+      detail: `outside the scope: ${listed(outside)}`,
+      feedback: prompt("gates#scope", { scope: scope.join(", "), files: listed(outside, 20) }),
+      faults: outside.length,
     };
   },
 };
@@ -120,14 +120,8 @@ export const todosGate: Gate = {
         return at < 0 ? [] : [{ mark, place: `${path}:${line}`, note: text.slice(at).trim() }];
       }),
     );
-    const removed = new Map<string, number>();
-    for (const { mark, note } of marked) if (mark === "-") removed.set(note, (removed.get(note) ?? 0) + 1);
-    const places: string[] = [];
-    for (const { place, note } of marked.filter(({ mark }) => mark === "+")) {
-      const left = removed.get(note) ?? 0;
-      if (left > 0) removed.set(note, left - 1);
-      else places.push(place);
-    }
+    const [added = [], removed = []] = ["+", "-"].map((side) => marked.filter(({ mark }) => mark === side));
+    const places = surplus(added, removed, ({ note }) => note).map(({ place }) => place);
     if (places.length === 0) return { result: "pass", effect: "advise", detail: "no new TODO or FIXME" };
     const detail = `${plural(places.length, "new TODO or FIXME marker")}: ${listed(places, 10)}`;
     return { result: "fail", effect: "advise", detail };

@@ -44,12 +44,10 @@ function checkGate(kind: LintCheck["kind"]): Gate {
           faults: findings.length,
         };
       }
-      if (broken.length > 0)
-        return {
-          result: "unknown",
-          effect: "hold",
-          detail: `could not run ${listed(broken)}; set \`lint\` in pawl.toml`,
-        };
+      if (broken.length > 0) {
+        const detail = `could not run ${listed(broken)}; set \`lint\` in pawl.toml`;
+        return { result: "unknown", effect: "hold", detail };
+      }
       if (checks.size === 0) return undefined;
       return { result: "pass", detail: `nothing new from ${listed([...checks].map((check) => check.command))}` };
     },

@@ -1,5 +1,4 @@
 // Whose fault a failing test is, so that it goes to the role that can fix it.
-
 import { prompt } from "../core/prompts.ts";
 import type { SuiteRun, TestResult } from "../core/tests.ts";
 import { listed } from "../core/text.ts";
@@ -33,7 +32,7 @@ export function ownerOf(test: TestResult, baseline: SuiteRun | undefined, before
 
 /**
  * Routes the failures after a test writer's work on `base`. Only a test that is broken in itself goes back to its
- * writer, who would bend any other until it passed. With `hasAuthor`, faults of the source are left for the author.
+ * writer, who would weaken any other until it passed. With `hasAuthor`, faults of the source are left for the author.
  */
 export function ownerGate(base: TreeId, hasAuthor: boolean): Gate {
   return {
@@ -49,7 +48,7 @@ export function ownerGate(base: TreeId, hasAuthor: boolean): Gate {
       const detail = shares.map((owner) => `${owner}: ${listed(of(owner).map(({ name }) => name))}`).join("; ");
       const own = of("the new test");
       if (own.length > 0) {
-        const feedback = prompt("roles#mend-tests", { failures: describeFailures(own) });
+        const feedback = prompt("roles#fix-tests", { failures: describeFailures(own) });
         return { result: "fail", detail, feedback, faults: own.length };
       }
       const isOrphaned = shares.includes("the environment") || (shares.includes("the source") && !hasAuthor);

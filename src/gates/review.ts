@@ -83,10 +83,8 @@ export const reviewGate: Gate = {
 function describeEvidence({ summary }: Candidate, verdicts: readonly GateVerdict[]): string {
   const differences = verdicts.flatMap(({ differences = [] }) => differences);
   const calls = differences.map(({ call, before, after }) => `${call}: ${before} → ${after}`).join("\n");
-  const places = listed(
-    verdicts.flatMap(({ unrun = [] }) => unrun.map(({ path, line }) => `${path}:${line}`)),
-    30,
-  );
+  const unrun = verdicts.flatMap(({ unrun = [] }) => unrun.map(({ path, line }) => `${path}:${line}`));
+  const places = listed(unrun, 30);
   return paragraphs(
     calls && prompt("review#differences", { calls }),
     places && prompt("review#unrun", { places }),
@@ -126,10 +124,8 @@ export function specialistGate(name: string, lane: Lane, instructions: string): 
     onError: "hold",
     async judge(candidate, context) {
       const { signal, repository } = context;
-      const found = await review(context.model(lane), await describeChange(candidate, context), {
-        signal,
-        instructions,
-      });
+      const subject = await describeChange(candidate, context);
+      const found = await review(context.model(lane), subject, { signal, instructions });
       const who = listed(found.models.map((model) => model.name)) || lane.name;
       return toVerdict(found, who, weakestCalibration(found.models, reviewerInstructions(repository.root)));
     },

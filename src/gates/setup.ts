@@ -25,23 +25,16 @@ export const setupGate: Gate = {
     }
     if (!installation) return undefined;
     const detail = `installed ${listed(installation.packages) || "the dependencies"} in the workspace only`;
-    return {
-      result: "pass",
-      detail,
-      nextStep: `To install what it needs, run \`${installation.commands.join("; ")}\`.`,
-    };
+    const nextStep = `To install what it needs, run \`${installation.commands.join("; ")}\`.`;
+    return { result: "pass", detail, nextStep };
   },
 };
 
 function notInstalled({ commands }: Installation, { kind, text }: InstallProblem): Verdict {
   if (kind === "failed") {
     const feedback = prompt("workspace#install-failed", { output: text });
-    return {
-      result: "fail",
-      detail: "the changed dependencies could not be installed",
-      feedback,
-      findings: [{ text }],
-    };
+    const detail = "the changed dependencies could not be installed";
+    return { result: "fail", detail, feedback, findings: [{ text }] };
   }
   const why =
     kind === "unnamed"

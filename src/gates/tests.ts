@@ -26,33 +26,19 @@ export const testsGate: Gate = {
       return { result: "pass", detail: "not run again: no test reads what changed", tests: "pass" };
     const passed = left.tests.filter((test) => test.status === "pass").length;
     if (left.tests.every((test) => test.status === "skip")) {
-      const hadTests = context.task.baseline?.tests.some((test) => test.status !== "skip");
-      if (!hadTests)
-        return {
-          result: "unknown",
-          effect: "advise",
-          detail: context.task.baseline ? "no test ran" : "the project has no tests",
-        };
-      return {
-        result: "fail",
-        detail: "no test ran",
-        tests: "fail",
-        feedback: prompt("tests#none"),
-        faults: context.task.baseline?.tests.length,
-      };
+      const { baseline } = context.task;
+      const detail = baseline ? "no test ran" : "the project has no tests";
+      if (!baseline?.tests.some((test) => test.status !== "skip"))
+        return { result: "unknown", effect: "advise", detail };
+      return { result: "fail", detail, tests: "fail", feedback: prompt("tests#none"), faults: baseline.tests.length };
     }
     const timedOut = strict.timedOut || left.timedOut;
     if (timedOut || (await endsBadly(left, candidate, context))) {
       const detail = timedOut
         ? "the test command ran out of time"
         : `no test fails, but the command exits with ${left.exitCode}`;
-      return {
-        result: "fail",
-        detail,
-        feedback: prompt("tests#exit-code", { detail, output: clip(printable(left.output), OUTPUT_CHARS) }),
-        faults: 1,
-        tests: "fail",
-      };
+      const feedback = prompt("tests#exit-code", { detail, output: clip(printable(left.output), OUTPUT_CHARS) });
+      return { result: "fail", detail, feedback, faults: 1, tests: "fail" };
     }
     const failing = left.tests.filter((test) => test.status === "fail" && !context.runner.flaky.has(test.id));
     const flaky = [...left.tests.filter((test) => context.runner.flaky.has(test.id)), ...flakyTargets];

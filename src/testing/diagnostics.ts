@@ -1,5 +1,5 @@
 import type { Diagnostic } from "../core/tests.ts";
-import { printable } from "../core/text.ts";
+import { printable, surplus } from "../core/text.ts";
 import { type ProjectFiles, parentOf } from "./project.ts";
 import { copyString } from "./runners/reports.ts";
 
@@ -28,10 +28,8 @@ export function diagnosticParser(project: ProjectFiles, cwd: string, found: Diag
     if (known.size > MAX_DIAGNOSTICS) known.clear();
     if (!known.has(name)) {
       const files = [cwd, workspace, ""].map((base) => project.relative(name, base));
-      known.set(
-        copyString(name),
-        files.find((file) => file && project.isFile(file)),
-      );
+      const own = files.find((file) => file && project.isFile(file));
+      known.set(copyString(name), own);
     }
     return known.get(name);
   };
@@ -79,17 +77,7 @@ function packageFolder(project: ProjectFiles, line: string): string | undefined 
 export function newDiagnostics(before: Diagnostic[], after: Diagnostic[]): Diagnostic[] {
   // Match unmoved ones first, so that of two identical messages the new one is reported.
   const withLine = (diagnostic: Diagnostic): string => `${diagnostic.line}:${fingerprint(diagnostic)}`;
-  return without(without(after, before, withLine), without(before, after, withLine), fingerprint);
-}
-
-function without(items: Diagnostic[], taken: Diagnostic[], keyOf: (item: Diagnostic) => string): Diagnostic[] {
-  const counts = new Map<string, number>();
-  for (const key of taken.map(keyOf)) counts.set(key, (counts.get(key) ?? 0) + 1);
-  return items.filter((item) => {
-    const left = counts.get(keyOf(item)) ?? 0;
-    counts.set(keyOf(item), left - 1);
-    return left <= 0;
-  });
+  return surplus(surplus(after, before, withLine), surplus(before, after, withLine), fingerprint);
 }
 
 /** Ignores free-standing numbers, which are lines, counts and timings. */

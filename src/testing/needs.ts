@@ -65,7 +65,7 @@ export function couldNotStart(run: SuiteRun): string | undefined {
   return cause ?? (run.exitCode === 127 ? "A command was not found (exit code 127)." : undefined);
 }
 
-/** The run's tests, with `needs` set on those that fail for want of something. `root` is the user's checkout. */
+/** The run's tests, with `needs` set on those that fail because something is missing. `root` is the user's checkout. */
 export function withNeeds(run: SuiteRun, project: ProjectFiles, root: string, cwd: string): TestResult[] {
   const checkout = new ProjectFiles({ ...project.site, dir: root, root });
   return run.tests.map((test) => {

@@ -1,5 +1,7 @@
 import fs from "node:fs";
 import path from "node:path";
+import { orUndefined } from "../core/errors.ts";
+import { tryJson } from "../core/json.ts";
 import type { Site } from "../core/site.ts";
 import { decodeText } from "../core/text.ts";
 import { listFolder } from "../os/files.ts";
@@ -38,11 +40,7 @@ export class ProjectFiles {
   }
 
   manifest(folder: string): PackageJson {
-    try {
-      return JSON.parse(this.read(folder, "package.json")) ?? {};
-    } catch {
-      return {};
-    }
+    return tryJson<PackageJson>(this.read(folder, "package.json")) ?? {};
   }
 
   script(folder: string, name: string): string | undefined {
@@ -86,13 +84,9 @@ export class ProjectFiles {
   }
 
   #stat(parts: string[]): fs.Stats | undefined {
-    try {
-      const location = resolveWithin(this.site.dir, path.join(...parts));
-      return location === undefined ? undefined : fs.statSync(location, { throwIfNoEntry: false });
-    } catch {
-      // Paths come from test output, so they may be invalid.
-      return undefined;
-    }
+    // Paths come from test output, so they may be invalid.
+    const location = orUndefined(() => resolveWithin(this.site.dir, path.join(...parts)));
+    return location ? orUndefined(() => fs.statSync(location, { throwIfNoEntry: false })) : undefined;
   }
 }
 

@@ -1,8 +1,10 @@
 // Runs the project's own test command, with probes that make its runners report each test.
 import fs from "node:fs";
 import path from "node:path";
+import { orUndefined } from "../core/errors.ts";
 import { packageFile } from "../core/package.ts";
 import type { CommandOptions, CommandResult, Site } from "../core/site.ts";
+import { sum } from "../core/statistics.ts";
 import type { SuiteRun, TestResult } from "../core/tests.ts";
 import { readCoverage, requestCoverage } from "./coverage.ts";
 import type { Suite } from "./detect.ts";
@@ -167,15 +169,9 @@ async function runUntilStalled(
 }
 
 function diskUsage(file: string): number {
-  try {
-    const stat = fs.lstatSync(file);
-    return stat.isFile()
-      ? stat.size
-      : listFolder(file).reduce((sum, name) => sum + diskUsage(path.join(file, name)), 0);
-  } catch {
-    // The command removed it meanwhile.
-    return 0;
-  }
+  // The command may have removed it meanwhile.
+  const stat = orUndefined(() => fs.lstatSync(file));
+  return stat?.isFile() ? stat.size : sum(listFolder(file).map((name) => diskUsage(path.join(file, name))));
 }
 
 /** The exit code of a failing runner, which shim.sh hid from the command. */

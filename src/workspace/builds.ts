@@ -51,7 +51,7 @@ const TEST_FILE = /(^|\/)(__)?(tests?|specs?)(__)?\/|[._-](test|spec)\.[^/]+$/;
 
 /** A step's outputs are stored under a digest of its inputs. */
 export class Builder {
-  /** A failure may be a passing one, so it is not stored for later runs. */
+  /** A failure may be temporary, so it is not stored for later runs. */
   readonly #failed = new Map<string, { outputs: TreeId; failure: Build["failures"][number] }>();
 
   constructor(
@@ -67,10 +67,8 @@ export class Builder {
       const entries = (await store.entries(tree)).filter((entry) => step.isInput(entry.path));
       const cacheFile = (inputs: TreeEntry[]): string =>
         path.join(store.cacheDir, "builds", sha256(JSON.stringify([step.command, step.cwd, environment, inputs])));
-      const [withTests, withoutTests] = [
-        cacheFile(entries),
-        cacheFile(entries.filter(({ path }) => !TEST_FILE.test(path))),
-      ];
+      const withTests = cacheFile(entries);
+      const withoutTests = cacheFile(entries.filter(({ path }) => !TEST_FILE.test(path)));
       let built = readText(withTests) || readText(`${withoutTests}.source`) || this.#failed.get(withTests)?.outputs;
       if (!built) {
         const { written, isComplete, ...result } = await run(step, outputs);

@@ -37,10 +37,8 @@ export class Folder {
       });
       const added = [...listing.keys()].filter((file) => !tracked.has(file));
       for (const file of await this.#ignored(added)) listing.delete(file);
-      scratch = this.#unused(
-        added.filter((file) => listing.has(file) && isScratchFile(file)),
-        listing,
-      );
+      const candidates = added.filter((file) => listing.has(file) && isScratchFile(file));
+      scratch = this.#unused(candidates, listing);
       for (const file of scratch) listing.delete(file);
       return listing;
     });

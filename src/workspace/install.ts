@@ -149,10 +149,8 @@ export async function install(
   if (!run) return result.packages.length > 0 ? stop("unsupported", result.packages.join(", ")) : result;
 
   const input = await store.withEdits(base, edits);
-  const left = await run(
-    input,
-    [...jobs.values()].map(({ manager, cwd, added }) => ({ command: manager.install(added), cwd })),
-  );
+  const commands = [...jobs.values()].map(({ manager, cwd, added }) => ({ command: manager.install(added), cwd }));
+  const left = await run(input, commands);
   // A registry's address may contain a password.
   if (typeof left !== "string")
     return stop("failed", clip(redacted(left.output.replace(/(https?:)?\/\/\S+/g, "<url>")), 3000));

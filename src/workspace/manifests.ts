@@ -1,6 +1,7 @@
 // Reads the dependencies in a manifest, and carries them over to the user's version of it. Nothing else that the
 // author wrote reaches a package manager, which runs with the network and the user's credentials.
 import { parse, stringify } from "smol-toml";
+import { isRecord } from "../core/json.ts";
 
 export interface Dependency {
   name: string;
@@ -58,7 +59,7 @@ function structured(
 ): ManifestFormat {
   const find = (table: unknown, keys: string[] = []): [string[], unknown][] => {
     if (sections.test(keys.join("."))) return [[keys, table]];
-    return isTable(table) ? Object.entries(table).flatMap(([key, value]) => find(value, [...keys, key])) : [];
+    return isRecord(table) ? Object.entries(table).flatMap(([key, value]) => find(value, [...keys, key])) : [];
   };
   const read = (text: string): Table => (text.trim() ? syntax.parse(text) : {});
   return {
@@ -79,9 +80,9 @@ function structured(
 }
 
 function listEntries(entries: unknown, section: string): Dependency[] {
-  if (Array.isArray(entries)) return entries.flatMap((spec) => (isTable(spec) ? [] : requirement(`${spec}`, section)));
+  if (Array.isArray(entries)) return entries.flatMap((spec) => (isRecord(spec) ? [] : requirement(`${spec}`, section)));
   const isPlain = (value: unknown): boolean =>
-    isTable(value)
+    isRecord(value)
       ? Object.keys(value).every((key) => PLAIN_KEYS.test(key)) && isPlain(value.version ?? "")
       : typeof value === "string" && VERSION.test(value) && !ARCHIVE.test(value);
   const isLocal = (value: unknown): boolean => /^("workspace:|\{"workspace":true)/.test(JSON.stringify(value));
@@ -96,8 +97,4 @@ function listEntries(entries: unknown, section: string): Dependency[] {
 function requirement(spec: string, section: string): Dependency {
   const name = REQUIREMENT.exec(spec)?.[1];
   return { name: name ?? spec, spec, section, source: name && !ARCHIVE.test(name) ? "registry" : "other" };
-}
-
-function isTable(value: unknown): value is Table {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
 }

@@ -1,4 +1,5 @@
 // Trees and blobs in a private, bare git directory.
+
 import fs from "node:fs";
 import { explain, PawlError } from "../core/errors.ts";
 import type { FileChange, TreeEdit, TreeEntry, TreeId, Trees } from "../core/trees.ts";
@@ -75,18 +76,8 @@ export class ObjectStore implements Trees {
   async diff(from: TreeId, to: TreeId, options: { context?: number; paths?: readonly string[] } = {}): Promise<string> {
     const { context = 3, paths } = options;
     if (from === to || paths?.length === 0) return "";
-    const args = [
-      "--literal-pathspecs",
-      "diff-tree",
-      "-r",
-      "-p",
-      "-M",
-      `-U${context}`,
-      from,
-      to,
-      "--",
-      ...(paths ?? []),
-    ];
+    const command = ["--literal-pathspecs", "diff-tree", "-r", "-p", "-M", `-U${context}`];
+    const args = [...command, from, to, "--", ...(paths ?? [])];
     return this.#cached(args.join("\0"), async () => (await this.git.bytes(args)).toString());
   }
 

@@ -83,12 +83,10 @@ export function findChecks(path: string, text: string): TestFileChecks | undefin
     scope.stubs[0]?.push(...own.flatMap(stubbedName));
 
     const condition = scope === outer ? guardFor(head, assertions.length > 0, own) : "";
-    for (const [at, inner] of own.filter((node) => node !== head && isNested(node)).entries())
-      visitAll(
-        isBlock(inner) ? namedChildren(inner) : [inner],
-        scope,
-        condition ? shorten(guard + condition + at) : guard,
-      );
+    for (const [at, inner] of own.filter((node) => node !== head && isNested(node)).entries()) {
+      const innerGuard = condition ? shorten(guard + condition + at) : guard;
+      visitAll(isBlock(inner) ? namedChildren(inner) : [inner], scope, innerGuard);
+    }
   }
 
   /** What decides whether the statements nested in `head` run, and whether their failures count. */

@@ -101,7 +101,7 @@ function byPosition(name: Node, parameter: Node): string {
   return `$${ancestors(name).filter(isFunction).indexOf(fn)}.${parameterNames(fn).indexOf(parameter)}`;
 }
 
-/** What an importedName name stands for, as `module.member`. */
+/** What an imported name stands for, as `module.member`. */
 function importedName(name: string, { site, module = "" }: Binding, path: string): string {
   const declared = descendants(site).findLast((node) => isName(node) && node.text === name && !isMember(node.parent));
   const holder = declared?.parent;

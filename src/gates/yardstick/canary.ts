@@ -40,11 +40,8 @@ export async function hidesFailures(
     // Go narrows a run by name, and the others by file.
     const names = [...edits.keys()].map((file, at) => ({ file, id: file, name: `Test_${CANARY}${at}` }));
     const only = own.length > 0 ? [...own, ...names.map((test): TestResult => ({ ...test, status: "fail" }))] : [];
-    return runner.test(await store.withEdits(on, edits), {
-      only,
-      ownCommand: ownCommand && on === tree,
-      env: AS_WRITTEN,
-    });
+    const options = { only, ownCommand: ownCommand && on === tree, env: AS_WRITTEN };
+    return runner.test(await store.withEdits(on, edits), options);
   };
 
   // Scripts of bare assertions have no place for a test, so they get a statement.

@@ -1,5 +1,4 @@
 // Runs a candidate against the starting tests and against its own, once for all the gates that ask.
-
 import path from "node:path";
 import type { SuiteRun, TestResult } from "../../core/tests.ts";
 import { isProse } from "../../languages/prose.ts";
@@ -36,7 +35,7 @@ export interface TestComparison extends Split {
   dropped: TestResult[];
   /** Starting failures that are surely fixed. */
   fixed: TestResult[];
-  /** Targets that pass now and then on the starting code too. */
+  /** Targets that sometimes pass on the starting code too. */
   flakyTargets: TestResult[];
   /** The change cannot affect the tests, so both runs are the baseline. */
   isReused?: true;
@@ -70,26 +69,20 @@ export async function compareTests(candidate: Candidate, context: GateContext): 
   // The tree as the author left it.
   const isSame = parts.yardstick === candidate.tree && baseline.tests.length > 0;
   const onOwnTree = { tree: candidate.tree, ownCommand: !isSame };
-  const left = await runner.test(candidate.tree, {
-    ownCommand: !isSame,
-    watch: parts.watched,
-    coverage: coveredPaths(parts.pieces),
-  });
+  const coverage = coveredPaths(parts.pieces);
+  const left = await runner.test(candidate.tree, { ownCommand: !isSame, watch: parts.watched, coverage });
   const unmetAsLeft = since.notPassing(targets, left);
   const failingAnew = left.tests.filter((test) => test.status === "fail" && !since.failedAtStart(test));
   const bringsChance = parts.pieces.some(
     (piece) => holdsSource(piece) && CHANCE.test(piece.after ?? "") && !CHANCE.test(piece.before ?? ""),
   );
   // A starting test may be flaky, but chance that the change itself brought in excuses nothing.
+  const passedAtStart = (test: TestResult): boolean => resultOf(test, baseline)?.status === "pass";
   const findFlaky = (tests: TestResult[], repeat: Repeat): Promise<TestResult[]> =>
-    findUnsteady(
-      bringsChance ? [] : tests.filter((test) => resultOf(test, baseline)?.status === "pass"),
-      repeat,
-      context,
-    );
+    findUnsteady(bringsChance ? [] : tests.filter(passedAtStart), repeat, context);
   const failsAnyway = unmetAsLeft.length > 0 && !(await mayBeChance(left));
   const broken = without(failingAnew, failsAnyway ? [] : await findFlaky(failingAnew, { ...onOwnTree, first: left }));
-  // If the author edited a test, what counts of the targets is how they fare under the starting tests.
+  // If the author edited a test, what counts of the targets is their results under the starting tests.
   if ((failsAnyway || broken.length > 0) && (isSame || targets.length === 0)) return stopAt(left, unmetAsLeft, broken);
 
   // The new source under the starting tests.
@@ -103,29 +96,18 @@ export async function compareTests(candidate: Candidate, context: GateContext): 
   const onYardstick = { tree: parts.yardstick, first: strict };
   const fixed = baseline.tests.filter((test) => test.status === "fail" && since.outcome(test, strict) === "pass");
   const unsteady = await findUnsteady(fixed, { ...onYardstick, expectsChance: bringsChance }, context);
-  const lucky = await findUnsteady(
-    [...fixed, ...stillFailing],
-    { ...onStart, expectsChance: unsteady.length > 0 },
-    context,
-  );
+  const expectsChance = unsteady.length > 0;
+  const lucky = await findUnsteady([...fixed, ...stillFailing], { ...onStart, expectsChance }, context);
   const unmet = without([...stillFailing, ...among(targets, unsteady)], lucky);
   if (unmet.length > 0) return stopAt(strict, unmet, []);
 
-  const worse = since.notPassing(
-    baseline.tests.filter(({ id, status }) => status === "pass" && !runner.flaky.has(id)),
-    strict,
-  );
+  const passed = baseline.tests.filter(({ id, status }) => status === "pass" && !runner.flaky.has(id));
+  const worse = since.notPassing(passed, strict);
   // A name that holds the time or a random value is missing from the next run even if nothing has changed.
-  const renamed = await findUnsteady(
-    worse.filter((test) => since.outcome(test, strict) === "missing"),
-    onStart,
-    context,
-  );
-  const flaky = await findFlaky(
-    worse.filter((test) => resultOf(test, strict)?.status === "fail"),
-    onYardstick,
-  );
-  const regressed = without(worse, [...renamed, ...flaky]);
+  const missing = worse.filter((test) => since.outcome(test, strict) === "missing");
+  const renamed = await findUnsteady(missing, onStart, context);
+  const nowFailing = worse.filter((test) => resultOf(test, strict)?.status === "fail");
+  const regressed = without(worse, [...renamed, ...(await findFlaky(nowFailing, onYardstick))]);
   const hasNewName = (test: TestResult): boolean =>
     !resultOf(test, baseline) && renamed.some(({ file }) => file === test.file);
   const ran = strict.tests.filter((test) => test.status !== "skip" && !test.unloaded && !hasNewName(test));

@@ -1,5 +1,4 @@
-// How a starting test fared in a later run, and whether that result can be believed.
-
+// A starting test's result in a later run, and whether that result can be believed.
 import type { SuiteRun, TestResult } from "../../core/tests.ts";
 import type { TreeId } from "../../core/trees.ts";
 import { definitions, outermost } from "../../languages/definitions.ts";
@@ -37,7 +36,7 @@ export function covers(unloaded: TestResult, test: TestResult): boolean {
   return !unloaded.file || `${test.file}/`.startsWith(`${unloaded.file}/`) || test.id.startsWith(`${unloaded.id}::`);
 }
 
-/** The results that speak for a test: its own, those of a file that loads at last, or that of a file that no longer does. */
+/** The results that apply to a test: its own, those of a file that loads at last, or that of a file that no longer does. */
 export function resultsFor(test: TestResult, run: SuiteRun, baseline: SuiteRun | undefined): TestResult[] {
   const own = resultOf(test, run);
   if (!test.unloaded) return own ? [own] : run.tests.filter((other) => other.unloaded && covers(other, test));

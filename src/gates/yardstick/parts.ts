@@ -1,6 +1,7 @@
 // Files that are part source and part test, and how to take each part from a different version.
 import { basename } from "node:path";
 import { parse as parseToml, stringify as stringifyToml } from "smol-toml";
+import { orUndefined } from "../../core/errors.ts";
 import type { TestRegion } from "../../languages/language.ts";
 import { testSections } from "../../testing/runners/table.ts";
 
@@ -57,14 +58,8 @@ export function byParts(partsOf: (text: string) => TestRegion[]): Mixture {
 
 function byKeys(format: { read(text: string): Table; write(table: Table): string }, keys: string[]): Mixture {
   const paths = keys.map((key) => key.split("."));
-  const read = (text: string): Table | undefined => {
-    try {
-      return format.read(text.replace(/^\uFEFF/, ""));
-    } catch {
-      // The runner will say what is wrong with it.
-      return undefined;
-    }
-  };
+  // The runner will say what is wrong with a malformed file.
+  const read = (text: string): Table | undefined => orUndefined(() => format.read(text.replace(/^\uFEFF/, "")));
   const get = (table: unknown, path: string[]): unknown => path.reduce((at, key) => (at as Table)?.[key], table);
   const testsOf = (text: string): string => {
     const table = read(text);

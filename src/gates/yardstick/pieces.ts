@@ -49,10 +49,10 @@ export async function split({ tree, changes }: Candidate, context: GateContext):
   const reporting = new Set(baseline?.tests.map((test) => test.file ?? ""));
   const reportingSources = new Set([...reporting].filter((file) => !isTestPath(file)).map(findLanguage));
   const mayEdit = editableBy(editTests);
-  const texts = await textsOf(changes, context);
+  const texts = await readTexts(changes, context);
 
-  function roleOf({ path, before }: FileChange, text: string): Pick<Piece, "role" | "mixture" | "partsOf"> {
-    const inParts = (find: typeof inlineTests): ReturnType<typeof roleOf> => {
+  function classify({ path, before }: FileChange, text: string): Pick<Piece, "role" | "mixture" | "partsOf"> {
+    const inParts = (find: typeof inlineTests): ReturnType<typeof classify> => {
       const partsOf = (code: string): TestRegion[] => find(path, code);
       return { role: "tests", mixture: byParts(partsOf), partsOf };
     };
@@ -76,7 +76,7 @@ export async function split({ tree, changes }: Candidate, context: GateContext):
   const pieces = changes.map((change): Piece => {
     const [before, after] = [change.before, change.after].map((entry) => entry && texts.get(entry.blob));
     const { path } = change;
-    const sorted = roleOf(change, `${before}\n${after}`);
+    const sorted = classify(change, `${before}\n${after}`);
     const editable = mayEdit(path) || (sorted.role === "tests" && context.task.changesTests !== undefined);
     return { path, change, editable, before, after, ...sorted };
   });
@@ -169,7 +169,7 @@ function restored({ path, change, mixture, partsOf, before, after }: Piece): [st
   return [[path, isWhole ? Buffer.from(combined) : change.before]];
 }
 
-async function textsOf(changes: readonly FileChange[], { store }: GateContext): Promise<Map<string, string>> {
+async function readTexts(changes: readonly FileChange[], { store }: GateContext): Promise<Map<string, string>> {
   const entries = changes.flatMap(({ before, after, binary }) => (binary ? [] : [before, after]));
   const blobs = entries.flatMap((entry) => entry?.blob ?? []);
   const texts = new Map<string, string>();

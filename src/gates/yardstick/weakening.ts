@@ -69,10 +69,9 @@ function lostChecks(before: PlacedCheck[], after: PlacedCheck[], run: SuiteRun):
       return !(match && spare.delete(match));
     });
   // Unchanged checks are paired first, so that a loss is reported for the test that has it.
-  const moved = unmatched(
-    before,
-    (old, now) => old.name === now.name && old.keys[0] === now.keys[0] && old.path === now.path,
-  );
+  const isSame = (old: PlacedCheck, now: PlacedCheck): boolean =>
+    old.name === now.name && old.keys[0] === now.keys[0] && old.path === now.path;
+  const moved = unmatched(before, isSame);
   return unmatched(moved, (old, now) => old.path === now.path || now.inHelper || running.has(now.path));
 }
 
