@@ -9,9 +9,14 @@ export function estimateTokens(text: string): number {
   return Math.ceil(text.length / CHARS_PER_TOKEN);
 }
 
+/** UTF-8 without its BOM. Line ends are kept, for text that is written back. */
+export function decodeUtf8(bytes: Uint8Array | undefined): string {
+  return new TextDecoder().decode(bytes);
+}
+
 /** A file as a model reads it: without a BOM, and with LF line ends. */
 export function decodeText(bytes: Uint8Array | undefined): string {
-  return new TextDecoder().decode(bytes).replaceAll("\r\n", "\n");
+  return decodeUtf8(bytes).replaceAll("\r\n", "\n");
 }
 
 /** For what a user wrote. Throws on a byte that is not UTF-8, as a guess would silently change a name. */

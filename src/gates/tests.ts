@@ -11,7 +11,7 @@ import { collectFailures, type TestComparison } from "./yardstick/comparison.ts"
 
 const OUTPUT_CHARS = 2000;
 
-/** The targets pass under the starting tests, and nothing that the author leaves behind fails anew. */
+/** The targets pass under the starting tests, and the tests as the author left them have no new failure. */
 export const testsGate: Gate = {
   name: "tests",
   onError: "reject",

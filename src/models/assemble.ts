@@ -1,6 +1,7 @@
 // Builds a reply from its streamed pieces: separates thinking, joins tool calls, and stops a model that loops.
 import { randomBytes } from "node:crypto";
 import type { Reply, ToolCall } from "../core/chat.ts";
+import { tryJson } from "../core/json.ts";
 import type { CallDelta, Delta, ReasoningDetail } from "./backend.ts";
 
 export interface Assembled extends Pick<Reply, "text" | "calls" | "end"> {
@@ -124,16 +125,8 @@ class Draft {
     if (this.#items.length > 0) echo.items = this.#items;
     if (this.#calls.some(({ signature }) => signature)) echo.signatures = this.#calls.map(({ signature }) => signature);
     const text = this.#content.slice(start);
-    return {
-      text,
-      calls,
-      end,
-      echo,
-      usage: this.#usage,
-      model: this.#model,
-      size: this.size,
-      thoughtInContent: start > 0,
-    };
+    const thoughtInContent = start > 0;
+    return { text, calls, end, echo, usage: this.#usage, model: this.#model, size: this.size, thoughtInContent };
   }
 
   /** A block of thinking streams as fragments of one index and type, its signature last. It must go back whole. */
@@ -179,11 +172,7 @@ class Draft {
 }
 
 function isCompleteObject(json: string): boolean {
-  try {
-    return json.trimEnd().endsWith("}") && Boolean(JSON.parse(json));
-  } catch {
-    return false;
-  }
+  return json.trimEnd().endsWith("}") && Boolean(tryJson(json));
 }
 
 const OPENINGS = ["<think>", "<thinking>", "[THINK]"];

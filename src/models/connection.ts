@@ -43,10 +43,8 @@ export class Connection {
     const connection = connections.get(key) ?? new Connection(endpoint, model, lane);
     connections.set(key, connection);
     connection.#askedWindows.add(lane.window);
-    connection.queue.concurrency = Math.min(
-      connection.queue.concurrency,
-      source === undefined ? (lane.slots ?? Infinity) : 1,
-    );
+    const slots = source === undefined ? (lane.slots ?? Infinity) : 1;
+    connection.queue.concurrency = Math.min(connection.queue.concurrency, slots);
     return connection;
   }
 
@@ -80,7 +78,7 @@ export class Connection {
       return backend;
     } catch (error) {
       if (this.#opening === opening && (opening.signal.aborted || !signal.aborted)) this.#opening = undefined;
-      // Only the caller that began the opening was aborted, so this one opens it anew.
+      // Only the caller that began the opening was aborted, so this one opens it again.
       if (opening.signal.aborted && !signal.aborted) return this.backend(signal);
       throw error;
     }
@@ -89,11 +87,8 @@ export class Connection {
   /** Where requests choose the window, all lanes send the largest that any wants, as a change reloads the model. */
   serverWindow({ window, largestWindow }: ModelBackend): number | undefined {
     if (!largestWindow) return window;
-    return Math.min(
-      largestWindow,
-      this.learnedWindow,
-      Math.max(...[...this.#askedWindows].map((asked) => asked ?? window ?? 0)),
-    );
+    const wanted = [...this.#askedWindows].map((asked) => asked ?? window ?? 0);
+    return Math.min(largestWindow, this.learnedWindow, Math.max(...wanted));
   }
 
   facts(lane: Lane, backend: ModelBackend): ModelFacts {

@@ -21,19 +21,19 @@ const DISCOVERY_TIMEOUT_MS = 5000;
 /** Lanes whose author has a model and an endpoint, and whose embedded models are ready to load. */
 export async function discoverLanes(lanes: Lanes, options: DiscoverOptions): Promise<Lanes> {
   const author = await completeLane({ ...resolveLane(lanes, "author"), fallback: [] }, lanes.author, options);
-  const settled: Lanes = { ...lanes, author };
+  const completed: Lanes = { ...lanes, author };
   for (const [name, own] of Object.entries(lanes)) {
     // An embedded author has no endpoint to hand down, and a lane on another provider inherits none.
     if (name === "author" || !own.model || own.base_url || embeddedSource(own) !== undefined) continue;
-    const { base_url, provider, model } = resolveLane(settled, name);
+    const { base_url, provider, model } = resolveLane(completed, name);
     if (!base_url && embeddedSource({ provider, model }) === undefined)
-      settled[name] = await completeLane(own, own, options);
+      completed[name] = await completeLane(own, own, options);
   }
-  const sources = new Set(Object.values(settled).map(embeddedSource));
+  const sources = new Set(Object.values(completed).map(embeddedSource));
   for (const source of sources) {
     if (source !== undefined) await (await import("./embedded/prepare.ts")).prepareEmbedded(source, options);
   }
-  return settled;
+  return completed;
 }
 
 /** The usual addresses of Ollama, LM Studio, llama.cpp and vLLM. */

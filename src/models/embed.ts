@@ -27,6 +27,7 @@ export type Embedder = (texts: readonly string[], signal: AbortSignal) => Promis
 
 /** Part of every stored fingerprint, so they can never change. */
 const PROBES = ["Sailors mend torn nets on the quay before dawn.", "This parser rejects an unclosed bracket."];
+const WRONG_KIND_FIX = "Give [lanes.embed] an embedding model.";
 const BATCH = 64;
 const SKETCH = 64;
 /** Between unit vectors. Another machine or batch moves one by about 0.01, and another model by about 1.4. */
@@ -54,10 +55,7 @@ export function createEmbedder(lane: Lane, options: RetryOptions): Embedder {
     const all = answers.flatMap((answer) => normalise(answer) ?? []);
     const [first, second, ...vectors] = all;
     if (!first || !second || vectors.length !== texts.length || all.some(({ length }) => length !== first.length))
-      throw new PawlError(
-        `${lane.model} did not give a vector for each text.`,
-        "Give [lanes.embed] an embedding model.",
-      );
+      throw new PawlError(`${lane.model} did not give a vector for each text.`, WRONG_KIND_FIX);
     return { space: measureSpace(await Connection.of(lane).backend(signal), first, second), vectors };
   }
 

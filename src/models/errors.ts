@@ -1,7 +1,7 @@
 // Classifies the errors of servers. They disagree about statuses, so the body is looked at first.
-
 import type { IncomingHttpHeaders } from "node:http";
 import type { RequestRefused } from "../core/chat.ts";
+import { orUndefined } from "../core/errors.ts";
 import type { Quirk } from "./backend.ts";
 
 const MAX_BODY_CHARS = 8000;
@@ -149,13 +149,7 @@ export function findRefusedField({ body }: ServerError, sent: string[]): string 
 
 /** The message in an error body, however deeply it is wrapped. */
 function extractMessage(body: unknown): string {
-  if (typeof body === "string") {
-    try {
-      return extractMessage(JSON.parse(body)) || body;
-    } catch {
-      return body;
-    }
-  }
+  if (typeof body === "string") return orUndefined(() => extractMessage(JSON.parse(body))) || body;
   // Gemini sends a list, and OpenRouter puts its provider's own error in `metadata.raw`.
   const { error, message, detail, metadata } = Object(Array.isArray(body) ? body[0] : body);
   const inner = (typeof error === "object" && error) || message || error || detail;

@@ -3,7 +3,7 @@ import fs from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Lane } from "../config/lanes.ts";
 import { sha256 } from "../core/digest.ts";
-import { PawlError } from "../core/errors.ts";
+import { orUndefined, PawlError } from "../core/errors.ts";
 import type { Emit } from "../core/events.ts";
 import { readText, writeWhole } from "../os/files.ts";
 import { userPath } from "../os/paths.ts";
@@ -126,14 +126,10 @@ export function recordResult(lane: Lane, ok: boolean): void {
   else writeWhole(recordFile(lane), JSON.stringify(record));
 }
 
+/** A damaged record counts as none. */
 function readRecord(lane: Lane): { failures: number; at: number } {
-  try {
-    const record = JSON.parse(readText(recordFile(lane)) ?? "{}");
-    if (record.version === RECORD_VERSION) return record;
-  } catch {
-    // A damaged record counts as none.
-  }
-  return { failures: 0, at: 0 };
+  const record = orUndefined(() => JSON.parse(readText(recordFile(lane)) ?? ""));
+  return record?.version === RECORD_VERSION ? record : { failures: 0, at: 0 };
 }
 
 function recordFile({ model, base_url }: Lane): string {

@@ -1,5 +1,6 @@
 import type { Message, ToolCall } from "../core/chat.ts";
 import { sha256 } from "../core/digest.ts";
+import { isRecord, tryJson } from "../core/json.ts";
 import { prompt } from "../core/prompts.ts";
 import { paragraphs } from "../core/text.ts";
 import type { Quirk } from "./backend.ts";
@@ -16,9 +17,9 @@ export function wellFormed(messages: readonly Message[], quirks: ReadonlySet<Qui
   const turns: Message[] = [];
   let unanswered: ToolCall[] = [];
 
-  const idOf = (id: string): string => (strict && !/^[a-z0-9]{9}$/i.test(id) ? sha256(id).slice(0, 9) : id);
+  const wireId = (id: string): string => (strict && !/^[a-z0-9]{9}$/i.test(id) ? sha256(id).slice(0, 9) : id);
   const answer = (call: ToolCall, content: string): void => {
-    turns.push({ role: "tool", content, callId: idOf(call.id), name: call.name });
+    turns.push({ role: "tool", content, callId: wireId(call.id), name: call.name });
     unanswered = unanswered.filter((other) => other !== call);
   };
   const answerRest = (): void => {
@@ -36,15 +37,11 @@ export function wellFormed(messages: readonly Message[], quirks: ReadonlySet<Qui
     if (message.role === "assistant") {
       if (last === "assistant" || !last) turns.push({ role: "user", content: prompt("models#bridge") });
       unanswered = message.calls ?? [];
-      const calls = unanswered.map((made) => ({ ...made, id: idOf(made.id), arguments: parseable(made.arguments) }));
+      const calls = unanswered.map((one) => ({ ...one, id: wireId(one.id), arguments: validArguments(one.arguments) }));
       const content = quirks.has("calls-as-text") ? paragraphs(message.content, ...calls.map(asText)) : message.content;
+      const nonEmpty = content.trim() ? content : prompt("models#bridge");
       if (calls.length > 0) turns.push({ ...message, content, calls });
-      else
-        turns.push({
-          role: "assistant",
-          content: content.trim() ? content : prompt("models#bridge"),
-          echo: message.echo,
-        });
+      else turns.push({ role: "assistant", content: nonEmpty, echo: message.echo });
     } else {
       if (last === "user" || (last === "tool" && strict))
         turns.push({ role: "assistant", content: prompt("models#bridge") });
@@ -63,11 +60,6 @@ function asText({ name, arguments: json }: ToolCall): string {
 }
 
 /** llama.cpp fails every request whose history holds arguments that it cannot parse. */
-function parseable(json: string): string {
-  try {
-    JSON.parse(json);
-    return json.trimStart().startsWith("{") ? json : "{}";
-  } catch {
-    return "{}";
-  }
+function validArguments(json: string): string {
+  return isRecord(tryJson(json)) ? json : "{}";
 }

@@ -1,12 +1,13 @@
 import { jsonrepair } from "jsonrepair";
 import * as z from "zod";
 import type { ChatRequest, JsonSchema, Message, Model, Reply } from "../core/chat.ts";
-import { endOfJson } from "../core/json.ts";
+import { orUndefined } from "../core/errors.ts";
+import { endOfJson, tryJson } from "../core/json.ts";
 import { prompt } from "../core/prompts.ts";
 import { clip } from "../core/text.ts";
 
 export interface Question<Value> {
-  /** Servers do not show the schema to the model, so these must: see `shapeOf`. */
+  /** Servers do not show the schema to the model, so these must: see `describeSchema`. */
   messages: Message[];
   /** Limits given as `.meta({ maxLength })` bind a server's decoding, and do not reject a reply. */
   schema: z.ZodType<Value>;
@@ -125,10 +126,5 @@ function findObjects(text: string): { objects: string[]; open: boolean } {
 
 /** Repair comes second, as it can misread valid JSON whose strings hold brackets. What neither reads fits no schema. */
 function parseOrRepair(object: string): unknown {
-  for (const repair of [String, jsonrepair]) {
-    try {
-      return JSON.parse(repair(object));
-    } catch {}
-  }
-  return object;
+  return tryJson(object) ?? orUndefined(() => JSON.parse(jsonrepair(object))) ?? object;
 }

@@ -2,13 +2,14 @@ import fs from "node:fs";
 import { tmpdir } from "node:os";
 import path from "node:path";
 import writeFileAtomic from "write-file-atomic";
-import { errorCode } from "../core/errors.ts";
+import { errorCode, orUndefined } from "../core/errors.ts";
+import { decodeUtf8 } from "../core/text.ts";
 import { isAlive } from "./lock.ts";
 
 /** A file's text without its BOM, or undefined if there is no such file. */
 export function readText(file: string): string | undefined {
   try {
-    return new TextDecoder().decode(fs.readFileSync(file));
+    return decodeUtf8(fs.readFileSync(file));
   } catch (error) {
     if (["ENOENT", "ENOTDIR"].includes(errorCode(error) ?? "")) return undefined;
     throw error;
@@ -28,11 +29,7 @@ export function isFolder(file: string): boolean {
 
 /** A folder's entries, or none if it cannot be read. */
 export function listFolder(folder: string): fs.Dirent[] {
-  try {
-    return fs.readdirSync(folder, { withFileTypes: true });
-  } catch {
-    return [];
-  }
+  return orUndefined(() => fs.readdirSync(folder, { withFileTypes: true })) ?? [];
 }
 
 /** `rm -rf`, also of folders that were made read-only. */

@@ -1,7 +1,7 @@
 import fs from "node:fs";
 import { homedir } from "node:os";
 import path from "node:path";
-import { PawlError } from "../core/errors.ts";
+import { orUndefined, PawlError } from "../core/errors.ts";
 
 const MAX_LINKS = 40;
 const XDG_DEFAULTS = { config: ".config", state: ".local/state", cache: ".cache" } as const;
@@ -46,9 +46,6 @@ export function resolveWithin(folder: string, target: string): string | undefine
 }
 
 function readLink(file: string): string | undefined {
-  try {
-    return fs.lstatSync(file, { throwIfNoEntry: false })?.isSymbolicLink() ? fs.readlinkSync(file) : undefined;
-  } catch {
-    return undefined;
-  }
+  const stats = orUndefined(() => fs.lstatSync(file, { throwIfNoEntry: false }));
+  return stats?.isSymbolicLink() ? orUndefined(() => fs.readlinkSync(file)) : undefined;
 }

@@ -31,7 +31,7 @@ export const SHIPPED_CORPUS: readonly string[] = ["go", "javascript", "python", 
   packageFile("calibration", `${language}.toml`),
 );
 
-/** `instructions` are those of the reviewer's role, which are read anew if they are not given. */
+/** `instructions` are those of the reviewer's role, which are read from its files if they are not given. */
 export function readCalibration(identity: ModelIdentity, instructions?: string): CalibrationStatus {
   const text = readText(receiptFile(identity.name));
   if (text === undefined) return "uncalibrated";

@@ -1,5 +1,6 @@
 import fs from "node:fs";
 import path from "node:path";
+import { orUndefined } from "../core/errors.ts";
 import type { Emit } from "../core/events.ts";
 import type { Site } from "../core/site.ts";
 import type { SuiteRun, TestResult } from "../core/tests.ts";
@@ -190,12 +191,8 @@ export function ranInFull({ timedOut, perTest, exitCode, tests }: SuiteRun): boo
 /** Changes whenever one of the files is written, even if its time is set back. */
 function stampFiles(dir: string, files: readonly string[]): string {
   const stamp = (file: string): string => {
-    try {
-      const { ino, ctimeMs } = fs.lstatSync(path.join(dir, file));
-      return `${ino} ${ctimeMs}`;
-    } catch {
-      return "";
-    }
+    const stats = orUndefined(() => fs.lstatSync(path.join(dir, file)));
+    return stats ? `${stats.ino} ${stats.ctimeMs}` : "";
   };
   return files.map(stamp).join();
 }

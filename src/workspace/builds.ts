@@ -3,6 +3,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { sha256 } from "../core/digest.ts";
 import type { CommandResult } from "../core/site.ts";
+import { decodeUtf8 } from "../core/text.ts";
 import type { TreeEntry, TreeId } from "../core/trees.ts";
 import { listFolder, readText, writeWhole } from "../os/files.ts";
 import { foldersOf, lstat } from "./disk.ts";
@@ -116,7 +117,7 @@ async function nodeBuilds(store: Store, tree: TreeId): Promise<BuildStep[]> {
   const packages: Package[] = [];
   for await (const bytes of store.readBlobs(manifests.map((entry) => entry.blob))) {
     const folder = path.dirname(manifests[packages.length]?.path ?? "");
-    const found = parsePackage(new TextDecoder().decode(bytes), folder);
+    const found = parsePackage(decodeUtf8(bytes), folder);
     packages.push({ ...found, outputs: found.outputs.filter((name) => !folders.has(path.join(folder, name))) });
   }
   const top = packages.find(({ folder }) => folder === ".");

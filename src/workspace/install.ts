@@ -1,7 +1,7 @@
 // Installs the dependencies that a change adds, with the project's own package manager, into a private layer.
 import path from "node:path";
 import type { CommandResult } from "../core/site.ts";
-import { clip, redacted, shellQuote } from "../core/text.ts";
+import { clip, decodeUtf8, redacted, shellQuote } from "../core/text.ts";
 import type { TreeEdit, TreeId } from "../core/trees.ts";
 import { parentFolders } from "./disk.ts";
 import { TEST_DATA } from "./exclusions.ts";
@@ -195,7 +195,7 @@ function findManager(
 }
 
 async function readManifest(store: Store, tree: TreeId, file: string): Promise<string> {
-  return new TextDecoder().decode(await store.read(tree, file));
+  return decodeUtf8(await store.read(tree, file));
 }
 
 /** The author's go.mod, with the modules that `go get` added to the user's, and the versions that it raised. */

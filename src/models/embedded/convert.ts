@@ -1,5 +1,4 @@
 // Converts a Hugging Face model with BF16 safetensors to a Q8_0 GGUF, a few rows at a time.
-
 import { createWriteStream } from "node:fs";
 import { open } from "node:fs/promises";
 import path from "node:path";
@@ -61,7 +60,7 @@ export function describeModel(repository: string, folder: string): Description {
   for (const [token, id] of Object.entries(tokenizer.model.vocab)) [tokens[id], types[id]] = [token, TOKEN.normal];
   for (const { id, content, special } of tokenizer.added_tokens ?? [])
     [tokens[id], types[id]] = [content, special ? TOKEN.control : TOKEN.added];
-  const idOf = (role: string): number | undefined => {
+  const findTokenId = (role: string): number | undefined => {
     const token = settings[`${role}_token`];
     const id = tokens.indexOf(token?.content ?? token);
     return id >= 0 ? id : ([config[`${role}_token_id`]].flat()[0] ?? undefined);
@@ -102,8 +101,8 @@ export function describeModel(repository: string, folder: string): Description {
     "tokenizer.ggml.tokens": tokens,
     "tokenizer.ggml.token_type": types,
     "tokenizer.ggml.merges": tokenizer.model.merges.map((merge) => [merge].flat().join(" ")),
-    "tokenizer.ggml.bos_token_id": idOf("bos"),
-    "tokenizer.ggml.eos_token_id": idOf("eos"),
+    "tokenizer.ggml.bos_token_id": findTokenId("bos"),
+    "tokenizer.ggml.eos_token_id": findTokenId("eos"),
     "tokenizer.ggml.add_bos_token": JSON.stringify(tokenizer.post_processor ?? null).includes("SpecialToken"),
     "tokenizer.chat_template": typeof template === "string" ? template : undefined,
   };

@@ -1,12 +1,12 @@
 // Gets the engine and the weights into the user's cache. Both are large and most users run a server, so on first use.
 import fs from "node:fs";
-import { homedir, totalmem } from "node:os";
+import { totalmem } from "node:os";
 import path from "node:path";
 import { sha256 } from "../../core/digest.ts";
 import { PawlError } from "../../core/errors.ts";
 import { clip, printable } from "../../core/text.ts";
 import { withLock } from "../../os/lock.ts";
-import { userPath } from "../../os/paths.ts";
+import { expandHome, userPath } from "../../os/paths.ts";
 import { runProcess } from "../../os/process.ts";
 import { chooseFiles, download, type HubFile, type HubOptions, listFiles } from "./hub.ts";
 
@@ -43,7 +43,7 @@ export function locateWeights(source: string): Weights {
     const [first = "model.gguf"] = fs.existsSync(folder) ? fs.readdirSync(folder).sort() : [];
     return { name, file: path.join(folder, first), hub: { repository, quantisation } };
   }
-  const file = path.resolve(name.replace(/^~(?=\/)/, homedir()));
+  const file = path.resolve(expandHome(name));
   if (!fs.statSync(file, { throwIfNoEntry: false })?.isFile()) {
     const fix = "Give the path of a GGUF file, or a Hugging Face repository as owner/name[:quantisation].";
     throw new PawlError(`There is no model file at ${file}.`, fix);
@@ -105,7 +105,7 @@ export async function prepareEmbedded(source: string, options: DownloadOptions):
   const files = wanted
     ? chooseFiles(wanted.repository, await listFiles(wanted.repository, options), wanted.quantisation)
     : [];
-  const needs = [needsEngine && ENGINE, wanted && `${name} (${formatSize(total(files))}) from Hugging Face`];
+  const needs = [needsEngine && ENGINE, wanted && `${name} (${formatSize(totalSize(files))}) from Hugging Face`];
   const list = needs.filter(Boolean).join(" and ");
   if (list && !(await confirm(`Download ${list}?`))) {
     const fix = "Pass --yes to allow it, or name a running server with --base-url and --model.";
@@ -131,7 +131,7 @@ async function fetchWeights(
   folder: string,
   { emit, signal }: DownloadOptions,
 ): Promise<void> {
-  const size = total(files);
+  const size = totalSize(files);
   let finished = 0;
   let shown = -1;
   const onProgress = (bytes: number): void => {
@@ -174,7 +174,7 @@ function makeFolder(folder: string, signal: AbortSignal, fill: (draft: string) =
   return withLock(userPath("cache", "locks", sha256(folder).slice(0, 16)), make, signal);
 }
 
-function total(files: HubFile[]): number {
+function totalSize(files: HubFile[]): number {
   return files.reduce((sum, { size }) => sum + size, 0);
 }
 

@@ -2,6 +2,7 @@
 // ordinary user, and rlimits count one process at a time, stop sanitizers from starting and do not bind root.
 import fs from "node:fs";
 import os from "node:os";
+import { orUndefined } from "../../core/errors.ts";
 import { listFolder } from "../files.ts";
 import { runProcess } from "../process.ts";
 
@@ -90,13 +91,9 @@ async function readPs(group: number): Promise<Usage> {
   return { count: output.trim().split("\n").length, memoryMb: sum(output, /(\d+)/g) / 1024 };
 }
 
+/** Empty if the process has ended. */
 function readProcFile(file: string): string {
-  try {
-    return fs.readFileSync(`/proc/${file}`, "latin1");
-  } catch {
-    // The process has ended.
-    return "";
-  }
+  return orUndefined(() => fs.readFileSync(`/proc/${file}`, "latin1")) ?? "";
 }
 
 function sum(text: string, numbers: RegExp): number {

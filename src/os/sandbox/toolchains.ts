@@ -3,6 +3,7 @@ import { createHash } from "node:crypto";
 import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
+import { orUndefined } from "../../core/errors.ts";
 import { listFolder, readText } from "../files.ts";
 import { realLocation } from "../paths.ts";
 
@@ -122,8 +123,8 @@ export const LOCATION_VARIABLES: string[] = (SETTINGS + JSON.stringify(ECOSYSTEM
 /** A folder with `bin` and one of these in it is an installation, rather than someone's project. */
 const INSTALLATION_MARKS = "pyvenv.cfg conda-meta include/node lib/modules pkg/tool bin/m2.conf Cellar".split(" ");
 
-/** $HOME may differ from it. */
-const ACCOUNT_HOME = accountHome();
+/** $HOME may differ from it. A container's user may have no account. */
+const ACCOUNT_HOME = orUndefined(() => [os.userInfo().homedir]) ?? [];
 
 /** The paths that a list stands for on this machine, whether or not they exist. */
 export function expandPlaces(list: string): string[] {
@@ -195,13 +196,4 @@ export function findExternalEnvironment(folder: string): string | undefined {
   const condaAll = condaName ? expandPlaces("~/.conda/environments.txt").flatMap((file) => read(file).split("\n")) : [];
   const conda = condaAll.find((environment) => path.basename(environment) === condaName && fs.existsSync(environment));
   return chosen ?? poetry.at(-1) ?? pipenv ?? conda;
-}
-
-function accountHome(): string[] {
-  try {
-    return [os.userInfo().homedir];
-  } catch {
-    // A container's user may have no account.
-    return [];
-  }
 }

@@ -1,6 +1,7 @@
 // Reads the files that a test command wrote. They may be huge, cut short, or replaced by links.
 import fs from "node:fs";
 import { StringDecoder } from "node:string_decoder";
+import { tryJson } from "../../core/json.ts";
 import type { ProjectFiles } from "../project.ts";
 import type { FinishedRun, ReportedTest } from "./adapter.ts";
 
@@ -50,12 +51,8 @@ export async function eachLine(file: string, onLine: (line: string) => void): Pr
 }
 
 export function parseLine<T>(line: string): Partial<T> {
-  try {
-    return line.startsWith("{") ? JSON.parse(line) : {};
-  } catch {
-    // The writer was killed in the middle of the line.
-    return {};
-  }
+  // The writer may have been killed in the middle of the line.
+  return (line.startsWith("{") && tryJson<Partial<T>>(line)) || {};
 }
 
 /** Concatenates, and drops the middle once the text grows long. */
