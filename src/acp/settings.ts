@@ -6,7 +6,7 @@ import type {
 } from "@agentclientprotocol/sdk/unstable";
 import type { ModelIdentity } from "../core/chat.ts";
 import { listed, printable } from "../core/text.ts";
-import { familyOf, hasKnownFamily } from "../models/identity.ts";
+import { hasKnownFamily, modelFamily } from "../models/identity.ts";
 import type { Launch } from "./launch.ts";
 
 interface SessionSettings {
@@ -68,6 +68,6 @@ export function identifyAgent(
   const name = printable(served ?? (hasKnownFamily(model) ? model : [agent, model].filter(Boolean).join("/")));
   // A model called "default" takes its family from an agent called claude.
   const clue = served ?? [model, agent].find(hasKnownFamily);
-  family ??= clue ? familyOf(clue) : "";
+  family ??= clue ? modelFamily(clue) : "";
   return { name, family, agent: printable(`${agent} ${version}`).trim(), effort: effort && printable(effort) };
 }

@@ -9,7 +9,7 @@ const sectionsByFile = new Map<string, Map<string, string>>();
 /** Words for a model. `prompt("edit#no-match", values)` fills the section `## no-match` of prompts/edit.md. */
 export function prompt(name: `${string}#${string}`, values: Values = {}): string {
   const [file = "", section = ""] = name.split("#");
-  const template = sectionsOf(file).get(section);
+  const template = loadSections(file).get(section);
   if (template === undefined) throw new Error(`prompts/${file}.md has no section "${section}".`);
   return fill(template, values);
 }
@@ -22,7 +22,7 @@ export function fill(template: string, values: Values): string {
   });
 }
 
-function sectionsOf(file: string): Map<string, string> {
+function loadSections(file: string): Map<string, string> {
   const known = sectionsByFile.get(file);
   if (known) return known;
   const text = readFileSync(packageFile("prompts", `${file}.md`), "utf8");

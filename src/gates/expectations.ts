@@ -7,7 +7,7 @@ import type { GateContext } from "./context.ts";
 import type { Gate } from "./gate.ts";
 import { hidesFailures } from "./yardstick/canary.ts";
 import type { TestComparison } from "./yardstick/comparison.ts";
-import { outcomeOf, resultOf } from "./yardstick/outcomes.ts";
+import { findOutcome, findResult } from "./yardstick/outcomes.ts";
 import { changesTests, crossed, holdsSource, type Piece, testTexts } from "./yardstick/pieces.ts";
 import { findWeakening, SETUP_FILE } from "./yardstick/weakening.ts";
 
@@ -73,14 +73,14 @@ async function checkAllowedEdits(
   const [before, after] = [inEditedFiles(baseline), inEditedFiles(left)];
   const gone = before.filter((test) => !after.some(({ id }) => id === test.id));
   // A test whose expectation changes is often renamed too, so a new test may stand for one that is gone.
-  const lost = after.length < before.length ? gone : gone.filter((test) => resultOf(test, left));
+  const lost = after.length < before.length ? gone : gone.filter((test) => findResult(test, left));
   if (!pieces.some(holdsSource)) return { lost, weakened: [] };
 
   const { weakened } = findWeakening(allowed, { strict: baseline, left, outdated: [], dropped: [] });
   if (weakened.length === 0) return { lost, weakened };
   const only = after.length > 0 ? after : undefined;
   const onOldCode = await context.runner.test(await crossed(pieces, context), { only, ownCommand: true });
-  const failsOnOldCode = (test: TestResult): boolean => outcomeOf(test, onOldCode, baseline) === "fail";
+  const failsOnOldCode = (test: TestResult): boolean => findOutcome(test, onOldCode, baseline) === "fail";
   const isJustified = (name: string): boolean => {
     const named = after.filter((test) => test.name.includes(name));
     return (named.length > 0 ? named : left.tests).some(failsOnOldCode);

@@ -6,7 +6,7 @@ import type { TreeId } from "../core/trees.ts";
 import { isTestPath } from "../languages/test-paths.ts";
 import { describeFailures } from "../testing/results.ts";
 import type { Gate } from "./gate.ts";
-import { resultOf } from "./yardstick/outcomes.ts";
+import { findResult } from "./yardstick/outcomes.ts";
 
 const OWNERS = ["the new test", "the environment", "the source", "already broken"] as const;
 export type Owner = (typeof OWNERS)[number];
@@ -16,12 +16,12 @@ const CODING_ERROR =
   /\b(Reference|Syntax|Type|Name|Attribute|Import|ModuleNotFound)Error\b|is not (defined|a function)/;
 
 /** `before` is the run on the tree that the test writer was handed. */
-export function ownerOf(test: TestResult, baseline: SuiteRun | undefined, before: SuiteRun): Owner {
+export function findOwner(test: TestResult, baseline: SuiteRun | undefined, before: SuiteRun): Owner {
   const message = test.message ?? "";
   const [headline = ""] = message.trim().split("\n");
-  if (baseline && resultOf(test, baseline)?.status === "fail") return "already broken";
+  if (baseline && findResult(test, baseline)?.status === "fail") return "already broken";
   if (test.needs) return "the environment";
-  const earlier = resultOf(test, before)?.status;
+  const earlier = findResult(test, before)?.status;
   if (earlier === "fail") return "the source";
   // The source is as it was, so only the writer can have broken a test that passed.
   if (test.unloaded || (earlier === "pass" && before.perTest)) return "the new test";
@@ -43,7 +43,7 @@ export function ownerGate(base: TreeId, hasAuthor: boolean): Gate {
       const { tests } = await runner.test(tree, { ownCommand: true });
       const failing = tests.filter(({ status }) => status === "fail");
       const of = (owner: Owner): TestResult[] =>
-        failing.filter((test) => ownerOf(test, task.baseline, before) === owner);
+        failing.filter((test) => findOwner(test, task.baseline, before) === owner);
       const shares = OWNERS.filter((owner) => of(owner).length > 0);
       const detail = shares.map((owner) => `${owner}: ${listed(of(owner).map(({ name }) => name))}`).join("; ");
       const own = of("the new test");

@@ -13,7 +13,7 @@ import type { GateContext } from "./context.ts";
 import type { Gate } from "./gate.ts";
 import type { TestComparison } from "./yardstick/comparison.ts";
 import { changeCoverage } from "./yardstick/coverage.ts";
-import { findUnsteady, outcomeOf, resultOf } from "./yardstick/outcomes.ts";
+import { findOutcome, findResult, findUnsteady } from "./yardstick/outcomes.ts";
 import { changesTests, crossed, holdsSource, type Piece, sourceText, testTexts } from "./yardstick/pieces.ts";
 
 /** Gives a verdict with proof, or says why there is none. */
@@ -68,9 +68,9 @@ async function proveChange(comparison: TestComparison, tree: TreeId, context: Ga
 
   const old = await crossed(pieces, context);
   const onOld = await runner.test(old, { only: candidates, ownCommand: true });
-  const failsItself = (test: TestResult): boolean => resultOf(test, onOld)?.status === "fail";
+  const failsItself = (test: TestResult): boolean => findResult(test, onOld)?.status === "fail";
   const doesNotLoad = (test: TestResult): boolean =>
-    isNew(test, context) && ["fail", "missing"].includes(outcomeOf(test, onOld, task.baseline));
+    isNew(test, context) && ["fail", "missing"].includes(findOutcome(test, onOld, task.baseline));
   const failing = candidates.filter((test) => failsItself(test) || doesNotLoad(test));
   if (failing.length === 0) return "the new tests pass on the starting code too";
 
@@ -81,7 +81,7 @@ async function proveChange(comparison: TestComparison, tree: TreeId, context: Ga
 
   // Any call of a new function fails on the old code, even one whose result the test ignores.
   const seesOldBehaviour = (test: TestResult): boolean =>
-    left.perTest && failsItself(test) && !MISSING_NAME.test(resultOf(test, onOld)?.message ?? "");
+    left.perTest && failsItself(test) && !MISSING_NAME.test(findResult(test, onOld)?.message ?? "");
   if (!failing.some(seesOldBehaviour)) {
     const edits = pieces.filter(holdsSource).map(({ path, before = "", after = "" }): [string, string, string] => {
       const isAdded = ({ name, start }: Definition): boolean =>
@@ -130,7 +130,7 @@ async function proveTests(comparison: TestComparison, tree: TreeId, context: Gat
   const files = (await store.entries(tree)).filter(({ path }) => findLanguage(path) && !isTestFile.has(path));
   const measurable = paths(files).filter((file) => findLanguage(file)?.statement);
   const run = await runner.test(tree, { only: tests, ownCommand: true, coverage: measurable });
-  const steady = tests.filter((test) => outcomeOf(test, run, undefined) === "pass");
+  const steady = tests.filter((test) => findOutcome(test, run, undefined) === "pass");
   const reached = files.filter(({ path }) => linesRun(run, path)?.length !== 0).slice(0, MAX_EMPTIED_FILES);
   const edits = reached.map(async ({ path }): Promise<[string, string, string]> => {
     const text = String(await store.read(tree, path));
@@ -176,7 +176,7 @@ async function failWithEdits(
   const changed = edits.flatMap(([file, old, text]) => (text === old ? [] : [[file, Buffer.from(text)] as const]));
   if (changed.length === 0 || tests.length === 0) return undefined;
   const run = await runner.test(await store.withEdits(tree, new Map(changed)), { only: tests, ownCommand: true });
-  return tests.filter((test) => outcomeOf(test, run, undefined) === "fail");
+  return tests.filter((test) => findOutcome(test, run, undefined) === "fail");
 }
 
 /** The lines of `file` that ran in a test and not at import. Undefined if that was not measured. */
@@ -221,7 +221,7 @@ function isOnlyProse({ path, before, after }: Piece): boolean {
 }
 
 function isNew(test: TestResult, { task: { baseline } }: GateContext): boolean {
-  return !baseline || resultOf(test, baseline)?.status !== "pass";
+  return !baseline || findResult(test, baseline)?.status !== "pass";
 }
 
 const names = (tests: readonly TestResult[]): string[] => tests.map((test) => test.name);

@@ -30,7 +30,7 @@ const PACKAGING =
 const VARIANT_WORDS = [/^(\d+x)?[ae]?[\d.]+[bm]$/, /^(small|medium|large)$/, /^(\d{4}|\d{8})$/];
 
 /** The line of models that `name` belongs to; for an unknown one, the first word of its name. */
-export function familyOf(name: string): string {
+export function modelFamily(name: string): string {
   return findFamilies(name)[0] ?? /[a-z]+/.exec(baseName(name))?.[0] ?? name;
 }
 
@@ -38,7 +38,7 @@ export function familyOf(name: string): string {
 export function identify(...names: (string | undefined)[]): ModelIdentity {
   const given = names.filter((name): name is string => Boolean(name));
   const name = given.find(hasKnownFamily) ?? given[0] ?? "";
-  return { name, family: familyOf(name) };
+  return { name, family: modelFamily(name) };
 }
 
 export function hasKnownFamily(name: string): boolean {
@@ -68,7 +68,7 @@ function sameWeights(a: ModelIdentity, b: ModelIdentity): boolean {
 function sameFamily(a: ModelIdentity, b: ModelIdentity): boolean {
   // A distilled model has two parents, unless the user has said which family it is of.
   const families = ({ name, family }: ModelIdentity): string[] =>
-    family === familyOf(name) ? [family, ...findFamilies(name)] : [family.toLowerCase(), ...findFamilies(family)];
+    family === modelFamily(name) ? [family, ...findFamilies(name)] : [family.toLowerCase(), ...findFamilies(family)];
   return families(a).some((family) => families(b).includes(family));
 }
 

@@ -2,7 +2,7 @@
 import { applyPatch, structuredPatch } from "diff";
 import type { TreeId } from "../core/trees.ts";
 import type { GateContext } from "../gates/context.ts";
-import { outcomeOf } from "../gates/yardstick/outcomes.ts";
+import { findOutcome } from "../gates/yardstick/outcomes.ts";
 import { isTestPath } from "../languages/test-paths.ts";
 
 /** Each hunk costs a run of the targets. */
@@ -23,7 +23,7 @@ export async function dropNeedlessHunks(tree: TreeId, { task, store, runner }: G
   const hunks = files.flatMap(({ patch }) => patch.hunks);
   const targetsPass = async (on: TreeId): Promise<boolean> => {
     const run = await runner.test(on, { only: task.targets });
-    return task.targets.every((test) => outcomeOf(test, run, task.baseline) === "pass");
+    return task.targets.every((test) => findOutcome(test, run, task.baseline) === "pass");
   };
   if (hunks.length < 2 || hunks.length > MAX_HUNKS || !(await targetsPass(tree))) return tree;
 

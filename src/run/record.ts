@@ -109,7 +109,7 @@ export async function recordRun<Result extends RunOutcome>(
   const { cwd, confirm } = caller;
   const request = parent?.request ?? task;
   const run = { ...project, id, dir, request, budget, model, listen, cwd, confirm, emit, signal: budget.signal };
-  const { details, ...outcome } = await work(run).catch(outcomeOf);
+  const { details, ...outcome } = await work(run).catch(outcomeFromError);
   clearInterval(watch);
   budget.close();
   if (unread(dir, received).length > 0)
@@ -145,7 +145,7 @@ export function buildReport(receipt: Receipt): RunReport {
 }
 
 /** How a run ends when `error` cuts it short. */
-export function outcomeOf(error: unknown): RunOutcome {
+export function outcomeFromError(error: unknown): RunOutcome {
   const reason = explain(error);
   if (error instanceof Halt) return { status: error.kind === "budget" ? "failed" : "stopped", reason };
   return { status: error instanceof Declined ? "failed" : "error", reason };

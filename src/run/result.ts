@@ -5,7 +5,7 @@ import type { TreeId } from "../core/trees.ts";
 import type { Proof } from "../core/verdicts.ts";
 import type { Evaluation } from "../gates/evaluate.ts";
 import type { RunDetails, RunOutcome } from "./log/receipt.ts";
-import { outcomeOf, type RunContext } from "./record.ts";
+import { outcomeFromError, type RunContext } from "./record.ts";
 import type { SearchResult } from "./search.ts";
 import type { RunWorkspace } from "./workspaces.ts";
 
@@ -28,7 +28,7 @@ export async function describeResult(
   { runner, backend }: RunWorkspace,
 ): Promise<RunOutcome> {
   const why = "why" in last ? last.why : "The remaining objections are not ones that an edit can fix.";
-  const ending = last.kind === "error" ? outcomeOf(last.error) : { status: "failed" as const, reason: why };
+  const ending = last.kind === "error" ? outcomeFromError(last.error) : { status: "failed" as const, reason: why };
   const wasCutOff = ending.status !== "failed";
   // Work that was cut off is kept, unless a change that passed the tests would be lost for it.
   const kept = unjudged && wasCutOff && best?.status === "failed" ? undefined : best;

@@ -11,7 +11,7 @@ import { streamSSE } from "hono/streaming";
 import { Counter, Gauge, Histogram, Registry } from "prom-client";
 import * as z from "zod";
 import { explain, Halt, PawlError } from "../core/errors.ts";
-import { follow, namedRun, readableLogs, readableRuns, statusOf } from "../run/log/catalog.ts";
+import { follow, namedRun, readableLogs, readableRuns, statusFromLog } from "../run/log/catalog.ts";
 import type { LogEntry } from "../run/log/log.ts";
 import type { Caller } from "../run/project.ts";
 import { type Endpoint, endpoints, Forbidden, invoke, mayRead, type Permissions, requireAccess } from "./endpoints.ts";
@@ -141,7 +141,7 @@ class Metrics {
   scrape(): Promise<string> {
     let running = 0;
     for (const log of readableLogs(({ id }) => !this.#counted.has(id))) {
-      const status = statusOf(log);
+      const status = statusFromLog(log);
       if (status === "running") running += 1;
       else this.#count(log, status);
     }

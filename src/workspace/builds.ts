@@ -6,7 +6,7 @@ import type { CommandResult } from "../core/site.ts";
 import { decodeUtf8 } from "../core/text.ts";
 import type { TreeEntry, TreeId } from "../core/trees.ts";
 import { listFolder, readText, writeWhole } from "../os/files.ts";
-import { foldersOf, lstat } from "./disk.ts";
+import { containingFolders, lstat } from "./disk.ts";
 import { type BlobSource, EMPTY_TREE } from "./objects.ts";
 import type { Store } from "./store.ts";
 
@@ -112,7 +112,7 @@ async function pythonExtensions(store: Store, tree: TreeId): Promise<BuildStep[]
 async function nodeBuilds(store: Store, tree: TreeId): Promise<BuildStep[]> {
   const { root } = store.repository;
   const files = await store.byPath(tree);
-  const folders = foldersOf(files.keys());
+  const folders = containingFolders(files.keys());
   const manifests = [...files.values()].filter((entry) => path.basename(entry.path) === "package.json");
   const packages: Package[] = [];
   for await (const bytes of store.readBlobs(manifests.map((entry) => entry.blob))) {

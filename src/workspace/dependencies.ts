@@ -6,7 +6,7 @@ import path from "node:path";
 import { isFolder } from "../os/files.ts";
 import { isWithin, realLocation } from "../os/paths.ts";
 import type { Rule } from "../os/sandbox/policy.ts";
-import { foldersOf, lstat, makeFolder } from "./disk.ts";
+import { containingFolders, lstat, makeFolder } from "./disk.ts";
 import { hasSecretName, TEST_DATA } from "./exclusions.ts";
 
 /** `packages` is a node_modules, and `installed` any other such folder. The rest are copied; `granted` with its keys. */
@@ -35,7 +35,7 @@ export class Dependencies {
     granted: readonly string[],
     readonly mode: LendingMode,
   ) {
-    const folders = foldersOf(files.keys());
+    const folders = containingFolders(files.keys());
     const isLeftOut = (file: string): boolean => !files.has(file) && !folders.has(file);
     for (const folder of new Set(["", ...folders, ...besideManifests([...files.keys()], ".yarn")])) {
       if (!lstat(path.join(root, folder))?.isDirectory()) continue;

@@ -45,7 +45,7 @@ export function parentFolders(file: string): string[] {
 }
 
 /** Every folder that contains one of these relative paths. */
-export function foldersOf(files: Iterable<string>): Set<string> {
+export function containingFolders(files: Iterable<string>): Set<string> {
   const folders = new Set<string>();
   for (const file of files) {
     if (!folders.has(path.dirname(file))) for (const parent of parentFolders(file)) folders.add(parent);
@@ -86,7 +86,7 @@ export function blobId(size: number, content: Iterable<Buffer>): string {
 
 /** The files that are also the folder of another file. */
 export function findClashes(files: readonly string[]): string[] {
-  const folders = foldersOf(files);
+  const folders = containingFolders(files);
   return files.filter((file) => folders.has(file));
 }
 

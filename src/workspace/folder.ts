@@ -4,7 +4,7 @@ import fs from "node:fs";
 import path from "node:path";
 import type { TreeEntry, TreeId } from "../core/trees.ts";
 import { removeAll } from "../os/files.ts";
-import { createFile, fileState, foldersOf, lstat, readChunks, sameEntry } from "./disk.ts";
+import { containingFolders, createFile, fileState, lstat, readChunks, sameEntry } from "./disk.ts";
 import { isCacheFile, isCacheFolder, isScratchFile } from "./exclusions.ts";
 import { type BlobSource, isStorable } from "./objects.ts";
 import { type FileListing, findUnchanged, type Snapshot, takeSnapshot } from "./snapshot.ts";
@@ -27,7 +27,7 @@ export class Folder {
   async capture(start: TreeId, lent: ReadonlySet<string>): Promise<{ tree: TreeId; scratch: string[] }> {
     const { store, dir } = this;
     const tracked = new Set([...(await store.byPath(start)).keys(), ...this.checkedOut.files.keys()]);
-    const folders = foldersOf(tracked);
+    const folders = containingFolders(tracked);
     let scratch: string[] = [];
     this.#latest = await takeSnapshot(store, dir, this.#latest, async () => {
       const listing = walk(dir, (file, stats) => {
@@ -49,7 +49,7 @@ export class Folder {
   async checkout(tree: TreeId, keptFolders: Iterable<string> = []): Promise<void> {
     const { store, dir, checkedOut } = this;
     const [wanted, had] = await Promise.all([store.byPath(tree), store.byPath(checkedOut.tree)]);
-    const folders = new Set([...foldersOf(wanted.keys()), ...keptFolders]);
+    const folders = new Set([...containingFolders(wanted.keys()), ...keptFolders]);
     const listing = walk(dir, (file, stats) => {
       const stays = stats.isDirectory()
         ? folders.has(file)
@@ -65,7 +65,7 @@ export class Folder {
     }
     const missing = [...wanted.values()].filter((entry) => !unchanged.has(entry.path));
     // Folders come first: on a disk that ignores case, a link could otherwise take a folder's place.
-    for (const folder of foldersOf(missing.map((entry) => entry.path))) {
+    for (const folder of containingFolders(missing.map((entry) => entry.path))) {
       fs.mkdirSync(`${dir}/${folder}`, { recursive: true });
     }
     let next = 0;

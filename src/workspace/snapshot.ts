@@ -5,7 +5,7 @@ import type { TreeEntry, TreeId } from "../core/trees.ts";
 import { readText, writeWhole } from "../os/files.ts";
 import { Git } from "../os/git.ts";
 import { realLocation, userPath } from "../os/paths.ts";
-import { type FileState, fileState, foldersOf, hasContent, lstat, parentFolders } from "./disk.ts";
+import { containingFolders, type FileState, fileState, hasContent, lstat, parentFolders } from "./disk.ts";
 import { CACHE_FOLDERS, hasSecretContent, hasSecretName, isCacheFile, isCacheFolder } from "./exclusions.ts";
 import { type BlobSource, EMPTY_TREE, isStorable, type ObjectStore } from "./objects.ts";
 import { parseIndexEntry } from "./repository.ts";
@@ -105,7 +105,7 @@ export async function listUserFiles(
   const index = records.filter((line) => !line.startsWith("?")).map(parseIndexEntry);
   const tracked = new Map(index.map((entry) => [entry.path, entry]));
   for (const entry of index) if (entry.hidden) omitted.hidden.add(prefix + entry.path);
-  const trackedFolders = foldersOf(tracked.keys());
+  const trackedFolders = containingFolders(tracked.keys());
   const pawlFolders = (["state", "cache", "config"] as const).map((kind) => realLocation(userPath(kind)));
   const untracked = withoutFolders(
     records.filter((line) => line.startsWith("?")).map((line) => line.slice(2).replace(/\/$/, "")),
@@ -144,6 +144,6 @@ export async function listUserFiles(
 
 /** The files that are in no folder for which `isExcluded` is true. */
 function withoutFolders(files: readonly string[], isExcluded: (folder: string) => boolean): readonly string[] {
-  const excluded = new Set([...foldersOf(files)].filter(isExcluded));
+  const excluded = new Set([...containingFolders(files)].filter(isExcluded));
   return excluded.size === 0 ? files : files.filter((file) => !parentFolders(file).some((name) => excluded.has(name)));
 }

@@ -12,7 +12,7 @@ import { grantedPaths } from "../os/sandbox/host.ts";
 import { canLayer, canMount } from "../os/sandbox.ts";
 import { Builder, findBuildSteps, type Outputs } from "./builds.ts";
 import { Dependencies } from "./dependencies.ts";
-import { createFile, foldersOf, makeFolder, PLAIN, sameEntry } from "./disk.ts";
+import { containingFolders, createFile, makeFolder, PLAIN, sameEntry } from "./disk.ts";
 import { Folder } from "./folder.ts";
 import { createGitFolder } from "./history.ts";
 import { isManifest } from "./install.ts";
@@ -63,7 +63,7 @@ export async function openWorkspace(options: WorkspaceOptions): Promise<Workspac
   const dependencies = new Dependencies(root, entries, grants, mode);
   const lent = [...dependencies.paths].map((file) => `/${file.replace(/[\\*?[]/g, "\\$&")}\n`);
   git["info/exclude"] = `node_modules\n__pycache__\n${lent.join("")}`;
-  const gitFolders = foldersOf(Object.keys(git).map((name) => `.git/${name}`));
+  const gitFolders = containingFolders(Object.keys(git).map((name) => `.git/${name}`));
   const folder = new Folder(store, files, loadSnapshot(stampsFile));
   const guard = new OverwriteGuard(store, start, folder);
   const sites = await openSites({

@@ -13,12 +13,12 @@ const token = `gh${"p"}_${"Zq8Lm3Vx7Rt2Kp9Wn4".repeat(2)}`;
 const before = { "old.txt": `${token}\n` };
 const configured = (more) => () => ({ config: configSchema.parse(more) });
 const INSTANT = ["--test", `grep -qF '${FIX}' src/time.js`, "--max-rounds", "1"];
-const resultOf = ({ json }, name) => json.gates.find((one) => one.name === name).result;
+const findResult = ({ json }, name) => json.gates.find((one) => one.name === name).result;
 
 test("a file that the shell made outside the scope fails the run", async () => {
   const w = await world(clock, { author: [all(fixClock, shell("echo x > notes.txt"))] });
   const result = await w.run(TASK, "--scope", "src", ...INSTANT);
-  expect([result.code, resultOf(result, "scope"), w.exists("notes.txt")]).toEqual([1, "fail", false]);
+  expect([result.code, findResult(result, "scope"), w.exists("notes.txt")]).toEqual([1, "fail", false]);
 });
 
 test("a change over the size budget fails", async () => {
@@ -60,7 +60,7 @@ test("only new lint and type findings count, and the author is told those", asyn
 test("a linter that cannot run is no pass if the user asked for it, and is left out if Pawl only guessed", async () => {
   const w = await world({ ...clock, "pawl.toml": 'lint = "no-such-linter"' }, { author: [fixClock] });
   const result = await w.run(TASK, ...INSTANT);
-  expect([result.json.status, resultOf(result, "lint")]).toEqual(["unverified", "unknown"]);
+  expect([result.json.status, findResult(result, "lint")]).toEqual(["unverified", "unknown"]);
 
   const start = { "package.json": '{"scripts":{"lint":"no-such-linter"}}' };
   const { lint, events } = await judged([lintGate], { before: start, after: { "a.js": "" } });

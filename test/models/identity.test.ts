@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { familyOf, identify, independence } from "../../src/models/identity.ts";
+import { identify, independence, modelFamily } from "../../src/models/identity.ts";
 
 const between = (a, b) => independence([identify(a)], [identify(b)]);
 
@@ -41,5 +41,5 @@ test("the closest pair decides", () => {
 });
 
 test("families", () => {
-  expect(["Devstral-Small", "codellama:7b", "ollama/acme-2"].map(familyOf)).toEqual(["mistral", "llama", "acme"]);
+  expect(["Devstral-Small", "codellama:7b", "ollama/acme-2"].map(modelFamily)).toEqual(["mistral", "llama", "acme"]);
 });

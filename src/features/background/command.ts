@@ -10,7 +10,7 @@ import { runInput, startRun } from "../run/command.ts";
 import { duration, table } from "../shared/columns.ts";
 import { type Command, command, type Paint } from "../shared/command.ts";
 import { budgetFlags, laneFlags } from "../shared/flags.ts";
-import { exitCodeOf, paintStatus, renderReport } from "../shared/report.ts";
+import { exitCodeFor, paintStatus, renderReport } from "../shared/report.ts";
 import { readTask } from "../shared/task.ts";
 import type { Continuation } from "./send.ts";
 
@@ -60,7 +60,7 @@ const sendCommand = command({
     return "earlier" in sent ? continueWith(sent, flags, caller) : { id: sent.id, status: "running" };
   },
   render: (run, paint) => (run.status === "running" ? `Run ${run.id} has your message.` : renderReport(run, paint)),
-  exitCode: exitCodeOf,
+  exitCode: exitCodeFor,
 });
 
 export const backgroundCommands: Command[] = [psCommand, sendCommand, stopCommand];

@@ -3,7 +3,7 @@ import type { Rate } from "../../core/statistics.ts";
 import { paragraphs } from "../../core/text.ts";
 import { table } from "../shared/columns.ts";
 import { command, type Paint } from "../shared/command.ts";
-import { laneFlags, settingsOf, workFlags } from "../shared/flags.ts";
+import { laneFlags, settingsFromFlags, workFlags } from "../shared/flags.ts";
 import type { Calibration } from "./calibrate.ts";
 import { type Measure, THRESHOLDS } from "./score.ts";
 
@@ -32,7 +32,7 @@ export const calibrateCommand = command({
   positional: ["lanes"],
   async run(input, caller) {
     const { calibrateLanes } = await import("./calibrate.ts");
-    const lanes = await calibrateLanes(caller, input, settingsOf(input));
+    const lanes = await calibrateLanes(caller, input, settingsFromFlags(input));
     return { ...lanes[0], passed: lanes.every(({ passed }) => passed), lanes };
   },
   render: ({ lanes }, paint) =>

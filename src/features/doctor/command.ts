@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { command } from "../shared/command.ts";
-import { laneFlags, settingsOf, workFlags } from "../shared/flags.ts";
+import { laneFlags, settingsFromFlags, workFlags } from "../shared/flags.ts";
 import { renderChecks } from "../shared/report.ts";
 
 export const doctorCommand = command({
@@ -15,7 +15,7 @@ export const doctorCommand = command({
   }),
   async run(input, caller) {
     const { examine } = await import("./doctor.ts");
-    return { checks: await examine(caller, settingsOf(input), input) };
+    return { checks: await examine(caller, settingsFromFlags(input), input) };
   },
   render: ({ checks }, paint) => renderChecks(checks, paint),
   exitCode: ({ checks }) => (checks.some((check) => check.result === "fail") ? 1 : 0),

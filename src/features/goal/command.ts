@@ -14,10 +14,10 @@ import {
   laneFlags,
   parseVars,
   roleFlags,
-  settingsOf,
+  settingsFromFlags,
   workFlags,
 } from "../shared/flags.ts";
-import { exitCodeOf, renderReport } from "../shared/report.ts";
+import { exitCodeFor, renderReport } from "../shared/report.ts";
 import { inputName, readInput, readTask } from "../shared/task.ts";
 import type { RunView } from "../shared/view.ts";
 import type { GoalReport, GoalRequest } from "./goal.ts";
@@ -73,7 +73,7 @@ export const goalCommand = command({
     return startGoal(input, caller, { ...plan, checklist, goal: goal || plan.goal });
   },
   render: renderGoal,
-  exitCode: exitCodeOf,
+  exitCode: exitCodeFor,
 });
 
 /** Undefined for a file outside the repository, which is never ticked. */
@@ -101,7 +101,7 @@ export async function startGoal(
     import("./goal.ts"),
     import("../runs/publish.ts"),
   ]);
-  const opened = await openProject(caller, settingsOf(input));
+  const opened = await openProject(caller, settingsFromFlags(input));
   const project = planOnly && plan.tasks ? opened : await withModels(opened, caller, input.yes);
   const editTests = input.editTests.map((glob) => fromRoot(project.repository, glob));
   const { kind, role, pipeline, spec, requireIndependentReview } = input;

@@ -13,7 +13,7 @@ import { summarise } from "../../run/log/catalog.ts";
 import type { RunOutcome } from "../../run/log/receipt.ts";
 import { namedTargets } from "../../run/plan.ts";
 import type { Caller, Project } from "../../run/project.ts";
-import { callHook, outcomeOf, type RunContext, type RunReport, recordRun } from "../../run/record.ts";
+import { callHook, outcomeFromError, type RunContext, type RunReport, recordRun } from "../../run/record.ts";
 import { snapshot } from "../../run/run.ts";
 import { requireApprovedSpec } from "../../run/spec.ts";
 import { withTestRunner } from "../../run/workspaces.ts";
@@ -141,7 +141,7 @@ async function runTasks(
     done.forEach(record);
     run.emit({ type: "phase", phase: "tasks" });
     const workload = { tasks, options, tree: mergedTree(done, start), done, settle };
-    cutShort = await dispatch(run, workload).then(() => undefined, outcomeOf);
+    cutShort = await dispatch(run, workload).then(() => undefined, outcomeFromError);
   } while (!cutShort && !run.budget.refusal && results.some((result) => isAnswered(result) || isNewlyAccepted(result)));
   await Promise.all(hooks);
   return { results, tree: mergedTree(results, start), cutShort };

@@ -10,7 +10,7 @@ import { type Delivery, deliver } from "../../run/deliver.ts";
 import type { Job } from "../../run/job.ts";
 import { distinctModels } from "../../run/log/catalog.ts";
 import type { RunOutcome } from "../../run/log/receipt.ts";
-import { outcomeOf, type RunContext } from "../../run/record.ts";
+import { outcomeFromError, type RunContext } from "../../run/record.ts";
 import { keepTree } from "../../run/result.ts";
 import { solve } from "../../run/run.ts";
 import { matchTests, namedIn } from "../../testing/select.ts";
@@ -58,7 +58,7 @@ export async function judgeWhole(run: RunContext, work: GoalWork): Promise<RunOu
     task: paragraphs(work.goal, prompt("goal#whole", { tasks: list })),
     draft: { tree, proof, authors: distinctModels(results.flatMap(({ authors = [] }) => authors)) },
   };
-  const judged = await solve(run, whole).catch(outcomeOf);
+  const judged = await solve(run, whole).catch(outcomeFromError);
   return judged.status === "verified" ? judged : { ...judged, reason: `On the merged whole: ${judged.reason}` };
 }
 
@@ -83,7 +83,7 @@ function describeProgress(run: RunContext, { results, tasks, cutShort }: GoalWor
     failed > 0 && `${failed} failed`,
   ];
   const reason = `${parts.filter(Boolean).join(", ")}.`;
-  const halt = cutShort ?? (run.budget.refusal && outcomeOf(run.budget.refusal));
+  const halt = cutShort ?? (run.budget.refusal && outcomeFromError(run.budget.refusal));
   if (halt) return { status: halt.status, reason: `${reason} ${halt.reason}` };
   if (failed === 0 && waiting > 0) return { status: "unverified", reason };
   return { status: count("error") > 0 ? "error" : "failed", reason };

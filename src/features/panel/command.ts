@@ -3,7 +3,7 @@ import { STRATEGIES } from "../../config/schema.ts";
 import { paragraphs, plural } from "../../core/text.ts";
 import { command, type Paint } from "../shared/command.ts";
 import { budgetFlags, laneFlags, projectFor, sandboxFlag } from "../shared/flags.ts";
-import { exitCodeOf, paintStatus } from "../shared/report.ts";
+import { exitCodeFor, paintStatus } from "../shared/report.ts";
 import { readTask } from "../shared/task.ts";
 import type { PanelReport } from "./panel.ts";
 
@@ -36,7 +36,7 @@ export const panelCommand = command({
     return runPanel(await projectFor(input, caller), caller, { ...input, question });
   },
   render,
-  exitCode: exitCodeOf,
+  exitCode: exitCodeFor,
 });
 
 function render(panel: PanelReport, paint: Paint): string {

@@ -4,7 +4,7 @@ import type { ModelIdentity } from "../../core/chat.ts";
 import { explain, PawlError } from "../../core/errors.ts";
 import { paragraphs, plural } from "../../core/text.ts";
 import { recordResult } from "../../models/fallback.ts";
-import { familyOf } from "../../models/identity.ts";
+import { modelFamily } from "../../models/identity.ts";
 import { writeWhole } from "../../os/files.ts";
 import { type Debate, type Debater, debate } from "../../review/debate.ts";
 import { quorumOf } from "../../review/votes.ts";
@@ -13,7 +13,7 @@ import { involvesAgent } from "../../run/lanes/model.ts";
 import { healthyLanes, resolveSeats, type Seat, savedPanel } from "../../run/lanes/seats.ts";
 import type { RunOutcome } from "../../run/log/receipt.ts";
 import type { Caller, Project } from "../../run/project.ts";
-import { outcomeOf, type RunContext, type RunReport, recordRun } from "../../run/record.ts";
+import { outcomeFromError, type RunContext, type RunReport, recordRun } from "../../run/record.ts";
 import { resolveRole } from "../../run/roles/resolve.ts";
 import { type WorkspacePool, withWorkspaces } from "../../run/workspaces.ts";
 import type { Workspace } from "../../workspace/workspace.ts";
@@ -136,7 +136,7 @@ async function startMembers(run: RunContext, workspaces: WorkspacePool, seats: S
 function reportSeat({ seat, lane, weight }: Seat, member: PanelMember, { rounds }: Debate): SeatReport {
   const turns = rounds.flat().filter((turn) => turn.seat === seat);
   const { answer, vote } = turns.findLast((turn) => !turn.error) ?? {};
-  const { name = lane.model, family = lane.family ?? familyOf(name ?? seat) } = member.models().at(-1) ?? {};
+  const { name = lane.model, family = lane.family ?? modelFamily(name ?? seat) } = member.models().at(-1) ?? {};
   return { seat, model: name, family, weight, verdict: vote, answer, error: turns.at(-1)?.error };
 }
 
@@ -172,7 +172,7 @@ function startMember(
           run.emit({ type: "note", text: `  ${seat} answered` });
           return ending.summary;
         } catch (error) {
-          outcome = outcomeOf(error);
+          outcome = outcomeFromError(error);
           run.emit({ type: "warning", text: `${seat}: ${explain(error)}` });
           throw error;
         }

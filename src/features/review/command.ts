@@ -2,7 +2,7 @@ import * as z from "zod";
 import { version } from "../../core/package.ts";
 import { listed, paragraphs } from "../../core/text.ts";
 import { command, type Paint } from "../shared/command.ts";
-import { laneFlags, settingsOf } from "../shared/flags.ts";
+import { laneFlags, settingsFromFlags } from "../shared/flags.ts";
 import type { ReviewReport } from "./review.ts";
 
 const VERDICTS = {
@@ -34,7 +34,7 @@ export const reviewCommand = command({
     ...laneFlags.shape,
   }),
   positional: ["range", "path"],
-  run: async (input, caller) => (await import("./review.ts")).reviewChange(caller, input, settingsOf(input)),
+  run: async (input, caller) => (await import("./review.ts")).reviewChange(caller, input, settingsFromFlags(input)),
   render: (report, paint, { sarif }) => (sarif ? JSON.stringify(asSarif(report), null, 2) : asText(report, paint)),
   isData: ({ sarif }) => sarif,
   exitCode: ({ verdict }) => VERDICTS[verdict].code,

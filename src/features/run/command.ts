@@ -14,7 +14,7 @@ import {
   roleFlags,
   workFlags,
 } from "../shared/flags.ts";
-import { exitCodeOf, renderReport } from "../shared/report.ts";
+import { exitCodeFor, renderReport } from "../shared/report.ts";
 import { readTask } from "../shared/task.ts";
 import type { RunView } from "../shared/view.ts";
 
@@ -53,7 +53,7 @@ export const runCommand = command({
     return startRun({ ...input, task }, caller, (await import("../../run/run.ts")).runTask);
   },
   render: renderReport,
-  exitCode: exitCodeOf,
+  exitCode: exitCodeFor,
 });
 
 /** `earlier` is the run that this one continues. */

@@ -2,8 +2,8 @@
 import * as z from "zod";
 import { listed, plural, shellQuote } from "../../core/text.ts";
 import { command, type Paint } from "../shared/command.ts";
-import { commitFlags, sandboxFlag, settingsOf } from "../shared/flags.ts";
-import { exitCodeOf, renderChecks, renderReport } from "../shared/report.ts";
+import { commitFlags, sandboxFlag, settingsFromFlags } from "../shared/flags.ts";
+import { exitCodeFor, renderChecks, renderReport } from "../shared/report.ts";
 import type { AppliedRun } from "./apply.ts";
 
 const id = z
@@ -41,7 +41,7 @@ export const showCommand = command({
     return run.diff === undefined ? renderReport(run, paint) : renderDiff(run.diff, paint);
   },
   isData: ({ diff, report, events, transcript }) => diff || report || events || transcript,
-  exitCode: (run) => (run.waited ? exitCodeOf(run) : 0),
+  exitCode: (run) => (run.waited ? exitCodeFor(run) : 0),
 });
 
 export const applyCommand = command({
@@ -91,7 +91,7 @@ export const verifyCommand = command({
   }),
   async run(input, caller) {
     const { verifyRun } = await import("./verify.ts");
-    return verifyRun(caller, input.id, input.rerun ? settingsOf(input) : undefined);
+    return verifyRun(caller, input.id, input.rerun ? settingsFromFlags(input) : undefined);
   },
   render: ({ id, valid, status, checks }, paint) =>
     `${renderChecks(checks, paint)}\n\n${valid ? `The receipt of run ${id} holds. It says: ${status}.` : paint("bad", `The receipt of run ${id} does not hold.`)}`,

@@ -62,7 +62,7 @@ export type Flags = Partial<
   z.output<typeof laneFlags> & z.output<typeof budgetFlags> & z.output<typeof workFlags> & z.output<typeof jobsFlag>
 >;
 
-export function settingsOf(flags: Flags): Settings {
+export function settingsFromFlags(flags: Flags): Settings {
   return {
     test: flags.test,
     scope: flags.scope,
@@ -100,5 +100,5 @@ export function checkDelivery({ apply, commit, branch, pr }: z.output<typeof del
 /** The caller's project as the flags set it up, with a model behind every lane. */
 export async function projectFor(flags: Flags, caller: Caller): Promise<Project> {
   const { openProject, withModels } = await import("../../run/project.ts");
-  return withModels(await openProject(caller, settingsOf(flags)), caller, flags.yes);
+  return withModels(await openProject(caller, settingsFromFlags(flags)), caller, flags.yes);
 }

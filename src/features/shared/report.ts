@@ -41,7 +41,7 @@ export const isDone = ({ status }: Pick<TaskState, "status">): boolean => STATUS
 export const isWaiting = ({ status }: Pick<TaskState, "status">): boolean => STATUSES[status].exit === 3;
 export const needsUser = (task: TaskView): boolean => !isDone(task) && !["running", "skipped"].includes(task.status);
 
-export function exitCodeOf({ status, undelivered }: RunView): number {
+export function exitCodeFor({ status, undelivered }: RunView): number {
   return undelivered ? STATUSES.unverified.exit : STATUSES[status].exit;
 }
 

@@ -2,7 +2,7 @@ import * as z from "zod";
 import { paragraphs, shellQuote } from "../../core/text.ts";
 import { askFlags, exitCodeOfAnswer } from "../ask/command.ts";
 import { type Command, command } from "../shared/command.ts";
-import { parseVars, projectFor, settingsOf } from "../shared/flags.ts";
+import { parseVars, projectFor, settingsFromFlags } from "../shared/flags.ts";
 import { readTask } from "../shared/task.ts";
 
 const file = z.string().min(1).describe("the design");
@@ -37,7 +37,7 @@ const reviewCommand = command({
   input: z.object({ file, ...askFlags.omit({ var: true }).shape }),
   async run(input, caller) {
     const { openProject, withModels } = await import("../../run/project.ts");
-    const opened = await openProject(caller, settingsOf(input));
+    const opened = await openProject(caller, settingsFromFlags(input));
     const design = (await import("../../run/spec.ts")).readDesign(opened.repository, input.file);
     const project = await withModels(opened, caller, input.yes);
     return (await import("./design.ts")).reviewSpec(project, caller, design);

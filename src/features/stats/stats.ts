@@ -1,5 +1,5 @@
 import { type Agreement, countAgreement, type Vote } from "../../review/votes.ts";
-import { authorsIn, readableLogs, runDir, statusOf } from "../../run/log/catalog.ts";
+import { authorsIn, readableLogs, runDir, statusFromLog } from "../../run/log/catalog.ts";
 import { readReceipt, receiptFault } from "../../run/log/receipt.ts";
 
 type Counts = Record<string, number>;
@@ -34,7 +34,7 @@ export function gatherStats({ root, since }: { root?: string; since: number }): 
     if (first?.type !== "started") continue;
     const ended = log.find((entry) => entry.type === "ended");
     if (first.kind === "panel" && ended) panels.push(readVotes(first.id));
-    const status = statusOf(log);
+    const status = statusFromLog(log);
     const gates = log.filter((entry) => entry.type === "gate");
     const failed = new Set(gates.filter(({ result }) => result === "fail").map(({ name }) => name));
     const written = new Set(authorsIn(log));

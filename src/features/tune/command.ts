@@ -3,7 +3,7 @@ import { PawlError } from "../../core/errors.ts";
 import { paragraphs } from "../../core/text.ts";
 import { grouped, table } from "../shared/columns.ts";
 import { command, type Paint } from "../shared/command.ts";
-import { laneFlags, sandboxFlag, settingsOf } from "../shared/flags.ts";
+import { laneFlags, sandboxFlag, settingsFromFlags } from "../shared/flags.ts";
 import type { Tuning } from "./tune.ts";
 
 export const tuneCommand = command({
@@ -31,7 +31,7 @@ export const tuneCommand = command({
     if (promote && changes.length === 0) throw new PawlError("--promote needs a candidate.", "Add --try key=value.");
     const { rollBack, tune } = await import("./tune.ts");
     if (rollback) return rollBack(caller);
-    const tuning = await tune(caller, { changes, sample, promote, yes, flags: settingsOf({ sandbox }) });
+    const tuning = await tune(caller, { changes, sample, promote, yes, flags: settingsFromFlags({ sandbox }) });
     return { ...tuning, refused: promote && !tuning.promoted };
   },
   render: renderTuning,

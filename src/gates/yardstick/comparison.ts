@@ -10,10 +10,10 @@ import { changeCoverage } from "./coverage.ts";
 import {
   CHANCE,
   covers,
+  findOutcome,
+  findResult,
   findUnsteady,
-  outcomeOf,
   type Repeat,
-  resultOf,
   resultsFor,
   type TestOutcome,
   usesChance,
@@ -77,7 +77,7 @@ export async function compareTests(candidate: Candidate, context: GateContext): 
     (piece) => holdsSource(piece) && CHANCE.test(piece.after ?? "") && !CHANCE.test(piece.before ?? ""),
   );
   // A starting test may be flaky, but chance that the change itself brought in excuses nothing.
-  const passedAtStart = (test: TestResult): boolean => resultOf(test, baseline)?.status === "pass";
+  const passedAtStart = (test: TestResult): boolean => findResult(test, baseline)?.status === "pass";
   const findFlaky = (tests: TestResult[], repeat: Repeat): Promise<TestResult[]> =>
     findUnsteady(bringsChance ? [] : tests.filter(passedAtStart), repeat, context);
   const failsAnyway = unmetAsLeft.length > 0 && !(await mayBeChance(left));
@@ -106,14 +106,14 @@ export async function compareTests(candidate: Candidate, context: GateContext): 
   // A name that holds the time or a random value is missing from the next run even if nothing has changed.
   const missing = worse.filter((test) => since.outcome(test, strict) === "missing");
   const renamed = await findUnsteady(missing, onStart, context);
-  const nowFailing = worse.filter((test) => resultOf(test, strict)?.status === "fail");
+  const nowFailing = worse.filter((test) => findResult(test, strict)?.status === "fail");
   const regressed = without(worse, [...renamed, ...(await findFlaky(nowFailing, onYardstick))]);
   const hasNewName = (test: TestResult): boolean =>
-    !resultOf(test, baseline) && renamed.some(({ file }) => file === test.file);
+    !findResult(test, baseline) && renamed.some(({ file }) => file === test.file);
   const ran = strict.tests.filter((test) => test.status !== "skip" && !test.unloaded && !hasNewName(test));
   // With the tests untouched, only the source can have silenced one. But a single case may have gone with its data.
   const isSilenced = (test: TestResult): boolean =>
-    resultOf(test, left) !== undefined || !left.tests.some(({ id }) => id.startsWith(`${test.id.split("::")[0]}::`));
+    findResult(test, left) !== undefined || !left.tests.some(({ id }) => id.startsWith(`${test.id.split("::")[0]}::`));
   const outdated = isSame ? [] : regressed;
   return {
     ...parts,
@@ -159,11 +159,11 @@ async function runStartingTests(parts: Split, left: SuiteRun, { runner, task }: 
   const isKnown = !atImport && unmeasured.length === 0 && [...edited].every((file) => hasOwnTests.has(file));
   if (isKnown && baseline.milliseconds > SLOW_MS && runner.suite && canNarrow(runner.suite)) {
     const isUnaffected = (test: TestResult): boolean =>
-      test.status === resultOf(test, left)?.status && !ranBy.has(test.id) && !edited.has(test.file ?? "");
+      test.status === findResult(test, left)?.status && !ranBy.has(test.id) && !edited.has(test.file ?? "");
     const only = baseline.tests.filter((test) => !isUnaffected(test));
     const run = only.length > 0 ? await runner.test(yardstick, { only, watch }) : NO_TESTS;
     // A failure may come from running without the other tests, so only a full run can confirm one.
-    if (only.every((test) => test.status === "skip" || outcomeOf(test, run, baseline) === "pass"))
+    if (only.every((test) => test.status === "skip" || findOutcome(test, run, baseline) === "pass"))
       return { ...run, tests: [...without(baseline.tests.filter(isUnaffected), run.tests), ...run.tests] };
   }
   return runner.test(yardstick, { watch });
@@ -182,11 +182,11 @@ class SinceBaseline {
   }
 
   outcome(test: TestResult, run: SuiteRun): TestOutcome {
-    return outcomeOf(test, run, this.baseline);
+    return findOutcome(test, run, this.baseline);
   }
 
   failedAtStart(test: TestResult): boolean {
-    const old = resultOf(test, this.baseline);
+    const old = findResult(test, this.baseline);
     return old ? old.status === "fail" : this.baseline.tests.some((file) => file.unloaded && covers(file, test));
   }
 

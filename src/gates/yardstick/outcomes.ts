@@ -26,7 +26,7 @@ export interface Repeat {
 
 const indexes = new WeakMap<SuiteRun, Map<string, TestResult>>();
 
-export function resultOf(test: TestResult, run: SuiteRun): TestResult | undefined {
+export function findResult(test: TestResult, run: SuiteRun): TestResult | undefined {
   if (!indexes.has(run)) indexes.set(run, new Map(run.tests.map((one) => [one.id, one])));
   return indexes.get(run)?.get(test.id);
 }
@@ -38,16 +38,16 @@ export function covers(unloaded: TestResult, test: TestResult): boolean {
 
 /** The results that apply to a test: its own, those of a file that loads at last, or that of a file that no longer does. */
 export function resultsFor(test: TestResult, run: SuiteRun, baseline: SuiteRun | undefined): TestResult[] {
-  const own = resultOf(test, run);
+  const own = findResult(test, run);
   if (!test.unloaded) return own ? [own] : run.tests.filter((other) => other.unloaded && covers(other, test));
   // A runner may pass a file that ran no test at all.
   if (own && (own.status === "fail" || !run.perTest)) return [own];
   const isItsOwn = (other: TestResult): boolean =>
-    other.id.startsWith(`${test.id}::`) || (covers(test, other) && !(baseline && resultOf(other, baseline)));
+    other.id.startsWith(`${test.id}::`) || (covers(test, other) && !(baseline && findResult(other, baseline)));
   return run.tests.filter((other) => other !== own && isItsOwn(other));
 }
 
-export function outcomeOf(test: TestResult, run: SuiteRun, baseline: SuiteRun | undefined): TestOutcome {
+export function findOutcome(test: TestResult, run: SuiteRun, baseline: SuiteRun | undefined): TestOutcome {
   const statuses = resultsFor(test, run, baseline).map((result) => result.status);
   return (["fail", "pass", "skip"] as const).find((status) => statuses.includes(status)) ?? "missing";
 }
@@ -63,7 +63,7 @@ export async function findUnsteady(
   const { baseline } = context.task;
   const only = [...tests];
   const differs = (run: SuiteRun) => (test: TestResult) =>
-    outcomeOf(test, run, baseline) !== outcomeOf(test, first, baseline);
+    findOutcome(test, run, baseline) !== findOutcome(test, first, baseline);
   const repeats = expectsChance || (await usesChance(tests, tree, context)) ? REPEATS_FOR_CHANCE : 1;
   const odd = new Set<TestResult>();
   let isNarrower = false;

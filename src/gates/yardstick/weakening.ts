@@ -4,7 +4,7 @@ import { surplus } from "../../core/text.ts";
 import { isProse } from "../../languages/prose.ts";
 import { findChecks, type TestCheck } from "../test-edits/checks.ts";
 import type { TestComparison } from "./comparison.ts";
-import { resultOf } from "./outcomes.ts";
+import { findResult } from "./outcomes.ts";
 import { type Piece, testTexts } from "./pieces.ts";
 import { loosens } from "./settings.ts";
 
@@ -77,10 +77,10 @@ function lostChecks(before: PlacedCheck[], after: PlacedCheck[], run: SuiteRun):
 
 /** A test that is gone was renamed or moved if its name was edited, and as many new tests pass as old ones are gone. */
 function withoutRenamed({ strict, left, dropped }: Runs, edits: Map<string, [string, string]>): TestResult[] {
-  const added = left.tests.filter((test) => test.status === "pass" && !resultOf(test, strict));
+  const added = left.tests.filter((test) => test.status === "pass" && !findResult(test, strict));
   const renamed = dropped.filter((test) => {
     const [before, after] = (edits.get(test.file ?? "") ?? []).map(plain);
-    if (before === undefined || after === undefined || resultOf(test, left)) return false;
+    if (before === undefined || after === undefined || findResult(test, left)) return false;
     const words = nameParts(test);
     const count = (text: string, word: string): number => text.split(new RegExp(`(?<!\\w)${word}(?!\\w)`)).length;
     const isRegrouped = added.some((other) => nameParts(other).at(-1) === words.at(-1));

@@ -12,7 +12,7 @@ import type { Emit } from "../../core/events.ts";
 import { prompt } from "../../core/prompts.ts";
 import { connect, serverModel } from "../../models/connect.ts";
 import { FallbackChain, RetryableError, recordResult } from "../../models/fallback.ts";
-import { familyOf, hasKnownFamily } from "../../models/identity.ts";
+import { hasKnownFamily, modelFamily } from "../../models/identity.ts";
 import { chooseSandbox } from "../../os/sandbox.ts";
 import type { Repository } from "../../workspace/repository.ts";
 import { inEmptyFolder } from "../../workspace/site.ts";
@@ -136,5 +136,5 @@ function assumedFamily({ lanes }: Config, { name }: Lane): string {
   const other = resolveLane(lanes, REVIEWING_LANES.includes(name) ? "author" : "reviewer");
   const asked = agentOf(other);
   const hint = asked ? [asked.model, asked.agent].find((word) => word && hasKnownFamily(word)) : other.model;
-  return other.family ?? (hint ? familyOf(hint) : "unknown");
+  return other.family ?? (hint ? modelFamily(hint) : "unknown");
 }

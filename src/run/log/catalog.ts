@@ -62,7 +62,7 @@ export function summarise(id: string): RunSummary | undefined {
     endedAt: ended?.at,
     phase: log.findLast((entry) => entry.type === "phase")?.phase,
     tasks: lastStates(log),
-    status: statusOf(log),
+    status: statusFromLog(log),
     reason: ended?.reason,
     start: lastTree(log, "start"),
     attempt: lastTree(log, "attempt"),
@@ -114,10 +114,10 @@ function* fromEachRun<Value>(
 function readSettledLog(id: string): LogEntry[] {
   const log = readLog(runDir(id));
   // It may have ended since it was read.
-  return statusOf(log) === "died" ? readLog(runDir(id)) : log;
+  return statusFromLog(log) === "died" ? readLog(runDir(id)) : log;
 }
 
-export function statusOf(log: LogEntry[]): RunSummary["status"] {
+export function statusFromLog(log: LogEntry[]): RunSummary["status"] {
   const [first] = log;
   const ended = log.findLast((entry) => entry.type === "ended");
   return ended?.status ?? (first?.type === "started" && isAlive(first.pid, first.birth) ? "running" : "died");

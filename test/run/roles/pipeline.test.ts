@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { ownerOf } from "../../../src/gates/owner.ts";
+import { findOwner } from "../../../src/gates/owner.ts";
 import { all, approve, edit, object, say, shell, write } from "../../support/model.ts";
 import { clock, FIX, fixClock, greenClock, nodeTests, TASK } from "../../support/projects.ts";
 import { role, stage } from "./support.ts";
@@ -79,7 +79,7 @@ test.each([
     { id: "green", status: "pass" },
   ];
   const start = { perTest: true, tests };
-  expect(ownerOf({ id: "new", status: "fail", ...failure }, start, start)).toBe(owner);
+  expect(findOwner({ id: "new", status: "fail", ...failure }, start, start)).toBe(owner);
 });
 
 test("a gate that a pipeline lists must pass, and a listed planner always plans", async () => {
