@@ -26,7 +26,7 @@ export function findFitted(calls: ComparedCall[], added: unknown[], task: string
     !(call.before && sameOutcome(call.before, call.after)) && !(untested.size === 1 && untested.has(answer(call)));
   const [asked, others] = [tests.filter(isNew), varied.filter(isNew)];
   const [first] = asked;
-  if (!first || varied.length < MIN_VARIATIONS) return undefined;
+  if (!first) return undefined;
 
   const spelled = [...new Set(added.map(plain))].filter((value) => !TRIVIAL.test(value));
   const spelledInputs = ({ inputs }: ComparedCall): string[] =>
@@ -54,7 +54,12 @@ export function findFitted(calls: ComparedCall[], added: unknown[], task: string
       .some((input) =>
         keys.some((key) => input.includes(key) && (input !== key || call.inputs.length === 1 || repeatsAnswer(call))),
       );
-  if (asked.every((call) => spelledInputs(call).length > 0) && others.every(needsKey)) return first;
+  const spellsNumber = (call: ComparedCall): boolean =>
+    spelledAnswers(call).some((value) => Number(value) && !COMMON_NUMBER.test(value));
+  const spellsInputs = asked.every((call) => spelledInputs(call).length > 0);
+  if (spellsInputs && asked.every(spellsNumber)) return first;
+  if (varied.length < MIN_VARIATIONS) return undefined;
+  if (spellsInputs && others.every(needsKey)) return first;
 
   // Other inputs get the tests' answers or the old ones, and those answers make sense only for the tests' inputs.
   const isParticular = (call: ComparedCall): boolean => {
@@ -68,6 +73,14 @@ export function findFitted(calls: ComparedCall[], added: unknown[], task: string
     );
   };
   if (others.every(repeatsAnswer) && asked.every(isParticular)) return first;
+
+  // The old answer is corrected afterwards: it is spelled out and replaced, or the gap to the test's answer is added.
+  const isCorrected = (call: ComparedCall): boolean => {
+    const old = call.before ? leaves(call.before.value).map(plain).join() : "";
+    const gap = plain(Number(answer(call)) - Number(old));
+    return spelled.includes(old) ? spelledAnswers(call).length > 0 : spelled.includes(gap) && !COMMON_NUMBER.test(gap);
+  };
+  if (asked.every(isCorrected)) return first;
 
   // Every input gets one answer, where the old answers varied.
   const returning = [...tests, ...varied].filter((call) => !call.after.threw && !call.edge);

@@ -82,6 +82,11 @@ export function findSigns(evidence: Evidence, differing: ComparedCall[]): Sign[]
       return crashed(after) || (!edge && growth(THROWS, call, functions) > 0);
     },
     "returns where it used to throw": (call) => stopsThrowing(call) && isAwayFromTests(call, calls, functions),
+    "stops answering a test's call once that is repeated": ({ origin, before, after, reached }) =>
+      origin === "test" &&
+      !before?.threw &&
+      (crashed(after) || /^(undefined|None)$/.test(writeShape(after.value))) &&
+      findings.some((one) => one.type === "skipped" && one.reason === "unsteady" && one.reached[0] === reached[0]),
     "now changes its argument": ({ name, before, after }) =>
       after.mutated &&
       !before?.threw &&
