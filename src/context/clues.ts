@@ -45,12 +45,9 @@ export async function gatherClues(index: CodeIndex, fullTask: string, allFailure
   const task = clip(fullTask, MAX_TASK_CHARS);
   const failures = allFailures.slice(0, MAX_FAILURES);
   const sources = await index.sources([...new Set(failures.flatMap((failure) => findTestFile(failure) ?? []))]);
-  const tests = sources.map((source) => ({
-    source,
-    spans: failures.flatMap(
-      (failure) => (findTestFile(failure) === source.path && findTestSpan(failure, source)) || [],
-    ),
-  }));
+  const findSpans = (source: IndexedSource): Span[] =>
+    failures.flatMap((failure) => (findTestFile(failure) === source.path && findTestSpan(failure, source)) || []);
+  const tests = sources.map((source) => ({ source, spans: findSpans(source) }));
   const shorten = (part = ""): string => clip(part, MAX_FAILURE_CHARS);
   const stripped = await stripBoilerplate(task, index);
   const text = [

@@ -35,13 +35,9 @@ async function knownKinds(text: string): Promise<Secret[]> {
   // That rule obeys `secretlint-disable` in the scanned text.
   const scanners = rules.filter((rule) => !rule.meta.id.endsWith("filter-comments"));
   const options = { enableIDScanRule: true };
-  const { messages } = await lintSource({
-    source: { content: text, filePath: "change.txt", ext: ".txt", contentType: "text" },
-    options: {
-      config: { rules: scanners.map((rule) => ({ id: rule.meta.id, rule, options })) },
-      noPhysicFilePath: true,
-    },
-  });
+  const source = { content: text, filePath: "change.txt", ext: ".txt", contentType: "text" as const };
+  const config = { rules: scanners.map((rule) => ({ id: rule.meta.id, rule, options })) };
+  const { messages } = await lintSource({ source, options: { config, noPhysicFilePath: true } });
   return messages.map(({ loc, ruleId }) => ({
     line: loc.start.line,
     kind: `a secret (${ruleId.split("-rule-").at(-1)})`,

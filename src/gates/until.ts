@@ -59,10 +59,6 @@ function mayWeaken(piece: Piece, command: string): boolean {
   );
   const isScript = scripts.some((script) => script && `/${file}`.endsWith(`/${path.normalize(script)}`));
   const countSuppressions = (text: string): number => text.match(SUPPRESSION)?.length ?? 0;
-  return (
-    isScript ||
-    CHECKER_SETTINGS.test(file) ||
-    countSuppressions(after) > countSuppressions(before) ||
-    (role === "settings" && changesTests(piece))
-  );
+  const addsSuppression = countSuppressions(after) > countSuppressions(before);
+  return isScript || CHECKER_SETTINGS.test(file) || addsSuppression || (role === "settings" && changesTests(piece));
 }

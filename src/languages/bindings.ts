@@ -99,33 +99,31 @@ function bindAll(root: Node): void {
 
 function bindingsMadeBy(site: Node): [string, Binding][] {
   if (site.children.length === 0) return [];
-  const each = (names: Node[], binding: Omit<Binding, "site">, at = site): [string, Binding][] =>
+  const bind = (names: Node[], binding: Omit<Binding, "site">, at = site): [string, Binding][] =>
     names.map((name, slot) => [name.text, { ...binding, site: at, slot }]);
   if (isFunction(site) || isDefinition(site)) {
     const name = isDefinition(site) ? field(site, "name") : undefined;
     return [
-      ...each(name ? [name] : [], { kind: "definition" }),
-      ...parameterNames(site).flatMap((parameter) => each([parameter], { kind: "parameter" }, parameter)),
+      ...bind(name ? [name] : [], { kind: "definition" }),
+      ...parameterNames(site).flatMap((parameter) => bind([parameter], { kind: "parameter" }, parameter)),
     ];
   }
   if (isImport(site)) {
     const from = field(site, "source", "module_name");
     const names = namedChildren(site).filter((part) => part !== from);
-    return names.flatMap((part) =>
-      each(descendants(part).filter(isName), {
-        kind: "import",
-        module: (from ?? field(part, "name") ?? part).text.replace(/["']/g, ""),
-      }),
-    );
+    return names.flatMap((part) => {
+      const module = (from ?? field(part, "name") ?? part).text.replace(/["']/g, "");
+      return bind(descendants(part).filter(isName), { kind: "import", module });
+    });
   }
-  if (isIncrement(site)) return each(namedChildren(site).flatMap(namesIn), { kind: "part" });
+  if (isIncrement(site)) return bind(namedChildren(site).flatMap(namesIn), { kind: "part" });
   if (!isDeclaration(site) && !isAssignment(site) && !isLoop(site)) return [];
   const target = field(site, "name", "left", "pattern");
   const value = field(site, "value", "right");
   const names = target ? namesIn(target) : [];
-  if (isLoop(site)) return each(names, { kind: "part", value }, value);
+  if (isLoop(site)) return bind(names, { kind: "part", value }, value);
   const module = value && descendants(value, isFunction).map(requiredModule).find(Boolean);
-  if (module) return each(names, { kind: "import", module });
+  if (module) return bind(names, { kind: "import", module });
   const isPlain = isDeclaration(site) || site.children.some((child) => child.type === "=");
-  return each(names, { kind: isPlain && isName(target) ? "value" : "part", value });
+  return bind(names, { kind: isPlain && isName(target) ? "value" : "part", value });
 }

@@ -71,11 +71,8 @@ function parseEvent(event: Responses.ResponseStreamEvent): Delta {
       const { model, usage } = event.response;
       const cachedTokens = usage?.input_tokens_details?.cached_tokens;
       const end = event.type === "response.completed" ? "complete" : "length";
-      return {
-        model,
-        end,
-        usage: { inputTokens: usage?.input_tokens, outputTokens: usage?.output_tokens, cachedTokens },
-      };
+      const tokens = { inputTokens: usage?.input_tokens, outputTokens: usage?.output_tokens, cachedTokens };
+      return { model, end, usage: tokens };
     }
     case "response.failed":
       throw new ServerError(200, { error: event.response.error });

@@ -21,13 +21,10 @@ export function toVerdict(review: Review, who: string, calibration: CalibrationS
     .map(({ path, line, problem }) => ({ path, line: line || undefined, text: clip(redacted(problem), 600) }));
   if (review.verdict === "approve") return { result: "pass", detail: `approved by ${who}`, findings };
 
-  const lines = blocking.slice(0, MAX_SHOWN).map((finding) =>
-    prompt("review#finding", {
-      place: placeOf(finding),
-      quote: clip(finding.quote.trim(), 300),
-      problem: clip(finding.problem, 600),
-    }),
-  );
+  const lines = blocking.slice(0, MAX_SHOWN).map((finding) => {
+    const [quote, problem] = [clip(finding.quote.trim(), 300), clip(finding.problem, 600)];
+    return prompt("review#finding", { place: placeOf(finding), quote, problem });
+  });
   return {
     result: "fail",
     effect: "hold",

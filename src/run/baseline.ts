@@ -81,13 +81,9 @@ function checkNeeds(run: RunContext, baseline: SuiteRun, job: Job): void {
   const failures = unexpectedFailures(baseline, run.config);
   const blocked = failures.filter((test) => test.needs);
   if (blocked.length === 0) return;
-  const [cause, fix] = [
-    `${describeNeeds(blocked)}.`,
-    howToProvide(
-      run,
-      blocked.map((test) => test.needs),
-    ).text,
-  ];
+  const cause = `${describeNeeds(blocked)}.`;
+  const needs = blocked.map((test) => test.needs);
+  const fix = howToProvide(run, needs).text;
   const hasOtherWork = blocked.length < failures.length;
   const hasPassing = baseline.tests.some((test) => test.status === "pass");
   const isNamed = namedGroups(failures, job).some((tests) => tests.every((test) => test.needs));

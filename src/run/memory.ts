@@ -174,11 +174,8 @@ async function failureLessons(
         }
       } else if (tests || checks.some((check) => check.kind === name)) {
         const problems = found.map(({ text }) => text.replace(/\s+/g, " ").slice(0, MAX.findingChars));
-        const broke = prompt("memory#broke", {
-          tried: tried.text,
-          gate: name,
-          problems: listed(problems, MAX.findings),
-        });
+        const shown = listed(problems, MAX.findings);
+        const broke = prompt("memory#broke", { tried: tried.text, gate: name, problems: shown });
         const isFixedElsewhere = fixed.paths.some((file) => !tried.paths.includes(file));
         const text = isFixedElsewhere ? `${broke} ${prompt("memory#fixed-by", { fixed: fixed.text })}` : broke;
         lessons.push({ kind: "fix", text, files: await fileVersions(run, tried.paths, start, final) });

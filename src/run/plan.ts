@@ -120,13 +120,11 @@ async function askPlanner(
   run.emit({ type: "phase", phase: "plan" });
   const model = run.model(planner.lane);
   const failures = task.targets;
-  const request = paragraphs(
-    await plannerContext(run, model, task),
-    prompt("planner#request", {
-      task: task.text || prompt("author#fix-tests"),
-      failures: listFailures(failures) || prompt("planner#none-failing"),
-    }),
-  );
+  const values = {
+    task: task.text || prompt("author#fix-tests"),
+    failures: listFailures(failures) || prompt("planner#none-failing"),
+  };
+  const request = paragraphs(await plannerContext(run, model, task), prompt("planner#request", values));
   let plan: z.output<typeof planSchema> | undefined;
   if (startingMode(await model.facts(run.signal), planner.lane.edits) === "tools") {
     await workspace.runner.checkoutForAuthor(task.start);

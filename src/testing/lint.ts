@@ -47,15 +47,12 @@ export function detectChecks(site: Site, options: { commands?: string[]; subdir:
   const project = new ProjectFiles(site);
   const folders = upwards(options.subdir);
   const given = options.commands?.filter((command) => command.trim());
-  return (
-    given?.map((command) => ({
-      kind: CHECKS_TYPES.test(command) ? "types" : "lint",
-      command,
-      cwd: workingFolder(project, command, folders),
-    })) ??
-    folders.map((folder) => checksIn(project, folder)).find((checks) => checks.length > 0) ??
-    []
-  );
+  if (!given) return folders.map((folder) => checksIn(project, folder)).find((checks) => checks.length > 0) ?? [];
+  return given.map((command) => ({
+    kind: CHECKS_TYPES.test(command) ? "types" : "lint",
+    command,
+    cwd: workingFolder(project, command, folders),
+  }));
 }
 
 function checksIn(project: ProjectFiles, cwd: string): LintCheck[] {

@@ -46,11 +46,9 @@ export async function runSuite(suite: Suite, site: Site, options: SuiteOptions):
   try {
     const project = new ProjectFiles(site);
     const setup = { project, folder, only: only.every(({ file }) => file && project.isFile(file)) ? only : [] };
-    const env = mergeEnvironments(site.env, [
-      installProbes(setup),
-      ...RUNNERS.map((one) => one.environment?.(setup) ?? {}),
-      options.env ?? {},
-    ]);
+    const probes = installProbes(setup);
+    const forRunners = RUNNERS.map((one) => one.environment?.(setup) ?? {});
+    const env = mergeEnvironments(site.env, [probes, ...forRunners, options.env ?? {}]);
     requestCoverage(setup, coverage);
     const readResults = await watchResults(suite, setup);
     const tap = tapParser();

@@ -118,13 +118,9 @@ function makeRecipes(makefile: string, args: string[]): string {
     }
   }
 
+  const lookUp = (_: string, name: string): string => variables.get(name)?.slice(0, 1000) ?? name.toLowerCase();
   const expand = (text: string, depth = 4): string =>
-    depth === 0 || text.length > MAX_RECIPE_LENGTH
-      ? text
-      : expand(
-          text.replace(/\$[({](\w+)[)}]/g, (_, name) => variables.get(name)?.slice(0, 1000) ?? name.toLowerCase()),
-          depth - 1,
-        );
+    depth === 0 || text.length > MAX_RECIPE_LENGTH ? text : expand(text.replace(/\$[({](\w+)[)}]/g, lookUp), depth - 1);
   const first = [...rules.keys()].filter((target) => !target.startsWith(".")).slice(0, 1);
   const goals = new Set(
     args.some((word) => /^\w[\w.:-]*$/.test(word) && rules.has(word)) ? args : args.length ? [] : first,

@@ -107,13 +107,8 @@ export class TestRunner {
         run.tests = withNeeds(run, new ProjectFiles(site), root ?? site.root, suite.cwd);
         const count = (status: TestResult["status"]): number =>
           run.tests.filter((test) => test.status === status).length;
-        emit({
-          type: "tests",
-          passed: count("pass"),
-          failed: count("fail"),
-          skipped: count("skip"),
-          milliseconds: run.milliseconds,
-        });
+        const counts = { passed: count("pass"), failed: count("fail"), skipped: count("skip") };
+        emit({ type: "tests", ...counts, milliseconds: run.milliseconds });
         return stamps === stampFiles(site.dir, watch) ? run : { ...run, aftermath: await this.workspace.capture() };
       });
     });

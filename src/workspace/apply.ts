@@ -2,6 +2,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import { explain, PawlError } from "../core/errors.ts";
+import { tryJson } from "../core/json.ts";
 import { listed } from "../core/text.ts";
 import type { FileChange, TreeEntry, TreeId } from "../core/trees.ts";
 import { readText, writeWhole } from "../os/files.ts";
@@ -103,14 +104,11 @@ function journalFile(store: Store): string {
 function readJournal(file: string): Journal | undefined {
   const text = readText(file);
   if (text === undefined) return undefined;
-  try {
-    const journal: Journal = JSON.parse(text);
-    if (journal.version === 1) return journal;
-  } catch {
-    const fix = "Check your files with `git status`, then delete it.";
-    throw new PawlError(`${file} is damaged, so a change may be half applied.`, fix);
-  }
-  throw new PawlError(`${file} is from a newer Pawl.`, "Run that version once.");
+  const journal = tryJson<Journal>(text);
+  const fix = "Check your files with `git status`, then delete it.";
+  if (!journal) throw new PawlError(`${file} is damaged, so a change may be half applied.`, fix);
+  if (journal.version !== 1) throw new PawlError(`${file} is from a newer Pawl.`, "Run that version once.");
+  return journal;
 }
 
 function deletedPaths(changes: readonly FileChange[]): Set<string> {

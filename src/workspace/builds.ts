@@ -182,13 +182,8 @@ function parsePackage(text: string | undefined, folder = ""): Package {
     );
     const needs = Object.keys({ ...rest.dependencies, ...rest.peerDependencies, ...(folder && rest.devDependencies) });
     const outputs = [...entries].map(([, output = ""]) => output);
-    return {
-      folder,
-      name: String(name),
-      scripts: scripts ?? {},
-      needs: needs.filter((other) => other !== name),
-      outputs,
-    };
+    const others = needs.filter((other) => other !== name);
+    return { folder, name: String(name), scripts: scripts ?? {}, needs: others, outputs };
   } catch {
     // Projects keep broken manifests as test data.
     return parsePackage("{}", folder);

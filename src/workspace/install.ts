@@ -67,12 +67,7 @@ const MANAGERS: PackageManager[] = [
     formats: [PYPROJECT],
     lock: "uv.lock",
     install: (added) =>
-      `uv sync --inexact --no-cache --no-install-workspace --no-build ${added
-        .map(({ section }) => /(optional-dependencies|dependency-groups)\.(.+)/.exec(section))
-        .flatMap((found) =>
-          found ? [found[1] === "dependency-groups" ? "--group" : "--extra", shellQuote(`${found[2]}`)] : [],
-        )
-        .join(" ")}`,
+      `uv sync --inexact --no-cache --no-install-workspace --no-build ${added.flatMap(uvFlags).join(" ")}`,
     forUser: "uv sync",
   },
   {
@@ -178,6 +173,12 @@ export function isManifest(file: string): boolean {
 export function namesPackage(task: string, name: string): boolean {
   const word = name.replace(/^(@types|github\.com)\//, "").replace(/[^a-z\d@/]+/gi, "[-_.]");
   return new RegExp(`(?<!\\ban? |[\\w@.-])(?<!(?<!\\.com)/)${word}(?![\\w(/-]|\\.\\w)`, "i").test(task);
+}
+
+/** uv installs an optional dependency only if its group or extra is named. */
+function uvFlags({ section }: Dependency): string[] {
+  const [, table, name] = /(optional-dependencies|dependency-groups)\.(.+)/.exec(section) ?? [];
+  return name ? [table === "dependency-groups" ? "--group" : "--extra", shellQuote(name)] : [];
 }
 
 function findManager(

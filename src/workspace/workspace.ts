@@ -66,12 +66,8 @@ export async function openWorkspace(options: WorkspaceOptions): Promise<Workspac
   const gitFolders = containingFolders(Object.keys(git).map((name) => `.git/${name}`));
   const folder = new Folder(store, files, loadSnapshot(stampsFile));
   const guard = new OverwriteGuard(store, start, folder);
-  const sites = await openSites({
-    ...options,
-    dependencies,
-    dir: files,
-    pythonRoots: pythonRoots([...entries.keys()]),
-  });
+  const roots = pythonRoots([...entries.keys()]);
+  const sites = await openSites({ ...options, dependencies, dir: files, pythonRoots: roots });
 
   let current: { tree: TreeId; outputs: Outputs };
   const place = async (tree: TreeId, outputs: Outputs = new Map()): Promise<void> => {

@@ -124,7 +124,10 @@ async function runTask(
   const report = await recordRun(parent, parent, { kind: "task", task: task.task, budgets }, (run) => solve(run, job));
   const { id: run, files, proof } = report;
   return {
-    ...{ id: task.id, title: headline(task.task), run, files },
+    id: task.id,
+    title: headline(task.task),
+    run,
+    files,
     ...classify(report, job),
     fixed: proof?.kind === "starting-test" ? proof.by : [],
     authors: distinctModels([...(job.draft?.authors ?? []), ...readAuthors(run)]),

@@ -50,12 +50,8 @@ export async function runPanel(project: Project, caller: Caller, request: PanelR
     const { outcome, verdict, seats } = result;
     const status = caller.signal.aborted ? "stopped" : verdict || outcome === "answers" ? "answered" : "failed";
     // The answers go into the transcript, and only the votes into the receipt.
-    return {
-      status,
-      reason: describeOutcome(result),
-      transcript: result.transcript,
-      votes: seats.map(({ seat, family, verdict }) => ({ seat, family, verdict })),
-    };
+    const votes = seats.map(({ seat, family, verdict }) => ({ seat, family, verdict }));
+    return { status, reason: describeOutcome(result), transcript: result.transcript, votes };
   });
   return { ...report, ...result };
 }

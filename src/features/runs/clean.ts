@@ -35,11 +35,8 @@ export async function cleanRuns(
   const store = await openStore(repository);
   await recover(store);
   // Worktrees share a store, so the trees of every remaining run are kept, whatever its root.
-  const trees = [...readableRuns()].flatMap((run) => [
-    run.start,
-    run.attempt,
-    ...run.tasks.map(({ step }) => step?.to),
-  ]);
+  const left = [...readableRuns()];
+  const trees = left.flatMap(({ start, attempt, tasks }) => [start, attempt, ...tasks.map(({ step }) => step?.to)]);
   await store.prune(trees.filter((tree) => tree !== undefined));
   return { removed: removed.map((run) => run.id), waiting: waiting.map((run) => run.id) };
 }

@@ -1,6 +1,7 @@
 import type { Settings } from "../../config/layers.ts";
 import { explain, PawlError } from "../../core/errors.ts";
 import { listed } from "../../core/text.ts";
+import type { FileChange } from "../../core/trees.ts";
 import { findRun, namedRun, runDir } from "../../run/log/catalog.ts";
 import { type Receipt, readReceipt, receiptFault } from "../../run/log/receipt.ts";
 import { type Caller, openProject } from "../../run/project.ts";
@@ -40,13 +41,9 @@ function toCheck(name: string, fault: string | undefined, otherwise: string): Ch
 async function checkTrees(receipt: Receipt, { start, end }: NonNullable<Receipt["trees"]>): Promise<Check> {
   const { store } = await reopen(namedRun(receipt.id));
   const paths = (changes: { path: string }[] = []): string => JSON.stringify(changes.map((change) => change.path));
-  const fault = await store.changes(start, end).then(
-    (changes) =>
-      paths(changes) === paths(receipt.changes)
-        ? undefined
-        : `they differ in ${listed(changes.map((change) => change.path))}`,
-    (error) => `they cannot be read: ${explain(error)}`,
-  );
+  const compare = (changes: FileChange[]): string | undefined =>
+    paths(changes) === paths(receipt.changes) ? undefined : `they differ in ${listed(changes.map(({ path }) => path))}`;
+  const fault = await store.changes(start, end).then(compare, (error) => `they cannot be read: ${explain(error)}`);
   return toCheck("trees", fault, `${start.slice(0, 12)} to ${end.slice(0, 12)} is the change that was judged`);
 }
 

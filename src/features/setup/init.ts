@@ -27,12 +27,9 @@ export async function initialise(caller: Caller): Promise<Initialised> {
   const lint = checks.map((check) => check.command);
   // Finding no model is no reason to fail, or to download one.
   const found = await withModels(project, { ...caller, confirm: async () => false }).catch(() => project);
-  return {
-    files: [
-      create(path.join(root, REPOSITORY_CONFIG), repositoryConfig(suite?.command, lint)),
-      create(userConfigFile(), userConfig(found.config.lanes.author ?? {})),
-    ],
-  };
+  const shared = create(path.join(root, REPOSITORY_CONFIG), repositoryConfig(suite?.command, lint));
+  const personal = create(userConfigFile(), userConfig(found.config.lanes.author ?? {}));
+  return { files: [shared, personal] };
 }
 
 /** Copies Pawl's skills to where other agents look for them. A file that is there already is left alone. */

@@ -61,12 +61,9 @@ function reachedScripts(sides: readonly string[], command: string): string[] {
 /** Each strict setting, with the number that follows it, if any. */
 function strictSettings(text: string): { name: string; level: number }[] {
   const settings = text.matchAll(/([\w.-]{1,80})["']?(?:[ =:]{1,4}(\d+|[Tt]rue|[Ff]alse)\b)?/g);
-  return [...settings]
-    .filter(([, name = ""]) => STRICT.test(name))
-    .map(([, name = "", level = "1"]) => ({
-      name,
-      level: /^\d/.test(level) ? Number(level) : Number(/^t/i.test(level)),
-    }));
+  const toNumber = (level: string): number => (/^\d/.test(level) ? Number(level) : Number(/^t/i.test(level)));
+  const all = [...settings].map(([, name = "", level = "1"]) => ({ name, level: toNumber(level) }));
+  return all.filter(({ name }) => STRICT.test(name));
 }
 
 function meets(offer: { name: string; level: number }, demand: typeof offer): boolean {

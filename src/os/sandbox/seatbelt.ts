@@ -53,12 +53,8 @@ export function seatbelt(policy: SandboxPolicy): string[] {
     policy.network ? NETWORK : LOOPBACK,
   ];
   const paths = [...rules.map((rule) => rule.path), ...parents];
-  return [
-    "/usr/bin/sandbox-exec",
-    ...paths.flatMap((place, at) => ["-D", `P${at}=${place}`]),
-    "-p",
-    profile.join("\n"),
-  ];
+  const parameters = paths.flatMap((place, at) => ["-D", `P${at}=${place}`]);
+  return ["/usr/bin/sandbox-exec", ...parameters, "-p", profile.join("\n")];
 }
 
 /** Seatbelt refuses what Linux would show as missing, and git dies if it may not read ~/.gitconfig. Java ignores TMPDIR. */

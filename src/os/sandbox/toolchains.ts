@@ -8,6 +8,7 @@ import { listFolder, readText } from "../files.ts";
 import { realLocation } from "../paths.ts";
 
 // In these lists, a last name may end in `*`. `~` is a home folder, and `$NAME` a variable or its default below.
+// `?` stands for a space, as in Application?Support.
 
 export const SYSTEM = `
   /usr /bin /sbin /lib /lib32 /lib64 /nix/store /gnu/store /run/current-system
