@@ -7,7 +7,7 @@ import { printable } from "../core/text.ts";
 export const MAX_CHARS = 2000;
 
 /** The weight of one occurrence of each kind of entry, from 0 to 1. */
-export const STRENGTH = { note: 1, correction: 0.9, fix: 0.7, review: 0.6, command: 0.5, success: 0.4 };
+const STRENGTH = { note: 1, correction: 0.9, fix: 0.7, review: 0.6, command: 0.5, success: 0.4 };
 
 export const draftSchema = z.object({
   text: z.string(),

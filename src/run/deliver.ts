@@ -70,7 +70,7 @@ async function uncommittedInputs(store: Store, { base }: Branch, start: TreeId, 
 }
 
 /** Why the change needs the user's consent, if it does. The store must be locked. */
-export async function reasonToHold(store: Store, start: TreeId, end: TreeId): Promise<string | undefined> {
+async function reasonToHold(store: Store, start: TreeId, end: TreeId): Promise<string | undefined> {
   const problem = checkoutProblem(store.repository);
   if (problem) return problem;
   const [changes, now] = await Promise.all([store.changes(start, end), store.snapshotWhileLocked()]);

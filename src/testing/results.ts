@@ -88,8 +88,8 @@ function findPlaces(text: string, project: ProjectFiles, cwd: string): Place[] {
   // The pattern cannot tell where a path with spaces starts, and the root may have some.
   for (const match of printable(text).replaceAll(`${root}/`, "/<root>/").matchAll(PLACE)) {
     const [name = "", line] = match.slice(1).filter(Boolean);
-    const absolute = name.replace("/<root>", () => root);
-    const file = locate(absolute, project, cwd);
+    const written = name.replace("/<root>", () => root);
+    const file = locate(written, project, cwd);
     if (file) places.set(`${file}:${line}`, { path: file, line: Number(line) });
     if (places.size === MAX_PLACES) break;
   }

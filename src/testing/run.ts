@@ -167,9 +167,11 @@ async function runUntilStalled(
 }
 
 function diskUsage(file: string): number {
-  // The command may have removed it meanwhile.
+  // The command may remove it at any moment.
   const stat = orUndefined(() => fs.lstatSync(file));
-  return stat?.isFile() ? stat.size : sum(listFolder(file).map((name) => diskUsage(path.join(file, name))));
+  if (stat?.isFile()) return stat.size;
+  const names = orUndefined(() => listFolder(file)) ?? [];
+  return sum(names.map((name) => diskUsage(path.join(file, name))));
 }
 
 /** The exit code of a failing runner, which shim.sh hid from the command. */

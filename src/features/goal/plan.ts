@@ -4,7 +4,7 @@ import { headline } from "../../core/text.ts";
 import { inOrder, prerequisites, type ScheduledTask } from "./schedule.ts";
 
 export const PLAN_VERSION = 1;
-export const MAX_TASKS = 2000;
+const MAX_TASKS = 2000;
 
 /** A task in a plan. No field is ever run as a command. */
 export interface GoalTask extends ScheduledTask {

@@ -158,11 +158,11 @@ function nextSteps(run: RunView): string[] {
 }
 
 /** Marks every line after the first, so that a model's text cannot pass for Pawl's own output. */
-export function quoteLines(text = ""): string {
+function quoteLines(text = ""): string {
   return text.trim().replaceAll("\n", "\n    | ");
 }
 
-export const taskName = ({ id, title }: Pick<TaskState, "id" | "title">): string => oneLine(title ?? id);
+const taskName = ({ id, title }: Pick<TaskState, "id" | "title">): string => oneLine(title ?? id);
 
 const oneLine = (text: string): string => truncate(text.replace(/\s+/g, " "), 100);
 
