@@ -1,7 +1,6 @@
 import fs from "node:fs";
 import path from "node:path";
 import { orUndefined } from "../core/errors.ts";
-import { tryJson } from "../core/json.ts";
 import type { Site } from "../core/site.ts";
 import { decodeText } from "../core/text.ts";
 import { listFolder } from "../os/files.ts";
@@ -40,7 +39,7 @@ export class ProjectFiles {
   }
 
   manifest(folder: string): PackageJson {
-    return tryJson<PackageJson>(this.read(folder, "package.json")) ?? {};
+    return orUndefined(() => JSON.parse(this.read(folder, "package.json"))) ?? {};
   }
 
   script(folder: string, name: string): string | undefined {
