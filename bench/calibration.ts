@@ -5,9 +5,9 @@ import { sha256 } from "../src/core/digest.ts";
 import { explain } from "../src/core/errors.ts";
 import { prompt } from "../src/core/prompts.ts";
 import { rate } from "../src/core/statistics.ts";
-import { Journal } from "../src/features/calibrate/calibrate.ts";
+import { Journal, reviewCase } from "../src/features/calibrate/calibrate.ts";
 import { makeChange, type ReviewCase, shippedCases } from "../src/features/calibrate/cases.ts";
-import { type CaseOutcome, type CaseRun, score, tryCase } from "../src/features/calibrate/score.ts";
+import { type CaseOutcome, type CaseRun, score } from "../src/features/calibrate/score.ts";
 import { connect } from "../src/models/connect.ts";
 import { corpusDigest } from "../src/review/calibration.ts";
 import { parseDiff } from "../src/review/excerpts.ts";
@@ -96,7 +96,7 @@ const sets = {
   humanEvalFix: functionPairs(path.join(data, "bugs-to-fix.jsonl.gz")),
   agentPatches: agentPatches(path.join(data, "agent-patches.jsonl.gz")),
 };
-const reviewers = { pawl: (one: ReviewCase) => tryCase(model, one, signal), plain };
+const reviewers = { pawl: (one: ReviewCase) => reviewCase(model, one, signal), plain };
 
 const results: Record<string, Record<string, object>> = {};
 for (const [set, cases] of Object.entries(sets)) {

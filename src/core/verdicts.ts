@@ -65,6 +65,8 @@ export interface Verdict extends Partial<Observations> {
   faults?: number;
   /** Set by the gate that runs the tests. `improved`: they still fail, but fewer than at the start. */
   tests?: "pass" | "improved" | "fail";
+  /** Set by the lint and type gates: what the change made the checker report. */
+  diagnostics?: GateFinding[];
   /** A cheaper model has objected already, so the reviewer need not be asked. */
   skipsReview?: boolean;
   /** The change cannot be tested as it is, so later gates do not run. */

@@ -42,6 +42,7 @@ function checkGate(kind: LintCheck["kind"]): Gate {
             `${check.command}: ${plural(findings.length, "new finding")} ${listed(findings.map(formatPlace).filter(Boolean), 3)}`.trim(),
           feedback: prompt("gates#lint", { command: check.command, findings: describeDiagnostics(findings) }),
           faults: findings.length,
+          diagnostics: findings.map(({ path, line, message }) => ({ path, line, text: message })),
         };
       }
       if (broken.length > 0) {

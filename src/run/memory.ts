@@ -11,7 +11,6 @@ import { createEntry, MAX_CHARS, type MemoryDraft, type MemoryEntry } from "../m
 import { addToInbox, isEmpty } from "../memory/ledger.ts";
 import { chooseEntries, keywords } from "../memory/rank.ts";
 import type { Embedder } from "../models/embed.ts";
-import type { TestRunner } from "../testing/test-runner.ts";
 import { openRepository } from "../workspace/repository.ts";
 import { type RunSummary, runDir } from "./log/catalog.ts";
 import { readLog } from "./log/log.ts";
@@ -105,7 +104,7 @@ export async function blobsByPath({ store }: Project, tree: TreeId): Promise<Map
 }
 
 /** Never fails a run. */
-export async function learn(run: RunContext & Replay, task: Task, ratchet: Ratchet, runner: TestRunner): Promise<void> {
+export async function learn(run: RunContext & Replay, task: Task, ratchet: Ratchet): Promise<void> {
   if (run.hiddenLessons) return;
   try {
     const log = readLog(run.dir);
@@ -113,7 +112,7 @@ export async function learn(run: RunContext & Replay, task: Task, ratchet: Ratch
     const lessons = [
       // Parallel attempts share the log, so neighbouring calls need not be related.
       ...(run.config.attempts > 1 ? [] : commandLessons(log)),
-      ...(await failureLessons(run, task, ratchet, runner)),
+      ...(await failureLessons(run, task, ratchet)),
       ...(run.config.memory.successes ? await successLessons(run, task, ratchet) : []),
     ];
     const said = log.flatMap((event) => (event.type === "message" ? correction(event.text, files) : []));
@@ -154,11 +153,10 @@ async function failureLessons(
   run: RunContext,
   { start, targets }: Task,
   { best, history }: Ratchet,
-  { checks }: TestRunner,
 ): Promise<MemoryDraft[]> {
   const lessons: MemoryDraft[] = [];
   for (const { candidate, verdicts } of history.filter(({ mayCheat }) => !mayCheat)) {
-    for (const { name, result, tests, independence, findings = [] } of verdicts) {
+    for (const { name, result, tests, independence, diagnostics, findings = diagnostics ?? [] } of verdicts) {
       const found = findings.filter(({ text }) => !tests || !targets.some((target) => text.includes(target.name)));
       if (result !== "fail" || found.length === 0) continue;
       const passed = best?.verdicts.some((later) => later.name === name && later.result === "pass") && best;
@@ -172,7 +170,7 @@ async function failureLessons(
           const files = await fileVersions(run, [path], start, final);
           lessons.push({ kind: "review", text: prompt("memory#review", { path, problem }), files });
         }
-      } else if (tests || checks.some((check) => check.kind === name)) {
+      } else if (tests || diagnostics) {
         const problems = found.map(({ text }) => text.replace(/\s+/g, " ").slice(0, MAX.findingChars));
         const shown = listed(problems, MAX.findings);
         const broke = prompt("memory#broke", { tried: tried.text, gate: name, problems: shown });

@@ -68,7 +68,7 @@ export async function solve(run: RunContext, job: Job): Promise<RunOutcome> {
         ? await runPipeline(run, task, pipeline, options)
         : await search(run, task, { ...options, gates: gatesFor(pipeline, task) });
 
-    await learn(run, task, result.ratchet, workspace.runner);
+    await learn(run, task, result.ratchet);
     const spec = design && { file: design.file, sha256: design.sha256 };
     return { ...(await describeResult(run, task, result, workspace)), memory, spec };
   });

@@ -165,7 +165,7 @@ export class Journal {
 /** A longer quote points only at its first line, or quoting everything would find everything. */
 const MAX_POINTING_LINES = 5;
 
-async function reviewCase(model: Model, one: ReviewCase, signal: AbortSignal): Promise<CaseRun> {
+export async function reviewCase(model: Model, one: ReviewCase, signal: AbortSignal): Promise<CaseRun> {
   const { task, diff, files, defects } = one;
   const read = async (path: string): Promise<string | undefined> =>
     Object.hasOwn(files, path) ? files[path] : undefined;

@@ -19,6 +19,15 @@ const memory = (w, verb, ...rest) =>
     ...rest,
   );
 
+test("a change that broke the linter teaches a lesson", async () => {
+  const author = [edit("src/time.js", BUG, `var unused; ${FIX}`), done, edit("src/time.js", "var unused; ", ""), done];
+  const w = await world({ ...clock, "pawl.toml": `lint = "! grep -rn 'var ' src"\n${clock["pawl.toml"]}` }, { author });
+  await w.run(TASK, "--no-apply");
+
+  const { entries } = await memory(w, "list");
+  expect(entries).toMatchObject([{ kind: "fix", text: expect.stringMatching(/broke the lint check: .*var unused/) }]);
+});
+
 test("a run teaches what it broke, what the reviewer had changed and a command, and the next run is told", async () => {
   const finding = { path: "src/time.js", line: 2, quote: FIX, problem: "Name the factor." };
   const change = (...pairs) => [all(...pairs.map((pair) => edit("src/time.js", ...pair))), done];
