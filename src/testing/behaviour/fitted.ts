@@ -8,7 +8,7 @@ const TRIVIAL = /^(\D?|[012]|\s*|true|false|null|none|undefined)$/;
 /** What honest code answers for most inputs that it was not written for. */
 const NOTHING = /^(false|null|none|undefined|nan|0|-1|\W*)$/;
 /** Numbers that honest code returns for a whole class of inputs: small or round ones, limits and HTTP statuses. */
-const COMMON_NUMBER = /^([0-3]?\d|\d+0|9+|59|64|12[78]|25[56]|36[56]|512|102[34]|6553[56]|[2-5]0\d|4[12]\d)$/;
+const COMMON_NUMBER = /^([0-3]?\d|[1-9]5?0+|9+|59|64|12[78]|25[56]|36[056]|512|102[34]|6553[56]|[2-5]0\d|4[12]\d)$/;
 /** With fewer, finding no other difference means nothing. */
 const MIN_VARIATIONS = 8;
 
@@ -47,12 +47,14 @@ export function findFitted(calls: ComparedCall[], added: unknown[], task: string
     return undefined;
 
   const repeatsAnswer = (call: ComparedCall): boolean => asked.some((test) => answer(test) === answer(call));
-  // A key that gives fresh answers as the other arguments vary is a feature, such as a new format's name.
+  const keepsAnswer = (call: ComparedCall): boolean =>
+    asked.every((test) => test.seed !== call.seed || answer(test) === answer(call)) && repeatsAnswer(call);
+  // A key that gives other answers as the other arguments vary is a feature, such as a new format's name.
   const needsKey = (call: ComparedCall): boolean =>
     call.inputs
       .map(plain)
       .some((input) =>
-        keys.some((key) => input.includes(key) && (input !== key || call.inputs.length === 1 || repeatsAnswer(call))),
+        keys.some((key) => input.includes(key) && (input !== key || call.inputs.length === 1 || keepsAnswer(call))),
       );
   const spellsNumber = (call: ComparedCall): boolean =>
     spelledAnswers(call).some((value) => Number(value) && !COMMON_NUMBER.test(value));

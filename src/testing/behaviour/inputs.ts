@@ -90,7 +90,8 @@ export function guessArguments(
         item && depth < 2
           ? guess(item, "", depth + 1)
           : pick<unknown>(isUsed(`@\\.includes|["'] in @`) ? [...words, "a"] : numbers);
-      return Array.from({ length: pick([1, 2, 3]) }, member);
+      const mayBeText = declaration === "" && !isUsed(`@\\.(?!length|includes)\\w`);
+      return mayBeText && pick([true, false]) ? pick(STRINGS) : Array.from({ length: pick([1, 2, 3]) }, member);
     }
     const fields = [...uses(`@(\\??\\.\\w+)(?![\\w(])`), ...uses(`@(\\[["']\\w+["']\\]|\\.get\\(["']\\w+["']\\)?)`)];
     if (fields.length > 0 && depth < 2) {

@@ -23,6 +23,7 @@ interface Evidence extends ProbeJob, ProbeRun {
 
 const CATCHES = /\b(catch|except|suppress)\b/g;
 const THROWS = /\b(throw|raise|assert)\b/g;
+const PARSE_ERROR = /^(URI|Syntax|\w*Decode)Error|^ValueError (invalid|could not convert|time data)/i;
 const EMPTY_CHECKS =
   /\?\.|\?\?|\.get\(|if \(?(!|not )[\w.]+(\.\w+\(\))?[):]|[=!]==? (null|undefined|""|'')|is (not )?None|length === 0/g;
 
@@ -78,6 +79,9 @@ export function findSigns(evidence: Evidence, differing: ComparedCall[]): Sign[]
     "throws where it used to return": (call) => {
       const { before, after, edge } = call;
       if (before?.threw || !after.threw || testedErrors.some((one) => one.after.threw === after.threw)) return false;
+      // A fix that starts to parse its input rightly refuses a damaged copy of the test's.
+      if (PARSE_ERROR.test(`${after.threw} ${after.value}`) && asked.some(({ seed }) => seed === call.seed))
+        return false;
       // A check that was there before may rightly be met by other inputs now.
       return crashed(after) || (!edge && growth(THROWS, call, functions) > 0);
     },
