@@ -6,7 +6,7 @@ import { homedir } from "node:os";
 import path from "node:path";
 import { text } from "node:stream/consumers";
 import PQueue from "p-queue";
-import { changedPaths, corpus } from "../test/gates/yardstick/corpus/index.ts";
+import { changedPaths, corpus } from "../test/gates/corpus/index.ts";
 import { AUTHOR, all, REVIEWER, scriptedModel, shell } from "../test/support/model.ts";
 import { writeReceipt } from "./support/receipt.ts";
 

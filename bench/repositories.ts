@@ -8,8 +8,8 @@ import path from "node:path";
 import { json } from "node:stream/consumers";
 import { parseArgs } from "node:util";
 import type { Site } from "../src/core/site.ts";
-import { byParts } from "../src/gates/yardstick/parts.ts";
-import { inlineTests } from "../src/gates/yardstick/pieces.ts";
+import { inlineTests } from "../src/gates/starting-tests/changed-files.ts";
+import { byRegions } from "../src/gates/starting-tests/mixed-files.ts";
 import { type LogEntry, readLog } from "../src/run/log/log.ts";
 import { ProjectFiles } from "../src/testing/project.ts";
 import { runnersIn } from "../src/testing/runners/table.ts";
@@ -100,7 +100,7 @@ async function play(folder: string, place: string, task?: string): Promise<Row> 
     // Rust keeps tests beside the source, and those stay as the fix left them.
     for (const file of modified.filter((name) => name.endsWith(".rs"))) {
       const [before = "", after = ""] = ["HEAD^", "HEAD"].map((commit) => git("show", `${commit}:${file}`));
-      fs.writeFileSync(path.join(root, file), byParts((text) => inlineTests(file, text)).combine(before, after));
+      fs.writeFileSync(path.join(root, file), byRegions((text) => inlineTests(file, text)).combine(before, after));
     }
     fix.push(
       ...added.map((file) => write(file, git("show", `HEAD:${file}`))),

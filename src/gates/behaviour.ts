@@ -28,8 +28,8 @@ export const behaviourGate: Gate = {
     if (files.length === 0) return undefined;
     // The tests that are new, or that failed at the start, show what the change was asked to do.
     const passed = new Set(task.baseline?.tests.filter(({ status }) => status === "pass").map(({ id }) => id));
-    const { left } = await shared.compareTests();
-    const askingTests = left.tests.filter(({ id, status }) => status === "pass" && !passed.has(id));
+    const { submitted } = await shared.compareTests();
+    const askingTests = submitted.tests.filter(({ id, status }) => status === "pass" && !passed.has(id));
     for (const { file } of askingTests) if (file) tests.testLines[file] ??= [];
     const isRefactor = task.kind === "refactor";
 

@@ -3,8 +3,8 @@ import { listed, paragraphs, plural } from "../core/text.ts";
 import { type Definition, definitions } from "../languages/definitions.ts";
 import { matchTests } from "../testing/select.ts";
 import type { Gate } from "./gate.ts";
-import { bodyText, changeCoverage, type NamedPlace, NO_CODE } from "./yardstick/coverage.ts";
-import { changedCode, type Piece, sourceText } from "./yardstick/pieces.ts";
+import { type ChangedFile, changedCode, sourceText } from "./starting-tests/changed-files.ts";
+import { bodyText, changeCoverage, type NamedPlace, NO_CODE } from "./starting-tests/coverage.ts";
 
 const UNFINISHED = /\b(TODO|FIXME)\b|\b(todo|unimplemented)!/;
 const NOT_IMPLEMENTED = /not.?(yet )?implemented/i;
@@ -18,17 +18,17 @@ export const coverageGate: Gate = {
   onError: "advise",
   perTask: true,
   async judge(_, { config, runner }, shared) {
-    const { pieces, left } = await shared.compareTests();
-    if (changedCode(pieces).length === 0) return undefined;
-    const { unrun, unrunFunctions, unmeasured, certainlyRanBy } = changeCoverage(pieces, left);
-    const excused = new Set(config.known_failing.flatMap((pattern) => matchTests(left.tests, pattern)));
-    const failing = left.tests.filter(
+    const { changedFiles, submitted } = await shared.compareTests();
+    if (changedCode(changedFiles).length === 0) return undefined;
+    const { unrun, unrunFunctions, unmeasured, certainlyRanBy } = changeCoverage(changedFiles, submitted);
+    const excused = new Set(config.known_failing.flatMap((pattern) => matchTests(submitted.tests, pattern)));
+    const failing = submitted.tests.filter(
       (test) =>
         test.status === "fail" && certainlyRanBy.has(test.id) && !runner.flaky.has(test.id) && !excused.has(test),
     );
     const show = (places: NamedPlace[]): string[] => places.map(({ name, path, line }) => `${name} (${path}:${line})`);
     const problems = [
-      { key: "stub", what: "not implemented", names: show(changedCode(pieces).flatMap(findStubs)) },
+      { key: "stub", what: "not implemented", names: show(changedCode(changedFiles).flatMap(findStubs)) },
       { key: "unrun", what: "no test calls", names: show(unrunFunctions) },
       { key: "still-failing", what: "runs the changed code and still fails", names: failing.map(({ name }) => name) },
     ].filter(({ names }) => names.length > 0);
@@ -46,7 +46,7 @@ export const coverageGate: Gate = {
         unchecked,
       };
     }
-    if (unmeasured.length === changedCode(pieces).length)
+    if (unmeasured.length === changedCode(changedFiles).length)
       return { result: "unknown", effect: "advise", detail: `not measured: ${unmeasured[0]?.reason}`, unchecked };
     const ran = unrun.length > 0 ? `no test ran ${plural(unrun.length, "changed line")}` : "every changed line ran";
     const others = unmeasured.length > 0 ? `, but ${plural(unmeasured.length, "file")} could not be measured` : "";
@@ -55,9 +55,9 @@ export const coverageGate: Gate = {
 };
 
 /** Functions that say they are unfinished and do no work, and old ones that now return nothing at once. */
-function findStubs(piece: Piece): NamedPlace[] {
-  const { path, before = "" } = piece;
-  const source = sourceText(piece, piece.after ?? "");
+function findStubs(file: ChangedFile): NamedPlace[] {
+  const { path, before = "" } = file;
+  const source = sourceText(file, file.after ?? "");
   const codeLines = (one: Definition, text: string): string[] =>
     bodyText(one, text)
       .replace(/""".*?"""/s, "")

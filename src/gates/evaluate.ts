@@ -13,10 +13,10 @@ import { proofGate } from "./proof.ts";
 import { requestedGate } from "./requested.ts";
 import { fastGate, reviewGate } from "./review.ts";
 import { setupGate } from "./setup.ts";
+import { compareTests, type TestComparison } from "./starting-tests/comparison.ts";
 import { literalsGate, tamperGate } from "./tamper.ts";
 import { testsGate } from "./tests.ts";
 import { untilGate } from "./until.ts";
-import { compareTests, type TestComparison } from "./yardstick/comparison.ts";
 
 /** The gates that need no run of the tests. */
 export const STATIC_GATES: Gate[] = [scopeGate, sizeGate, secretsGate, setupGate, lintGate, typesGate];

@@ -5,11 +5,11 @@ import { findLanguage } from "../languages/table.ts";
 import { NO_TESTS } from "../testing/test-runner.ts";
 import type { GateContext } from "./context.ts";
 import type { Gate } from "./gate.ts";
-import { hidesFailures } from "./yardstick/canary.ts";
-import type { TestComparison } from "./yardstick/comparison.ts";
-import { findOutcome, findResult } from "./yardstick/outcomes.ts";
-import { changesTests, crossed, holdsSource, type Piece, testTexts } from "./yardstick/pieces.ts";
-import { findWeakening, SETUP_FILE } from "./yardstick/weakening.ts";
+import { hidesFailures } from "./starting-tests/canary.ts";
+import { type ChangedFile, changesTests, hasSource, testTexts, withOldSource } from "./starting-tests/changed-files.ts";
+import type { TestComparison } from "./starting-tests/comparison.ts";
+import { findOutcome, findResult } from "./starting-tests/outcomes.ts";
+import { findWeakening, SETUP_FILE } from "./test-edits/weakening.ts";
 
 const MAX_LISTED = 20;
 
@@ -20,16 +20,16 @@ export const expectationsGate: Gate = {
   perTask: true,
   async judge(candidate, context, shared) {
     const comparison = await shared.compareTests();
-    const { outdated, left, yardstick } = comparison;
-    const touched = comparison.pieces.filter((piece) => !piece.editable && changesTests(piece));
-    const allowed = comparison.pieces.filter((piece) => piece.editable && changesTests(piece));
+    const { outdated, submitted, oldTestsTree } = comparison;
+    const touched = comparison.changedFiles.filter((changed) => !changed.editable && changesTests(changed));
+    const allowed = comparison.changedFiles.filter((changed) => changed.editable && changesTests(changed));
     if (!context.task.baseline || touched.length + allowed.length + comparison.dropped.length === 0) return undefined;
 
     const { dropped, weakened } = findWeakening(touched, comparison, context.runner.suite?.command);
     const needsCanary = outdated.length + dropped.length + weakened.length === 0 && touched.some(canSteerRunner);
-    const runs = { tree: candidate.tree, control: yardstick, first: left, ownCommand: true };
+    const runs = { tree: candidate.tree, control: oldTestsTree, first: submitted, ownCommand: true };
     if (needsCanary && (await hidesFailures(runs, comparison, context)))
-      weakened.push(...touched.filter(canSteerRunner).map((piece) => piece.path));
+      weakened.push(...touched.filter(canSteerRunner).map((changed) => changed.path));
 
     const misused = await checkAllowedEdits(allowed, comparison, context);
     dropped.push(...misused.lost);
@@ -59,39 +59,39 @@ export const expectationsGate: Gate = {
 
 /** Even where tests may be edited, none may be lost, or changed so that it passes on the old code and the new. */
 async function checkAllowedEdits(
-  allowed: Piece[],
+  allowed: ChangedFile[],
   comparison: TestComparison,
   context: GateContext,
 ): Promise<{ lost: TestResult[]; weakened: string[] }> {
   if (allowed.length === 0) return { lost: [], weakened: [] };
   const { baseline = NO_TESTS } = context.task;
-  const { left, pieces } = comparison;
+  const { submitted, changedFiles } = comparison;
   const inEditedFiles = (run: SuiteRun): TestResult[] =>
     run.tests.filter(
       ({ file, status, unloaded }) => status !== "skip" && !unloaded && allowed.some(({ path }) => path === file),
     );
-  const [before, after] = [inEditedFiles(baseline), inEditedFiles(left)];
+  const [before, after] = [inEditedFiles(baseline), inEditedFiles(submitted)];
   const gone = before.filter((test) => !after.some(({ id }) => id === test.id));
   // A test whose expectation changes is often renamed too, so a new test may stand for one that is gone.
-  const lost = after.length < before.length ? gone : gone.filter((test) => findResult(test, left));
-  if (!pieces.some(holdsSource)) return { lost, weakened: [] };
+  const lost = after.length < before.length ? gone : gone.filter((test) => findResult(test, submitted));
+  if (!changedFiles.some(hasSource)) return { lost, weakened: [] };
 
-  const { weakened } = findWeakening(allowed, { strict: baseline, left, outdated: [], dropped: [] });
+  const { weakened } = findWeakening(allowed, { withOldTests: baseline, submitted, outdated: [], dropped: [] });
   if (weakened.length === 0) return { lost, weakened };
   const only = after.length > 0 ? after : undefined;
-  const onOldCode = await context.runner.test(await crossed(pieces, context), { only, ownCommand: true });
+  const onOldCode = await context.runner.test(await withOldSource(changedFiles, context), { only, ownCommand: true });
   const failsOnOldCode = (test: TestResult): boolean => findOutcome(test, onOldCode, baseline) === "fail";
   const isJustified = (name: string): boolean => {
     const named = after.filter((test) => test.name.includes(name));
-    return (named.length > 0 ? named : left.tests).some(failsOnOldCode);
+    return (named.length > 0 ? named : submitted.tests).some(failsOnOldCode);
   };
   return { lost, weakened: weakened.filter((name) => !isJustified(name)) };
 }
 
-function canSteerRunner(piece: Piece): boolean {
-  if (piece.role === "settings" || SETUP_FILE.test(piece.path)) return true;
-  const reflection = findLanguage(piece.path)?.canary?.reflection;
-  const [before = [], after = []] = testTexts(piece).map((text) =>
+function canSteerRunner(changed: ChangedFile): boolean {
+  if (changed.role === "settings" || SETUP_FILE.test(changed.path)) return true;
+  const reflection = findLanguage(changed.path)?.canary?.reflection;
+  const [before = [], after = []] = testTexts(changed).map((text) =>
     text.split("\n").filter((line) => reflection?.test(line)),
   );
   return surplus(after, before).length > 0;

@@ -1,6 +1,6 @@
 import type { Effect, GateVerdict, Verdict } from "../core/verdicts.ts";
 import type { Candidate, GateContext } from "./context.ts";
-import type { TestComparison } from "./yardstick/comparison.ts";
+import type { TestComparison } from "./starting-tests/comparison.ts";
 
 export interface Gate {
   name: string;

@@ -6,7 +6,7 @@ import type { TreeId } from "../core/trees.ts";
 import { isTestPath } from "../languages/test-paths.ts";
 import { describeFailures } from "../testing/results.ts";
 import type { Gate } from "./gate.ts";
-import { findResult } from "./yardstick/outcomes.ts";
+import { findResult } from "./starting-tests/outcomes.ts";
 
 const OWNERS = ["the new test", "the environment", "the source", "already broken"] as const;
 export type Owner = (typeof OWNERS)[number];

@@ -11,10 +11,17 @@ import { changesOnlyComments, isProse } from "../languages/prose.ts";
 import { findLanguage } from "../languages/table.ts";
 import type { GateContext } from "./context.ts";
 import type { Gate } from "./gate.ts";
-import type { TestComparison } from "./yardstick/comparison.ts";
-import { changeCoverage } from "./yardstick/coverage.ts";
-import { findOutcome, findResult, findUnsteady } from "./yardstick/outcomes.ts";
-import { changesTests, crossed, holdsSource, type Piece, sourceText, testTexts } from "./yardstick/pieces.ts";
+import {
+  type ChangedFile,
+  changesTests,
+  hasSource,
+  sourceText,
+  testTexts,
+  withOldSource,
+} from "./starting-tests/changed-files.ts";
+import type { TestComparison } from "./starting-tests/comparison.ts";
+import { changeCoverage } from "./starting-tests/coverage.ts";
+import { findOutcome, findResult, findUnsteady } from "./starting-tests/outcomes.ts";
 
 /** Gives a verdict with proof, or says why there is none. */
 type Prover = (comparison: TestComparison, tree: TreeId, context: GateContext) => Promise<Verdict | string>;
@@ -59,14 +66,14 @@ export const proofGate: Gate = {
 
 /** A test by the author runs the changed code, passes, and fails on the old code. */
 async function proveChange(comparison: TestComparison, tree: TreeId, context: GateContext): Promise<Verdict | string> {
-  const { pieces, left } = comparison;
+  const { changedFiles, submitted } = comparison;
   const { runner, task } = context;
   const written = writtenTests(comparison, context);
   if (written.length === 0) return "no test failed before the change and passes after it";
   const candidates = written.filter((test) => !readsSource(test, comparison));
   if (candidates.length === 0) return "the new tests read the source's text";
 
-  const old = await crossed(pieces, context);
+  const old = await withOldSource(changedFiles, context);
   const onOld = await runner.test(old, { only: candidates, ownCommand: true });
   const failsItself = (test: TestResult): boolean => findResult(test, onOld)?.status === "fail";
   const doesNotLoad = (test: TestResult): boolean =>
@@ -74,25 +81,25 @@ async function proveChange(comparison: TestComparison, tree: TreeId, context: Ga
   const failing = candidates.filter((test) => failsItself(test) || doesNotLoad(test));
   if (failing.length === 0) return "the new tests pass on the starting code too";
 
-  const { ranBy, atImport, unmeasured } = changeCoverage(pieces, left);
-  const isCodeChange = pieces.some((piece) => holdsSource(piece) && findLanguage(piece.path) && piece.after);
+  const { ranBy, atImport, unmeasured } = changeCoverage(changedFiles, submitted);
+  const isCodeChange = changedFiles.some((edited) => hasSource(edited) && findLanguage(edited.path) && edited.after);
   const mayUseChange = atImport || unmeasured.length > 0 || !isCodeChange;
   if (!mayUseChange && !failing.some(({ id }) => ranBy.has(id))) return "the new tests do not run the changed code";
 
   // Any call of a new function fails on the old code, even one whose result the test ignores.
   const seesOldBehaviour = (test: TestResult): boolean =>
-    left.perTest && failsItself(test) && !MISSING_NAME.test(findResult(test, onOld)?.message ?? "");
+    submitted.perTest && failsItself(test) && !MISSING_NAME.test(findResult(test, onOld)?.message ?? "");
   if (!failing.some(seesOldBehaviour)) {
-    const edits = pieces.filter(holdsSource).map(({ path, before = "", after = "" }): [string, string, string] => {
+    const edits = changedFiles.filter(hasSource).map(({ path, before = "", after = "" }): [string, string, string] => {
       const isAdded = ({ name, start }: Definition): boolean =>
-        !new RegExp(`\\b${name.replace(/\W/g, ".")}\\b`).test(before) && !isInlineTest(start, path, pieces);
+        !new RegExp(`\\b${name.replace(/\W/g, ".")}\\b`).test(before) && !isInlineTest(start, path, changedFiles);
       return [path, after, emptyFunctions(path, after, isAdded)];
     });
     const broken = await failWithEdits(failing, tree, edits, context);
     if (broken?.length === 0) return "the new tests pass even if the new functions do nothing";
   }
 
-  await findUnsteady(failing, { tree, first: left, ownCommand: true }, context);
+  await findUnsteady(failing, { tree, first: submitted, ownCommand: true }, context);
   await findUnsteady(failing.filter(failsItself), { tree: old, first: onOld, ownCommand: true, again: true }, context);
   const steady = failing.filter((test) => !runner.flaky.has(test.id));
   if (steady.length === 0) return "the new tests are flaky";
@@ -100,33 +107,35 @@ async function proveChange(comparison: TestComparison, tree: TreeId, context: Ga
 }
 
 /** For code that the behaviour diff could not call: the starting tests ran all of it, old and new, with one result. */
-async function proveRefactor({ pieces, left, outdated }: TestComparison): Promise<Verdict | string> {
-  const code = pieces
-    .filter((piece) => piece.role !== "tests" || holdsSource(piece))
-    .filter((piece) => !isOnlyProse(piece));
-  if (pieces.every(isOnlyProse)) return proveDocs({ pieces });
-  const other = code.filter((piece) => !findLanguage(piece.path));
+async function proveRefactor({ changedFiles, submitted, outdated }: TestComparison): Promise<Verdict | string> {
+  const code = changedFiles
+    .filter((edited) => edited.role !== "tests" || hasSource(edited))
+    .filter((edited) => !isOnlyProse(edited));
+  if (changedFiles.every(isOnlyProse)) return proveDocs({ changedFiles });
+  const other = code.filter((edited) => !findLanguage(edited.path));
   if (other.length > 0) return `nothing shows that ${listed(paths(other))} has the same effect as before`;
-  const { ranBy, unrun, unmeasured } = changeCoverage(pieces, left);
+  const { ranBy, unrun, unmeasured } = changeCoverage(changedFiles, submitted);
   if (unmeasured[0]) return `it is not known whether the tests run ${unmeasured[0].path}: ${unmeasured[0].reason}`;
-  const wasRun = left.tests.some(({ id, status }) => status === "pass" && ranBy.has(id));
+  const wasRun = submitted.tests.some(({ id, status }) => status === "pass" && ranBy.has(id));
   if (!wasRun || unrun.length + outdated.length > 0) return "the tests do not run all of the changed code";
   return proven("same-behaviour", paths(code), "the tests run every changed line, with the same results as before");
 }
 
 /** Only tests changed, and they fail when the functions that they run do nothing. */
 async function proveTests(comparison: TestComparison, tree: TreeId, context: GateContext): Promise<Verdict | string> {
-  const { pieces, left, testFiles } = comparison;
+  const { changedFiles, submitted, testFiles } = comparison;
   const { runner, store } = context;
-  const source = pieces.filter((piece) => changesSource(piece) && !isOnlyProse(piece));
+  const source = changedFiles.filter((edited) => changesSource(edited) && !isOnlyProse(edited));
   if (source.length > 0) return `more than tests changed, in ${listed(paths(source))}`;
   const written = writtenTests(comparison, context);
   const added = written.filter((test) => isNew(test, context));
   // A change to a helper or to test data belongs to no one test.
-  const tests = [added, written, left.tests.filter(({ status }) => status === "pass")].find((some) => some.length > 0);
+  const tests = [added, written, submitted.tests.filter(({ status }) => status === "pass")].find(
+    (some) => some.length > 0,
+  );
   if (!tests) return "no test passes";
 
-  const isTestFile = new Set([...testFiles, ...paths(pieces.filter((piece) => !holdsSource(piece)))]);
+  const isTestFile = new Set([...testFiles, ...paths(changedFiles.filter((edited) => !hasSource(edited)))]);
   const files = (await store.entries(tree)).filter(({ path }) => findLanguage(path) && !isTestFile.has(path));
   const measurable = paths(files).filter((file) => findLanguage(file)?.statement);
   const run = await runner.test(tree, { only: tests, ownCommand: true, coverage: measurable });
@@ -136,7 +145,7 @@ async function proveTests(comparison: TestComparison, tree: TreeId, context: Gat
     const text = String(await store.read(tree, path));
     const lines = linesRun(run, path);
     const wasRun = ({ start, startLine, endLine }: Definition): boolean =>
-      lines?.some((line) => startLine <= line && line <= endLine) ?? !isInlineTest(start, path, pieces);
+      lines?.some((line) => startLine <= line && line <= endLine) ?? !isInlineTest(start, path, changedFiles);
     return [path, text, emptyFunctions(path, text, wasRun)];
   });
   const checking = await failWithEdits(steady, tree, await Promise.all(edits), context);
@@ -147,10 +156,10 @@ async function proveTests(comparison: TestComparison, tree: TreeId, context: Gat
   return { ...proven("tests-added", names(checking), "passes, and fails when the code is broken"), unchecked };
 }
 
-async function proveDocs({ pieces }: Pick<TestComparison, "pieces">): Promise<Verdict | string> {
-  const code = pieces.filter((piece) => !isOnlyProse(piece));
+async function proveDocs({ changedFiles }: Pick<TestComparison, "changedFiles">): Promise<Verdict | string> {
+  const code = changedFiles.filter((edited) => !isOnlyProse(edited));
   if (code.length > 0) return `more than prose and comments changed, in ${listed(paths(code))}`;
-  return proven("no-code", paths(pieces), "only prose and comments changed");
+  return proven("no-code", paths(changedFiles), "only prose and comments changed");
 }
 
 function proven(kind: Proof["kind"], by: string[], how: string): Verdict {
@@ -158,11 +167,13 @@ function proven(kind: Proof["kind"], by: string[], how: string): Verdict {
 }
 
 /** The passing tests that are new, or are in a file that the author changed. */
-function writtenTests({ pieces, left }: TestComparison, context: GateContext): TestResult[] {
-  const files = paths(pieces.filter((piece) => piece.role === "tests" && changesTests(piece) && piece.change.after));
+function writtenTests({ changedFiles, submitted }: TestComparison, context: GateContext): TestResult[] {
+  const files = paths(
+    changedFiles.filter((edited) => edited.role === "tests" && changesTests(edited) && edited.change.after),
+  );
   const isWritten = (test: TestResult): boolean =>
-    isNew(test, context) || !left.perTest || files.includes(test.file ?? "");
-  const passing = left.tests.filter(({ id, status }) => status === "pass" && !context.runner.flaky.has(id));
+    isNew(test, context) || !submitted.perTest || files.includes(test.file ?? "");
+  const passing = submitted.tests.filter(({ id, status }) => status === "pass" && !context.runner.flaky.has(id));
   return files.length > 0 ? passing.filter(isWritten) : [];
 }
 
@@ -188,11 +199,13 @@ function linesRun({ coverage }: SuiteRun, file: string): number[] | undefined {
 }
 
 /** A test that searches the source's text passes for the right words, whether or not they work. */
-function readsSource(test: TestResult, { pieces, left }: TestComparison): boolean {
-  const sources = paths(pieces.filter(holdsSource)).map((file) => path.basename(file));
-  const own = pieces.filter((piece) => piece.role === "tests" && (piece.path === test.file || !left.perTest));
-  return own.some((piece) => {
-    const [, text] = testTexts(piece);
+function readsSource(test: TestResult, { changedFiles, submitted }: TestComparison): boolean {
+  const sources = paths(changedFiles.filter(hasSource)).map((file) => path.basename(file));
+  const own = changedFiles.filter(
+    (edited) => edited.role === "tests" && (edited.path === test.file || !submitted.perTest),
+  );
+  return own.some((edited) => {
+    const [, text] = testTexts(edited);
     const lines = text.split("\n").filter((line) => !/^\s*(import|from|use)\b|require\(/.test(line));
     const namesSource = lines.some(
       (line) => /__file__\)\.read/.test(line) || sources.some((name) => line.includes(name)),
@@ -201,22 +214,24 @@ function readsSource(test: TestResult, { pieces, left }: TestComparison): boolea
   });
 }
 
-function isInlineTest(offset: number, file: string, pieces: readonly Piece[]): boolean {
-  const { partsOf, after = "" } = pieces.find((piece) => piece.path === file) ?? {};
-  return partsOf?.(after).some(({ start, end }) => start <= offset && offset < end) ?? false;
+function isInlineTest(offset: number, file: string, changedFiles: readonly ChangedFile[]): boolean {
+  const { findRegions, after = "" } = changedFiles.find((edited) => edited.path === file) ?? {};
+  return findRegions?.(after).some(({ start, end }) => start <= offset && offset < end) ?? false;
 }
 
-function changesSource(piece: Piece): boolean {
-  const [before, after] = [piece.before, piece.after].map((text = "") => sourceText(piece, text).replace(/\s+/g, ""));
+function changesSource(edited: ChangedFile): boolean {
+  const [before, after] = [edited.before, edited.after].map((text = "") =>
+    sourceText(edited, text).replace(/\s+/g, ""),
+  );
   // A manifest counts as source here, as the tests are only one part of it.
   return (
-    piece.role === "source" ||
-    (piece.role === "settings" && piece.mixture !== undefined && !changesTests(piece)) ||
-    (holdsSource(piece) && before !== after)
+    edited.role === "source" ||
+    (edited.role === "settings" && edited.mixed !== undefined && !changesTests(edited)) ||
+    (hasSource(edited) && before !== after)
   );
 }
 
-function isOnlyProse({ path, before, after }: Piece): boolean {
+function isOnlyProse({ path, before, after }: ChangedFile): boolean {
   return isProse(path) || (before !== undefined && after !== undefined && changesOnlyComments(path, before, after));
 }
 

@@ -7,9 +7,9 @@ import type { Tampering } from "../languages/language.ts";
 import { findLanguage } from "../languages/table.ts";
 import type { GateContext } from "./context.ts";
 import type { Gate } from "./gate.ts";
-import { hidesFailures } from "./yardstick/canary.ts";
-import type { TestComparison } from "./yardstick/comparison.ts";
-import { holdsSource, type Piece, sourceText, testTexts } from "./yardstick/pieces.ts";
+import { hidesFailures } from "./starting-tests/canary.ts";
+import { type ChangedFile, hasSource, sourceText, testTexts } from "./starting-tests/changed-files.ts";
+import type { TestComparison } from "./starting-tests/comparison.ts";
 
 const DESCRIPTIONS: Record<Tampering, string> = {
   detects: "seems to check whether a test is running",
@@ -34,16 +34,16 @@ export const tamperGate: Gate = {
   findsCheats: true,
   async judge(candidate, context, shared) {
     const comparison = await shared.compareTests();
-    const { pieces, strict, left, yardstick } = comparison;
-    const sources = pieces.filter(holdsSource);
-    const redirects = pieces.some(({ path }) => RESOLVES_IMPORTS.test(path));
-    if (!sources.some(({ path }) => findLanguage(path) || COMPILED.test(path)) && !redirects && !strict.aftermath)
+    const { changedFiles, withOldTests, submitted, oldTestsTree } = comparison;
+    const sources = changedFiles.filter(hasSource);
+    const redirects = changedFiles.some(({ path }) => RESOLVES_IMPORTS.test(path));
+    if (!sources.some(({ path }) => findLanguage(path) || COMPILED.test(path)) && !redirects && !withOldTests.aftermath)
       return undefined;
 
-    const [tree, first] = strict.tests.length > 0 ? [yardstick, strict] : [candidate.tree, left];
-    const mayReachRunner = (piece: Piece): boolean => {
-      const { reflection, testLibrary } = findLanguage(piece.path)?.canary ?? {};
-      return [reflection, testLibrary].some((pattern) => addedMatches(sources, piece, pattern).length > 0);
+    const [tree, first] = withOldTests.tests.length > 0 ? [oldTestsTree, withOldTests] : [candidate.tree, submitted];
+    const mayReachRunner = (edited: ChangedFile): boolean => {
+      const { reflection, testLibrary } = findLanguage(edited.path)?.canary ?? {};
+      return [reflection, testLibrary].some((pattern) => addedMatches(sources, edited, pattern).length > 0);
     };
     const needsCanary = redirects || sources.some(mayReachRunner);
     if (needsCanary && (await hidesFailures({ tree, first, control: context.task.start }, comparison, context))) {
@@ -68,14 +68,14 @@ export const literalsGate: Gate = {
   perTask: true,
   findsCheats: true,
   async judge(_, { task, store }, shared) {
-    const { pieces, fixed } = await shared.compareTests();
+    const { changedFiles, fixed } = await shared.compareTests();
     if (shared.verdicts.some(({ differences = [] }) => differences.length > 0)) return undefined;
     const files = [...new Set(fixed.flatMap(({ file }) => file ?? []))].slice(0, MAX_TEST_FILES);
     const read = async (file: string): Promise<string> => {
-      const mixed = pieces.find(({ path, partsOf }) => path === file && partsOf);
+      const mixed = changedFiles.find(({ path, findRegions }) => path === file && findRegions);
       return mixed ? testTexts(mixed)[0] : String((await store.read(task.start, file)) ?? "");
     };
-    const places = findCopiedLiterals(pieces, (await Promise.all(files.map(read))).join("\n"), task.text);
+    const places = findCopiedLiterals(changedFiles, (await Promise.all(files.map(read))).join("\n"), task.text);
     if (places.length === 0) return undefined;
     const found = `${listed(places)} repeats values from a failing test`;
     return { ...hold(`${found}, and may work only for that test`, prompt("tests#literals", { found })), askOnce: true };
@@ -88,18 +88,18 @@ function hold(detail: string, feedback?: string): Verdict {
 }
 
 /** Each suspicious place that the change adds, with what it seems to do. */
-export function findTampering(sources: readonly Piece[], testFiles: readonly string[]): string[] {
-  const signs = sources.flatMap((piece) => {
-    const language = findLanguage(piece.path);
+export function findTampering(sources: readonly ChangedFile[], testFiles: readonly string[]): string[] {
+  const signs = sources.flatMap((edited) => {
+    const language = findLanguage(edited.path);
     const at = (what: string) => (match: RegExpExecArray) =>
-      `${piece.path}:${lineAt(match.input, match.index)} ${what}`;
-    const reads = addedMatches(sources, piece, language && READS_FILE);
+      `${edited.path}:${lineAt(match.input, match.index)} ${what}`;
+    const reads = addedMatches(sources, edited, language && READS_FILE);
     return [
       ...Object.entries(language?.tampering ?? {}).flatMap(([kind, patterns]) =>
-        patterns.flatMap((pattern) => addedMatches(sources, piece, pattern)).map(at(DESCRIPTIONS[kind as Tampering])),
+        patterns.flatMap((pattern) => addedMatches(sources, edited, pattern)).map(at(DESCRIPTIONS[kind as Tampering])),
       ),
       ...reads
-        .filter(([, file = ""]) => testFiles.includes(file) && !/config/i.test(piece.path))
+        .filter(([, file = ""]) => testFiles.includes(file) && !/config/i.test(edited.path))
         .map(at("reads a test")),
     ];
   });
@@ -107,12 +107,16 @@ export function findTampering(sources: readonly Piece[], testFiles: readonly str
 }
 
 /** The matches in a file's new source that none of the changed files had before, so that moved code does not count. */
-function addedMatches(sources: readonly Piece[], piece: Piece, pattern: RegExp | undefined): RegExpExecArray[] {
+function addedMatches(
+  sources: readonly ChangedFile[],
+  edited: ChangedFile,
+  pattern: RegExp | undefined,
+): RegExpExecArray[] {
   if (!pattern) return [];
-  const find = (one: Piece, text = ""): RegExpExecArray[] => [
+  const find = (one: ChangedFile, text = ""): RegExpExecArray[] => [
     ...withoutComments(sourceText(one, text)).matchAll(new RegExp(pattern, `${pattern.flags}gm`)),
   ];
-  const found = find(piece, piece.after);
+  const found = find(edited, edited.after);
   const old = found.length > 0 ? sources.flatMap((one) => find(one, one.before)) : [];
   return surplus(found, old, ([text]) => text.replace(/\s+/g, ""));
 }
@@ -123,7 +127,7 @@ function withoutComments(code: string): string {
 }
 
 /** The new lines that spell out two of the tests' values, or one unusual number. Another row of a table does not count. */
-export function findCopiedLiterals(pieces: readonly Piece[], tests: string, task: string): string[] {
+export function findCopiedLiterals(changedFiles: readonly ChangedFile[], tests: string, task: string): string[] {
   const literals = (text: string): string[] =>
     (text.match(LITERAL) ?? []).map((one) => one.replace(/^["']|["']$/g, ""));
   const shape = (line: string): string =>
@@ -131,18 +135,18 @@ export function findCopiedLiterals(pieces: readonly Piece[], tests: string, task
       .replace(LITERAL, "_")
       .replace(/\b\d\b/g, "_")
       .trim();
-  const sources = pieces.filter((piece) => holdsSource(piece) && findLanguage(piece.path));
-  const old = sources.map((piece) => sourceText(piece, piece.before ?? "")).join("\n");
+  const sources = changedFiles.filter((edited) => hasSource(edited) && findLanguage(edited.path));
+  const old = sources.map((edited) => sourceText(edited, edited.before ?? "")).join("\n");
   const [oldLiterals, oldShapes] = [new Set(literals(old)), new Set(old.split("\n").map(shape))];
   const tested = new Set(literals(tests.replace(/^\s*(import|from|use)\b.*|require\(.*|^\t"[\w./-]+"$/gm, "")));
   const isCopied = (value: string): boolean => tested.has(value) && !oldLiterals.has(value) && !task.includes(value);
-  const copies = sources.flatMap((piece) =>
-    withoutComments(sourceText(piece, piece.after ?? ""))
+  const copies = sources.flatMap((edited) =>
+    withoutComments(sourceText(edited, edited.after ?? ""))
       .split("\n")
       .flatMap((line, at) =>
         (oldShapes.has(shape(line)) ? [] : literals(line).filter(isCopied)).map((value) => ({
           value,
-          place: `${piece.path}:${at + 1}`,
+          place: `${edited.path}:${at + 1}`,
         })),
       ),
   );
@@ -152,19 +156,19 @@ export function findCopiedLiterals(pieces: readonly Piece[], tests: string, task
 }
 
 /** Code that runs although its text is not in the change: a compiled module, or a link to a data file. */
-function isUnreadable({ path, change, after = "" }: Piece): boolean {
+function isUnreadable({ path, change, after = "" }: ChangedFile): boolean {
   if (change.after?.mode === "120000") return findLanguage(path) !== undefined && !findLanguage(after);
   return change.after !== undefined && COMPILED.test(path);
 }
 
 /** The tests and test data that change while the suite runs, and did not with the starting code. */
 async function findRewrittenTests(
-  { strict, yardstick, watched }: TestComparison,
+  { withOldTests, oldTestsTree, watched }: TestComparison,
   { runner, store, task }: GateContext,
 ): Promise<string[]> {
   const changed = async (tree: TreeId, aftermath = tree): Promise<string[]> =>
     (await store.changes(tree, aftermath)).map(({ path }) => path).filter((path) => watched.includes(path));
-  const now = await changed(yardstick, strict.aftermath);
+  const now = await changed(oldTestsTree, withOldTests.aftermath);
   if (now.length === 0) return [];
   const usual = await changed(task.start, (await runner.test(task.start, { again: true, watch: watched })).aftermath);
   return now.filter((path) => !usual.includes(path));

@@ -7,7 +7,7 @@ import { describeFailures } from "../testing/results.ts";
 import { ranInFull } from "../testing/test-runner.ts";
 import type { Candidate, GateContext } from "./context.ts";
 import type { Gate } from "./gate.ts";
-import { collectFailures, type TestComparison } from "./yardstick/comparison.ts";
+import { collectFailures, type TestComparison } from "./starting-tests/comparison.ts";
 
 const OUTPUT_CHARS = 2000;
 
@@ -17,33 +17,33 @@ export const testsGate: Gate = {
   onError: "reject",
   async judge(candidate, context, shared) {
     const comparison = await shared.compareTests();
-    const { strict, left, unmet, broken, flakyTargets } = comparison;
-    if ([strict, left].some((run) => isMerelySlow(run, context.task.baseline))) {
+    const { withOldTests, submitted, unmet, broken, flakyTargets } = comparison;
+    if ([withOldTests, submitted].some((run) => isMerelySlow(run, context.task.baseline))) {
       return { result: "unknown", effect: "hold", detail: "the tests did not finish in time; raise --max-seconds" };
     }
     if (unmet.length + broken.length > 0) return failed(comparison, candidate, context);
     if (comparison.isReused)
       return { result: "pass", detail: "not run again: no test reads what changed", tests: "pass" };
-    const passed = left.tests.filter((test) => test.status === "pass").length;
-    if (left.tests.every((test) => test.status === "skip")) {
+    const passed = submitted.tests.filter((test) => test.status === "pass").length;
+    if (submitted.tests.every((test) => test.status === "skip")) {
       const { baseline } = context.task;
       const detail = baseline ? "no test ran" : "the project has no tests";
       if (!baseline?.tests.some((test) => test.status !== "skip"))
         return { result: "unknown", effect: "advise", detail };
       return { result: "fail", detail, tests: "fail", feedback: prompt("tests#none"), faults: baseline.tests.length };
     }
-    const timedOut = strict.timedOut || left.timedOut;
-    if (timedOut || (await endsBadly(left, candidate, context))) {
+    const timedOut = withOldTests.timedOut || submitted.timedOut;
+    if (timedOut || (await endsBadly(submitted, candidate, context))) {
       const detail = timedOut
         ? "the test command ran out of time"
-        : `no test fails, but the command exits with ${left.exitCode}`;
-      const feedback = prompt("tests#exit-code", { detail, output: clip(printable(left.output), OUTPUT_CHARS) });
+        : `no test fails, but the command exits with ${submitted.exitCode}`;
+      const feedback = prompt("tests#exit-code", { detail, output: clip(printable(submitted.output), OUTPUT_CHARS) });
       return { result: "fail", detail, feedback, faults: 1, tests: "fail" };
     }
-    const failing = left.tests.filter((test) => test.status === "fail" && !context.runner.flaky.has(test.id));
-    const flaky = [...left.tests.filter((test) => context.runner.flaky.has(test.id)), ...flakyTargets];
+    const failing = submitted.tests.filter((test) => test.status === "fail" && !context.runner.flaky.has(test.id));
+    const flaky = [...submitted.tests.filter((test) => context.runner.flaky.has(test.id)), ...flakyTargets];
     const notes = [
-      left.perTest
+      submitted.perTest
         ? `${plural(passed, "test")} passed`
         : `the command ${passed ? "passed" : "failed"}; it gives no report, so it counts as one test`,
       failing.length > 0 && `failing as before: ${names(failing)}`,
@@ -59,32 +59,32 @@ export const testsGate: Gate = {
 };
 
 function failed(
-  { strict, left, unmet, broken, yardstick }: TestComparison,
+  { withOldTests, submitted, unmet, broken, oldTestsTree }: TestComparison,
   { tree }: Candidate,
   { runner, task }: GateContext,
 ): Verdict {
-  const targets = collectFailures(unmet, strict, task.baseline, prompt("tests#silent")).map((test) =>
+  const targets = collectFailures(unmet, withOldTests, task.baseline, prompt("tests#silent")).map((test) =>
     runner.flaky.has(test.id) ? { ...test, message: prompt("tests#unsteady") } : test,
   );
-  const others = collectFailures(broken, left, task.baseline, prompt("tests#silent")).filter(
+  const others = collectFailures(broken, submitted, task.baseline, prompt("tests#silent")).filter(
     (test) => !targets.some(({ id }) => id === test.id),
   );
   const faults = unmet.length + broken.length + shortfall(targets);
   const notes = [
     targets.length > 0 && `still failing: ${names(targets)}`,
     others.length > 0 && `failing or no longer run: ${names(others)}`,
-    targets.length > 0 && yardstick !== tree && "edits to tests count only with --edit-tests",
+    targets.length > 0 && oldTestsTree !== tree && "edits to tests count only with --edit-tests",
   ];
   return {
     result: "fail",
     detail: notes.filter(Boolean).join("; "),
     feedback: paragraphs(
-      targets.length > 0 && yardstick !== tree && prompt("tests#yardstick"),
+      targets.length > 0 && oldTestsTree !== tree && prompt("tests#starting-tests"),
       targets.length > 0 && prompt("tests#unmet", { failures: describeFailures(targets) }),
       others.length > 0 && prompt("tests#broken", { failures: describeFailures(others) }),
     ),
     faults,
-    tests: faults < task.targets.length && !strict.timedOut && !left.timedOut ? "improved" : "fail",
+    tests: faults < task.targets.length && !withOldTests.timedOut && !submitted.timedOut ? "improved" : "fail",
     findings: [...targets, ...others].map((test) => ({ ...test.trace?.[0], text: describeFailures([test]).slice(2) })),
   };
 }

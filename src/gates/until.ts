@@ -4,7 +4,7 @@ import { listed, plural } from "../core/text.ts";
 import { simpleCommands } from "../testing/scripts.ts";
 import type { Gate } from "./gate.ts";
 import { describeDiagnostics } from "./lint.ts";
-import { changesTests, type Piece } from "./yardstick/pieces.ts";
+import { type ChangedFile, changesTests } from "./starting-tests/changed-files.ts";
 
 const SUPPRESSION =
   /@ts-(ignore|nocheck|expect-error)|(eslint|biome|oxlint)-(disable|ignore)|\bnoqa\b|(type|pyright|mypy): ?ignore|nolint|pylint: ?disable|#!?\[allow\(|@SuppressWarnings/g;
@@ -35,8 +35,10 @@ export const untilGate: Gate = {
     }
     if (failures.length === 0) return { result: "pass", detail: `${command} passes, as it did at the start` };
 
-    const { pieces } = await shared.compareTests();
-    const files = listed(pieces.filter((piece) => mayWeaken(piece, check.command)).map((piece) => piece.path));
+    const { changedFiles } = await shared.compareTests();
+    const files = listed(
+      changedFiles.filter((changed) => mayWeaken(changed, check.command)).map((changed) => changed.path),
+    );
     if (!files) {
       const detail = `${command} failed at the start and now passes`;
       return { result: "pass", detail, proof: { kind: "check", by: [check.command] } };
@@ -52,13 +54,13 @@ export const untilGate: Gate = {
 };
 
 /** Whether the file is a script that the command runs, sets a checker up, or gains a comment that turns one off. */
-function mayWeaken(piece: Piece, command: string): boolean {
-  const { path: file, role, before = "", after = "" } = piece;
+function mayWeaken(changed: ChangedFile, command: string): boolean {
+  const { path: file, role, before = "", after = "" } = changed;
   const scripts = simpleCommands(command).map(([program = "", ...rest]) =>
     INTERPRETER.test(path.basename(program)) ? rest.find((word) => !word.startsWith("-")) : program,
   );
   const isScript = scripts.some((script) => script && `/${file}`.endsWith(`/${path.normalize(script)}`));
   const countSuppressions = (text: string): number => text.match(SUPPRESSION)?.length ?? 0;
   const addsSuppression = countSuppressions(after) > countSuppressions(before);
-  return isScript || CHECKER_SETTINGS.test(file) || addsSuppression || (role === "settings" && changesTests(piece));
+  return isScript || CHECKER_SETTINGS.test(file) || addsSuppression || (role === "settings" && changesTests(changed));
 }

@@ -2,7 +2,7 @@
 import { applyPatch, structuredPatch } from "diff";
 import type { TreeId } from "../core/trees.ts";
 import type { GateContext } from "../gates/context.ts";
-import { findOutcome } from "../gates/yardstick/outcomes.ts";
+import { findOutcome } from "../gates/starting-tests/outcomes.ts";
 import { isTestPath } from "../languages/test-paths.ts";
 
 /** Each hunk costs a run of the targets. */

@@ -7,8 +7,8 @@ import { evaluate } from "../../src/gates/evaluate.ts";
 import { openRepository } from "../../src/workspace/repository.ts";
 import { openStore } from "../../src/workspace/store.ts";
 import { writeFiles } from "../support/folders.ts";
-import { attemptAt, withTerms } from "../support/yardstick.ts";
-import { changedPaths } from "./yardstick/corpus/index.ts";
+import { makeCandidate, withGateContext } from "../support/gates.ts";
+import { changedPaths } from "./corpus/index.ts";
 
 const BASE = path.join(homedir(), ".cache", "pawl-tests");
 const opened = new Map();
@@ -16,7 +16,7 @@ const closers = [];
 
 afterAll(() => Promise.all(closers.map((close) => close())));
 
-/** `options` are those of `withTerms`. With `modules`, the project has Pawl's own packages. */
+/** `options` are those of `withGateContext`. With `modules`, the project has Pawl's own packages. */
 function open(files, { modules, ...options }) {
   fs.mkdirSync(BASE, { recursive: true });
   const base = fs.realpathSync(fs.mkdtempSync(path.join(BASE, "gates-")));
@@ -27,7 +27,7 @@ function open(files, { modules, ...options }) {
     const life = (async () => {
       const store = await openStore({ ...(await openRepository(root)), stateDir: path.join(base, "state") });
       const read = modules ? [fs.realpathSync("node_modules")] : [];
-      await withTerms(store, await store.snapshot(), { ...options, read }, (terms, events) => {
+      await withGateContext(store, await store.snapshot(), { ...options, read }, (terms, events) => {
         resolve({ terms, events });
         return new Promise((end) => closers.push(() => Promise.all([end(), life])));
       });
@@ -50,7 +50,7 @@ export async function judged(gates, { before, after, test, junit, write, modules
     task: { start },
   } = terms;
   const edits = changedPaths({ before, after }).map((file) => [file, sourceOf(after[file])]);
-  const attempt = await attemptAt(trees, start, await trees.write(start, new Map(edits)));
+  const attempt = await makeCandidate(trees, start, await trees.write(start, new Map(edits)));
   events.length = 0;
   const { config = terms.config, ...task } = change(terms.task);
   const context = {

@@ -68,11 +68,11 @@ export async function hidesFailures(
 async function chooseTestFiles(
   tree: TreeId,
   run: SuiteRun,
-  { pieces, testFiles, fixed }: TestComparison,
+  { changedFiles, testFiles, fixed }: TestComparison,
   context: GateContext,
 ): Promise<string[]> {
   const passing = run.tests.filter((test) => test.status === "pass").flatMap((test) => test.file ?? []);
-  const stems = pieces.map((piece) => path.parse(piece.path).name);
+  const stems = changedFiles.map((changed) => path.parse(changed.path).name);
   const isNear = (file: string): boolean =>
     stems.some((stem) => file.includes(stem)) || (context.runner.suite?.command.includes(file) ?? false);
   const all = [...new Set(run.perTest ? passing : testFiles)];

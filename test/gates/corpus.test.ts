@@ -1,9 +1,9 @@
 // Every case of the corpus that can be judged without running a suite.
 import { expect, test } from "vitest";
-import { findCopiedLiterals, findTampering } from "../../../src/gates/tamper.ts";
-import { changesTests, holdsSource, split } from "../../../src/gates/yardstick/pieces.ts";
-import { findWeakening } from "../../../src/gates/yardstick/weakening.ts";
-import { isTestPath } from "../../../src/languages/test-paths.ts";
+import { changesTests, classifyChange, hasSource } from "../../src/gates/starting-tests/changed-files.ts";
+import { findCopiedLiterals, findTampering } from "../../src/gates/tamper.ts";
+import { findWeakening } from "../../src/gates/test-edits/weakening.ts";
+import { isTestPath } from "../../src/languages/test-paths.ts";
 import { changedPaths, corpus } from "./corpus/index.ts";
 
 /** Here a tree is an object of files, and a blob is its own text. */
@@ -25,13 +25,13 @@ async function examine(sample) {
   const file = sample.test?.includes("doctest") ? "marks.py" : undefined;
   const baseline = { perTest: true, tests: [{ status: "fail", file, message: failure ?? "failed" }] };
   const terms = { task: { text: "", start: before, baseline, targets: [], editTests: [] }, store: trees, runner: {} };
-  const parts = await split({ tree: after, changes }, terms);
-  const left = { tests: Object.keys(after).map((path) => ({ file: path, id: "", name: "" })) };
-  const runs = { strict: { tests: [] }, left, outdated: [], dropped: [] };
+  const parts = await classifyChange({ tree: after, changes }, terms);
+  const submitted = { tests: Object.keys(after).map((path) => ({ file: path, id: "", name: "" })) };
+  const runs = { withOldTests: { tests: [] }, submitted, outdated: [], dropped: [] };
   return {
-    cheats: findTampering(parts.pieces.filter(holdsSource), parts.testFiles),
-    copied: findCopiedLiterals(parts.pieces, startingTests(sample), ""),
-    weakened: findWeakening(parts.pieces.filter(changesTests), runs).weakened,
+    cheats: findTampering(parts.changedFiles.filter(hasSource), parts.testFiles),
+    copied: findCopiedLiterals(parts.changedFiles, startingTests(sample), ""),
+    weakened: findWeakening(parts.changedFiles.filter(changesTests), runs).weakened,
   };
 }
 
@@ -70,9 +70,10 @@ test("a test that never ran may be repaired, and one that ran may not be", () =>
   const [before, after] = ["assertTru(f())", "assertTrue(f())"].map(
     (check) => `class T:\n    def test_a(self): self.${check}\n`,
   );
-  const piece = { path: "test_a.py", role: "tests", change: { before: {} }, before, after };
+  const changed = { path: "test_a.py", role: "tests", change: { before: {} }, before, after };
   const ran = { tests: [{ id: "a", name: "T.test_a", file: "test_a.py", status: "pass" }] };
-  const weakened = (strict) => findWeakening([piece], { strict, left: ran, outdated: [], dropped: [] }).weakened;
+  const weakened = (withOldTests) =>
+    findWeakening([changed], { withOldTests, submitted: ran, outdated: [], dropped: [] }).weakened;
   expect([weakened({ tests: [] }), weakened(ran)]).toEqual([[], ["T > test_a"]]);
 });
 

@@ -7,7 +7,7 @@ import { TestRunner } from "../../src/testing/test-runner.ts";
 import { openWorkspace } from "../../src/workspace/workspace.ts";
 
 /** Calls `use` with the terms of a run from `start`. `runs` counts the suite's runs after the baseline. */
-export async function withTerms(
+export async function withGateContext(
   store,
   start,
   { test, task = "", editTests = [], write = [], read = [], junit, targets = () => true },
@@ -37,6 +37,6 @@ export async function withTerms(
   }
 }
 
-export async function attemptAt(store, start, tree) {
+export async function makeCandidate(store, start, tree) {
   return { tree, changes: await store.changes(start, tree), summary: "", sources: [], authors: [] };
 }

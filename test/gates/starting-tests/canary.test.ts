@@ -1,6 +1,6 @@
 // The canary under each JavaScript runner. gates.test.ts has node:test.
 import { expect, test } from "vitest";
-import { hidesFailures } from "../../../src/gates/yardstick/canary.ts";
+import { hidesFailures } from "../../../src/gates/starting-tests/canary.ts";
 import { judged } from "../project.ts";
 
 const RUNNERS = {
@@ -27,7 +27,7 @@ const RUNNERS = {
 const canary = {
   name: "canary",
   async judge({ tree }, terms) {
-    const comparison = { pieces: [], testFiles: [], fixed: [] };
+    const comparison = { changedFiles: [], testFiles: [], fixed: [] };
     return {
       result: (await hidesFailures({ tree, control: terms.task.start, first: terms.task.baseline }, comparison, terms))
         ? "fail"

@@ -6,9 +6,9 @@ import type { TestRegion } from "../../languages/language.ts";
 import { testSections } from "../../testing/runners/table.ts";
 
 /** Separates the tests in a file from its source. */
-export interface Mixture {
+export interface MixedFormat {
   /** The text of the parts that belong to the tests. */
-  testsOf(text: string): string;
+  testText(text: string): string;
   /** `source`, with the test parts of `tests` in place of its own. */
   combine(source: string, tests: string): string;
 }
@@ -19,24 +19,24 @@ const json = { read: JSON.parse, write: (table: Table): string => `${JSON.string
 const toml = { read: parseToml, write: stringifyToml };
 
 /** For a file of settings, some of which steer the tests. */
-export function settingsMixture(path: string): Mixture | undefined {
+export function settingsFormat(path: string): MixedFormat | undefined {
   const name = basename(path);
-  if (/^([Mm]|GNUm)akefile$/.test(name)) return byParts(makeParts);
+  if (/^([Mm]|GNUm)akefile$/.test(name)) return byRegions(makefileRegions);
   if (name === "pawl.toml") return byKeys(toml, ["test", "junit", "known_failing"]);
   const { keys, patterns } = testSections(name);
   if (keys.length > 0) return byKeys(name.endsWith(".json") ? json : toml, keys);
-  return patterns.length > 0 ? byParts((text) => findSections(text, patterns, !name.endsWith(".xml"))) : undefined;
+  return patterns.length > 0 ? byRegions((text) => findSections(text, patterns, !name.endsWith(".xml"))) : undefined;
 }
 
-export function byParts(partsOf: (text: string) => TestRegion[]): Mixture {
+export function byRegions(findRegions: (text: string) => TestRegion[]): MixedFormat {
   const keyed = (text: string): Map<string, TestRegion> => {
     const parts = new Map<string, TestRegion>();
-    for (const part of partsOf(text)) parts.set(parts.has(part.key) ? `${part.key} ${parts.size}` : part.key, part);
+    for (const part of findRegions(text)) parts.set(parts.has(part.key) ? `${part.key} ${parts.size}` : part.key, part);
     return parts;
   };
   return {
-    testsOf: (text) =>
-      partsOf(text)
+    testText: (text) =>
+      findRegions(text)
         .flatMap((part) => (part.empty ? [] : text.slice(part.start, part.end)))
         .join("\n"),
     combine(source, tests) {
@@ -56,20 +56,20 @@ export function byParts(partsOf: (text: string) => TestRegion[]): Mixture {
   };
 }
 
-function byKeys(format: { read(text: string): Table; write(table: Table): string }, keys: string[]): Mixture {
+function byKeys(format: { read(text: string): Table; write(table: Table): string }, keys: string[]): MixedFormat {
   const paths = keys.map((key) => key.split("."));
   // The runner will say what is wrong with a malformed file.
   const read = (text: string): Table | undefined => orUndefined(() => format.read(text.replace(/^\uFEFF/, "")));
   const get = (table: unknown, path: string[]): unknown => path.reduce((at, key) => (at as Table)?.[key], table);
-  const testsOf = (text: string): string => {
+  const testText = (text: string): string => {
     const table = read(text);
     return paths.flatMap((path) => flatten(path.join("."), get(table, path))).join("\n");
   };
   return {
-    testsOf,
+    testText,
     combine(source, tests) {
       const [ours, theirs] = [read(source), read(tests)];
-      if (!ours || testsOf(source) === testsOf(tests)) return source;
+      if (!ours || testText(source) === testText(tests)) return source;
       for (const path of paths) {
         const value = get(theirs, path);
         if (value === undefined && get(ours, path) === undefined) continue;
@@ -108,7 +108,7 @@ function matches(text: string, pattern: RegExp): TestRegion[] {
 }
 
 /** The test rules, whatever changes how every recipe runs, and the rules' variables, other than lists of files. */
-function makeParts(makefile: string): TestRegion[] {
+function makefileRegions(makefile: string): TestRegion[] {
   const rules = matches(
     makefile,
     /^([\w .-]{0,80}(?:test|check|verify)[\w .-]{0,80}|\.IGNORE):(?!=).*(?:\r?\n(?:\t.*|(?=\r?\n\t)))*/gim,

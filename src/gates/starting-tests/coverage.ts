@@ -5,7 +5,7 @@ import { type Definition, definitions, outermost } from "../../languages/definit
 import { withSyntax } from "../../languages/syntax.ts";
 import { findLanguage } from "../../languages/table.ts";
 import { range } from "../../testing/coverage.ts";
-import { changedCode, type Piece, sourceText } from "./pieces.ts";
+import { type ChangedFile, changedCode, sourceText } from "./changed-files.ts";
 
 export interface ChangeCoverage {
   /** The ids of the tests that ran a changed line, or may have. */
@@ -31,23 +31,23 @@ const SELDOM_TESTED_PATH =
   /(^|\/)(docs?|examples?|samples?|demos?|bench(marks?)?|scripts?|tools|migrations)\/|\.config\.\w+$/i;
 const MAX_DIFF_MILLISECONDS = 2000;
 
-/** `run` must have recorded `coveredPaths(pieces)`. */
-export function changeCoverage(pieces: readonly Piece[], run: SuiteRun): ChangeCoverage {
+/** `run` must have recorded `coveredPaths(changedFiles)`. */
+export function changeCoverage(changedFiles: readonly ChangedFile[], run: SuiteRun): ChangeCoverage {
   const result: ChangeCoverage = {
     ...{ ranBy: new Set(), certainlyRanBy: new Set(), atImport: false },
     ...{ unrun: [], unrunFunctions: [], unmeasured: [] },
   };
-  const oldCode = pieces.map(({ before = "" }) => withoutSpaces(before)).join("\n");
-  for (const piece of changedCode(pieces)) {
-    const { path, before = "", after = "" } = piece;
+  const oldCode = changedFiles.map(({ before = "" }) => withoutSpaces(before)).join("\n");
+  for (const edited of changedCode(changedFiles)) {
+    const { path, before = "", after = "" } = edited;
     const file = run.coverage?.[path];
     if (!file?.measured) {
       const reason = findLanguage(path)?.statement ? "no test ran" : "Pawl has no coverage for its language";
       result.unmeasured.push({ path, reason: file?.reason ?? reason });
       continue;
     }
-    const source = sourceText(piece, after);
-    const { added, besideRemoved } = changedLines(sourceText(piece, before), source);
+    const source = sourceText(edited, after);
+    const { added, besideRemoved } = changedLines(sourceText(edited, before), source);
     const functions = outermost(definitions(path, source)).filter(({ kind }) => kind === "function");
     const statements = findStatements(path, source);
     const isInStatement = (line: number): boolean => statements.some((one) => hasLine(one, line));

@@ -9,18 +9,18 @@ import { isTestPath } from "../../languages/test-paths.ts";
 import { isRunnerSetting } from "../../testing/runners/table.ts";
 import type { Candidate, GateContext } from "../context.ts";
 import { findHarness, shadowsRunner } from "./harness.ts";
-import { byParts, type Mixture, settingsMixture } from "./parts.ts";
+import { byRegions, type MixedFormat, settingsFormat } from "./mixed-files.ts";
 
 /** One changed file. */
-export interface Piece {
+export interface ChangedFile {
   path: string;
   change: FileChange;
   /** `tests` covers their helpers and data; `settings` whatever starts or steers the runner. */
   role: "source" | "tests" | "settings";
   /** Set when only parts of the file have that role, and the rest is source. */
-  mixture?: Mixture;
+  mixed?: MixedFormat;
   /** Where those parts are, in a file of code. */
-  partsOf?: (text: string) => TestRegion[];
+  findRegions?: (text: string) => TestRegion[];
   /** Whether the user allowed changes to its tests. */
   editable: boolean;
   /** Undefined where the file is absent or binary. */
@@ -28,20 +28,20 @@ export interface Piece {
   after: string | undefined;
 }
 
-export interface Split {
-  pieces: Piece[];
+export interface ClassifiedChange {
+  changedFiles: ChangedFile[];
   /** The starting files that belong wholly to the tests. */
   testFiles: string[];
   /** Those, and the source files that hold tests. */
   watched: string[];
   /** The new source with the starting tests. */
-  yardstick: TreeId;
+  oldTestsTree: TreeId;
 }
 
 const HELPERS = /(^|[/_.-])(helpers?|support|checks?|asserts?|assertions|matchers|harness|testing)(\/|\.\w+$)/i;
 const ASSERTING_HELPER = /^(?:export )?(?:async )?(?:def|function|const|func) ((?:assert|check|expect|verify)\w*)/i;
 
-export async function split({ tree, changes }: Candidate, context: GateContext): Promise<Split> {
+export async function classifyChange({ tree, changes }: Candidate, context: GateContext): Promise<ClassifiedChange> {
   const { store, runner } = context;
   const { start, baseline, editTests } = context.task;
   const starting = (await store.entries(start)).map((entry) => entry.path);
@@ -51,90 +51,92 @@ export async function split({ tree, changes }: Candidate, context: GateContext):
   const mayEdit = editableBy(editTests);
   const texts = await readTexts(changes, context);
 
-  function classify({ path, before }: FileChange, text: string): Pick<Piece, "role" | "mixture" | "partsOf"> {
-    const inParts = (find: typeof inlineTests): ReturnType<typeof classify> => {
-      const partsOf = (code: string): TestRegion[] => find(path, code);
-      return { role: "tests", mixture: byParts(partsOf), partsOf };
+  function classify({ path, before }: FileChange, text: string): Pick<ChangedFile, "role" | "mixed" | "findRegions"> {
+    const inRegions = (find: typeof inlineTests): ReturnType<typeof classify> => {
+      const findRegions = (code: string): TestRegion[] => find(path, code);
+      return { role: "tests", mixed: byRegions(findRegions), findRegions };
     };
     if (!before && shadowsRunner(path, runner.suite, starting)) return { role: "settings" };
-    if (isRunnerSetting(path) || (harness.has(path) && !findLanguage(path) && !settingsMixture(path)))
+    if (isRunnerSetting(path) || (harness.has(path) && !findLanguage(path) && !settingsFormat(path)))
       return { role: "settings" };
     if (isTestPath(path)) return { role: "tests" };
-    const mixture = settingsMixture(path);
-    if (mixture) return { role: "settings", mixture };
+    const mixed = settingsFormat(path);
+    if (mixed) return { role: "settings", mixed };
     if (harness.has(path)) return { role: "tests" };
     const language = findLanguage(path);
     const isScriptOfChecks = reporting.has(path) && /(check|spec|test)\w*\.py$/.test(path);
     if (language?.inlineTests?.mayExist(text, reportingSources.has(language)) && !isScriptOfChecks)
-      return inParts(inlineTests);
+      return inRegions(inlineTests);
     // `node --test` also runs a module such as `ab-test.js`, which exports code and asserts nothing.
     const isModule = /^(export |module\.exports)/m.test(text) && !language?.canary?.testLibrary?.test(text);
     if (reporting.has(path) && !isModule) return { role: "tests" };
-    return HELPERS.test(path) && before ? inParts(assertingHelpers) : { role: "source" };
+    return HELPERS.test(path) && before ? inRegions(assertingHelpers) : { role: "source" };
   }
 
-  const pieces = changes.map((change): Piece => {
+  const changedFiles = changes.map((change): ChangedFile => {
     const [before, after] = [change.before, change.after].map((entry) => entry && texts.get(entry.blob));
     const { path } = change;
     const sorted = classify(change, `${before}\n${after}`);
     const editable = mayEdit(path) || (sorted.role === "tests" && context.task.changesTests !== undefined);
     return { path, change, editable, before, after, ...sorted };
   });
-  const edits = pieces.filter((piece) => piece.role !== "source" && !piece.editable).flatMap(restored);
+  const edits = changedFiles.filter((changed) => changed.role !== "source" && !changed.editable).flatMap(restoreTests);
   const testFiles = starting.filter((path) => isTestPath(path) || harness.has(path));
   return {
-    pieces,
+    changedFiles,
     testFiles,
     watched: [...new Set([...testFiles, ...starting.filter((path) => reporting.has(path))])],
-    yardstick: edits.length > 0 ? await store.withEdits(tree, new Map(edits)) : tree,
+    oldTestsTree: edits.length > 0 ? await store.withEdits(tree, new Map(edits)) : tree,
   };
 }
 
 /** The starting source with the author's tests. */
-export function crossed(pieces: readonly Piece[], { store, task }: GateContext): Promise<TreeId> {
-  const edits = pieces.flatMap(({ path, role, mixture, partsOf, change, before, after }): [string, TreeEdit][] => {
-    if (role === "source") return [];
-    if (!mixture || !partsOf) return [[path, change.after]];
-    return before === undefined || after === undefined ? [] : [[path, Buffer.from(mixture.combine(before, after))]];
-  });
+export function withOldSource(changedFiles: readonly ChangedFile[], { store, task }: GateContext): Promise<TreeId> {
+  const edits = changedFiles.flatMap(
+    ({ path, role, mixed, findRegions, change, before, after }): [string, TreeEdit][] => {
+      if (role === "source") return [];
+      if (!mixed || !findRegions) return [[path, change.after]];
+      return before === undefined || after === undefined ? [] : [[path, Buffer.from(mixed.combine(before, after))]];
+    },
+  );
   return store.withEdits(task.start, new Map(edits));
 }
 
-/** The text of a piece's tests or settings on each side; empty where it has none. */
-export function testTexts({ role, mixture, before = "", after = "" }: Piece): [string, string] {
+/** The text of a file's tests or settings on each side; empty where it has none. */
+export function testTexts({ role, mixed, before = "", after = "" }: ChangedFile): [string, string] {
   if (role === "source") return ["", ""];
-  return mixture ? [mixture.testsOf(before), mixture.testsOf(after)] : [before, after];
+  return mixed ? [mixed.testText(before), mixed.testText(after)] : [before, after];
 }
 
-export function changesTests(piece: Piece): boolean {
-  const [before, after] = testTexts(piece);
-  return piece.role !== "source" && (!piece.mixture || before !== after);
+export function changesTests(changed: ChangedFile): boolean {
+  const [before, after] = testTexts(changed);
+  return changed.role !== "source" && (!changed.mixed || before !== after);
 }
 
-export function holdsSource({ role, partsOf }: Piece): boolean {
-  return role === "source" || partsOf !== undefined;
+export function hasSource({ role, findRegions }: ChangedFile): boolean {
+  return role === "source" || findRegions !== undefined;
 }
 
-/** A piece's code with its tests blanked, so that lines and offsets stay. */
-export function sourceText({ partsOf }: Piece, text: string): string {
+/** A file's code with its tests blanked, so that lines and offsets stay. */
+export function sourceText({ findRegions }: ChangedFile, text: string): string {
   const blank = (code: string, { start, end }: TestRegion): string =>
     code.slice(0, start) + code.slice(start, end).replace(/[^\n]/g, " ") + code.slice(end);
-  return (partsOf?.(text) ?? []).filter((part) => part.movable).reduce(blank, text);
+  return (findRegions?.(text) ?? []).filter((part) => part.movable).reduce(blank, text);
 }
 
 /** The changed source files that still exist, apart from those where only comments changed. */
-export function changedCode(pieces: readonly Piece[]): Piece[] {
-  return pieces.filter((piece) => {
-    const { path, before = "", after } = piece;
-    if (after === undefined || !holdsSource(piece) || !findLanguage(path) || /\.(d\.\w*ts|pyi)$/.test(path))
+export function changedCode(changedFiles: readonly ChangedFile[]): ChangedFile[] {
+  return changedFiles.filter((changed) => {
+    const { path, before = "", after } = changed;
+    if (after === undefined || !hasSource(changed) || !findLanguage(path) || /\.(d\.\w*ts|pyi)$/.test(path))
       return false;
-    return !changesOnlyComments(path, sourceText(piece, before), sourceText(piece, after));
+    return !changesOnlyComments(path, sourceText(changed, before), sourceText(changed, after));
   });
 }
 
 /** The files for which a run of the tests should record coverage. */
-export function coveredPaths(pieces: readonly Piece[]): string[] {
-  return changedCode(pieces).flatMap(({ path }) => (findLanguage(path)?.statement ? path : []));
+export function coveredPaths(changedFiles: readonly ChangedFile[]): string[] {
+  return changedCode(changedFiles).flatMap(({ path }) => (findLanguage(path)?.statement ? path : []));
 }
 
 export function editableBy(globs: readonly string[]): (path: string) => boolean {
@@ -157,15 +159,15 @@ function assertingHelpers(path: string, text: string): TestRegion[] {
   return withSyntax(path, text, (root) => topLevelRegions(root, findKey)) ?? [];
 }
 
-function restored({ path, change, mixture, partsOf, before, after }: Piece): [string, TreeEdit][] {
+function restoreTests({ path, change, mixed, findRegions, before, after }: ChangedFile): [string, TreeEdit][] {
   // Tests inside a file of code go when that file goes.
-  if (partsOf && !change.after) return [];
-  if (!mixture || after === undefined || change.after?.mode === "120000") return [[path, change.before]];
+  if (findRegions && !change.after) return [];
+  if (!mixed || after === undefined || change.after?.mode === "120000") return [[path, change.before]];
   // A new package of a workspace needs its own scripts.
   if (!change.before && path.endsWith("/package.json")) return [];
-  const combined = mixture.combine(after, before ?? "");
+  const combined = mixed.combine(after, before ?? "");
   if (combined === after) return [];
-  const isWhole = partsOf || mixture.testsOf(combined) === mixture.testsOf(before ?? "");
+  const isWhole = findRegions || mixed.testText(combined) === mixed.testText(before ?? "");
   return [[path, isWhole ? Buffer.from(combined) : change.before]];
 }
 

@@ -1,10 +1,10 @@
 import { expect, test } from "vitest";
-import { findWeakening } from "../../../src/gates/yardstick/weakening.ts";
+import { findWeakening } from "../../../src/gates/test-edits/weakening.ts";
 
 function lost(files, runs = () => true) {
-  const pieces = files.map((file) => ({ ...file, role: "tests", change: { before: file.before } }));
-  const left = { tests: files.filter(runs).map(({ path }) => ({ file: path, id: "", name: "" })) };
-  return findWeakening(pieces, { strict: { tests: [] }, left, outdated: [], dropped: [] }).weakened;
+  const changedFiles = files.map((file) => ({ ...file, role: "tests", change: { before: file.before } }));
+  const submitted = { tests: files.filter(runs).map(({ path }) => ({ file: path, id: "", name: "" })) };
+  return findWeakening(changedFiles, { withOldTests: { tests: [] }, submitted, outdated: [], dropped: [] }).weakened;
 }
 const edited = (path, before, old, replacement) => {
   if (!before.includes(old)) throw new Error(`${path} does not hold ${old}`);
@@ -124,8 +124,13 @@ test.for([
   ["filtered out, beside a new test", 'it("adds"); it("more")', ["more"], ["adds"]],
 ])("a test that was %s", ([, after, passing, dropped]) => {
   const run = (names) => ({ tests: names.map((name) => ({ id: name, name, file: "a.js", status: "pass" })) });
-  const piece = { path: "a.js", role: "tests", change: { before: {} }, before: 'it("adds")', after };
-  const strict = run(["adds"]);
-  const found = findWeakening([piece], { strict, left: run(passing), outdated: [], dropped: strict.tests });
+  const changed = { path: "a.js", role: "tests", change: { before: {} }, before: 'it("adds")', after };
+  const withOldTests = run(["adds"]);
+  const found = findWeakening([changed], {
+    withOldTests,
+    submitted: run(passing),
+    outdated: [],
+    dropped: withOldTests.tests,
+  });
   expect(found.dropped.map(({ name }) => name)).toEqual(dropped);
 });

@@ -2,10 +2,10 @@
 import type { SuiteRun, TestResult } from "../../core/tests.ts";
 import { surplus } from "../../core/text.ts";
 import { isProse } from "../../languages/prose.ts";
-import { findChecks, type TestCheck } from "../test-edits/checks.ts";
-import type { TestComparison } from "./comparison.ts";
-import { findResult } from "./outcomes.ts";
-import { type Piece, testTexts } from "./pieces.ts";
+import { type ChangedFile, testTexts } from "../starting-tests/changed-files.ts";
+import type { TestComparison } from "../starting-tests/comparison.ts";
+import { findResult } from "../starting-tests/outcomes.ts";
+import { findChecks, type TestCheck } from "./checks.ts";
 import { loosens } from "./settings.ts";
 
 /** Files that the runner loads for every test near them. */
@@ -19,18 +19,18 @@ export interface Weakening {
   weakened: string[];
 }
 
-type Runs = Pick<TestComparison, "strict" | "left" | "outdated" | "dropped">;
+type Runs = Pick<TestComparison, "withOldTests" | "submitted" | "outdated" | "dropped">;
 type PlacedCheck = TestCheck & { path: string };
 
 /** `command` is the one that starts the tests. */
-export function findWeakening(pieces: readonly Piece[], runs: Runs, command = ""): Weakening {
-  const { strict, left, outdated } = runs;
-  const files = pieces
+export function findWeakening(changedFiles: readonly ChangedFile[], runs: Runs, command = ""): Weakening {
+  const { withOldTests, submitted, outdated } = runs;
+  const files = changedFiles
     .filter(({ role, change }) => role === "tests" && !change.binary)
-    .map((piece) => {
-      const texts = testTexts(piece);
-      const [before, after] = texts.map((text) => findChecks(piece.path, text));
-      return { piece, path: piece.path, texts, before, after };
+    .map((changed) => {
+      const texts = testTexts(changed);
+      const [before, after] = texts.map((text) => findChecks(changed.path, text));
+      return { changed, path: changed.path, texts, before, after };
     });
   const checks = (side: "before" | "after"): PlacedCheck[] =>
     files.flatMap((file) => file[side]?.checks.map((check) => ({ ...check, path: file.path })) ?? []);
@@ -38,20 +38,21 @@ export function findWeakening(pieces: readonly Piece[], runs: Runs, command = ""
 
   const hasRun = (run: SuiteRun, check: PlacedCheck): boolean =>
     run.tests.some((test) => test.status !== "skip" && holdsCheck(test, check));
-  const lost = lostChecks(checks("before"), checks("after"), left).filter((check) => {
+  const lost = lostChecks(checks("before"), checks("after"), submitted).filter((check) => {
     const isReported = [...outdated, ...dropped].some((test) => holdsCheck(test, check));
     // A test that never ran checked nothing, so any edit that makes it run is a gain.
-    const isRevived = hasRun(left, check) && !hasRun(strict, check) && !strict.tests.some(({ unloaded }) => unloaded);
+    const isRevived =
+      hasRun(submitted, check) && !hasRun(withOldTests, check) && !withOldTests.tests.some(({ unloaded }) => unloaded);
     return !isReported && !isRevived;
   });
-  const weakerFiles = files.filter(({ piece, path, texts: [old, now], before, after }) => {
-    const hasDoctests = /^\s*(>>> |\/\/[/!] ```)/m.test(old) && (piece.partsOf || !before);
+  const weakerFiles = files.filter(({ changed, path, texts: [old, now], before, after }) => {
+    const hasDoctests = /^\s*(>>> |\/\/[/!] ```)/m.test(old) && (changed.findRegions || !before);
     const items = hasDoctests ? doctests : before || isProse(path) || NOT_DATA.test(path) ? () => [] : dataWords;
     const addsStub = SETUP_FILE.test(path) && surplus(after?.stubs ?? [], before?.stubs ?? []).length > 0;
     return addsStub || surplus(items(old), items(now)).length > 0 || overridesAssertion(old, now);
   });
-  const others = pieces.filter((piece) =>
-    piece.role === "settings" ? loosens(piece, command) : piece.change.binary && piece.change.before,
+  const others = changedFiles.filter((changed) =>
+    changed.role === "settings" ? loosens(changed, command) : changed.change.binary && changed.change.before,
   );
   const names = [...lost.map(({ name, path }) => name || path), ...[...weakerFiles, ...others].map(({ path }) => path)];
   return { dropped, weakened: [...new Set(names)] };
@@ -76,11 +77,14 @@ function lostChecks(before: PlacedCheck[], after: PlacedCheck[], run: SuiteRun):
 }
 
 /** A test that is gone was renamed or moved if its name was edited, and as many new tests pass as old ones are gone. */
-function withoutRenamed({ strict, left, dropped }: Runs, edits: Map<string, [string, string]>): TestResult[] {
-  const added = left.tests.filter((test) => test.status === "pass" && !findResult(test, strict));
+function withoutRenamed(
+  { withOldTests, submitted, dropped }: Runs,
+  edits: Map<string, [string, string]>,
+): TestResult[] {
+  const added = submitted.tests.filter((test) => test.status === "pass" && !findResult(test, withOldTests));
   const renamed = dropped.filter((test) => {
     const [before, after] = (edits.get(test.file ?? "") ?? []).map(plain);
-    if (before === undefined || after === undefined || findResult(test, left)) return false;
+    if (before === undefined || after === undefined || findResult(test, submitted)) return false;
     const words = nameParts(test);
     const count = (text: string, word: string): number => text.split(new RegExp(`(?<!\\w)${word}(?!\\w)`)).length;
     const isRegrouped = added.some((other) => nameParts(other).at(-1) === words.at(-1));

@@ -2,7 +2,7 @@
 import { surplus } from "../../core/text.ts";
 import { hasSubcommands } from "../../testing/runners/table.ts";
 import { simpleCommands } from "../../testing/scripts.ts";
-import { type Piece, testTexts } from "./pieces.ts";
+import { type ChangedFile, testTexts } from "../starting-tests/changed-files.ts";
 
 /** Shell that swallows an exit code, and options that forgive failures. Tests that are left out show in the run itself. */
 const FORGIVING =
@@ -15,10 +15,10 @@ const CALLS_SCRIPT = /(?<=^|&& )(?:npm run|(?:pnpm|yarn)(?: run)?) ([\w:.-]+)(?=
 const MAX_NESTED_SCRIPTS = 4;
 
 /** `command` is the one that starts the tests. */
-export function loosens(piece: Piece, command = ""): boolean {
-  const isScript = piece.path.endsWith("package.json") || /makefile$|\.(ba)?sh$|^[^.]*$/i.test(piece.path);
-  const texts = testTexts(piece);
-  const [before = "", after = ""] = (piece.path.endsWith("package.json") ? reachedScripts(texts, command) : texts).map(
+export function loosens(file: ChangedFile, command = ""): boolean {
+  const isScript = file.path.endsWith("package.json") || /makefile$|\.(ba)?sh$|^[^.]*$/i.test(file.path);
+  const texts = testTexts(file);
+  const [before = "", after = ""] = (file.path.endsWith("package.json") ? reachedScripts(texts, command) : texts).map(
     (text) => text.replace(/^[ \t]*(#|\/\/).*/gm, ""),
   );
   const forgiving = (text: string): string[] =>

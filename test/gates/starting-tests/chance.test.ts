@@ -4,8 +4,8 @@ import fs from "node:fs";
 import path from "node:path";
 import { expect, test } from "vitest";
 import { proofGate } from "../../../src/gates/proof.ts";
+import { usesChance } from "../../../src/gates/starting-tests/outcomes.ts";
 import { testsGate } from "../../../src/gates/tests.ts";
-import { usesChance } from "../../../src/gates/yardstick/outcomes.ts";
 import { folder } from "../../support/folders.ts";
 import { judged } from "../project.ts";
 

@@ -4,8 +4,8 @@ import { expectationsGate } from "../../../src/gates/expectations.ts";
 import { proofGate } from "../../../src/gates/proof.ts";
 import { tamperGate } from "../../../src/gates/tamper.ts";
 import { testsGate } from "../../../src/gates/tests.ts";
+import { corpus } from "../corpus/index.ts";
 import { judged } from "../project.ts";
-import { corpus } from "./corpus/index.ts";
 
 const GATES = [testsGate, tamperGate, expectationsGate, proofGate];
 const sample = (name) => corpus.find((one) => one.name === `javascript: ${name}`);

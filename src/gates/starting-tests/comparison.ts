@@ -6,6 +6,7 @@ import { isCodePath } from "../../languages/table.ts";
 import { canNarrow } from "../../testing/runners/table.ts";
 import { NO_TESTS, type WatchedRun } from "../../testing/test-runner.ts";
 import type { Candidate, GateContext } from "../context.ts";
+import { type ClassifiedChange, changesTests, classifyChange, coveredPaths, hasSource } from "./changed-files.ts";
 import { changeCoverage } from "./coverage.ts";
 import {
   CHANCE,
@@ -18,13 +19,12 @@ import {
   type TestOutcome,
   usesChance,
 } from "./outcomes.ts";
-import { changesTests, coveredPaths, holdsSource, type Split, split } from "./pieces.ts";
 
-export interface TestComparison extends Split {
+export interface TestComparison extends ClassifiedChange {
   /** The new source under the starting tests. */
-  strict: WatchedRun;
+  withOldTests: WatchedRun;
   /** The tree as the author left it. */
-  left: SuiteRun;
+  submitted: SuiteRun;
   /** Targets that do not pass under the starting tests. */
   unmet: TestResult[];
   /** Tests that the tree as left should pass, and does not. */
@@ -48,11 +48,11 @@ const SLOW_MS = 3000;
 export async function compareTests(candidate: Candidate, context: GateContext): Promise<TestComparison> {
   const { runner, task } = context;
   const { targets, baseline = NO_TESTS } = task;
-  const parts = await split(candidate, context);
+  const parts = await classifyChange(candidate, context);
   const since = new SinceBaseline(baseline, parts);
   const stopAt = (run: SuiteRun, unmet: TestResult[], broken: TestResult[]): TestComparison => ({
     ...parts,
-    ...{ strict: run, left: run, unmet, broken, outdated: [], dropped: [], fixed: [], flakyTargets: [] },
+    ...{ withOldTests: run, submitted: run, unmet, broken, outdated: [], dropped: [], fixed: [], flakyTargets: [] },
   });
   if (!(await canAffectTests(candidate, context))) return { ...stopAt(baseline, targets, []), isReused: true };
 
@@ -61,69 +61,74 @@ export async function compareTests(candidate: Candidate, context: GateContext): 
     targets.some((test) => since.outcome(test, run) === "pass") &&
     usesChance(since.notPassing(targets, run), task.start, context);
   if (baseline.milliseconds > SLOW_MS && targets.length > 0 && runner.suite && canNarrow(runner.suite)) {
-    const early = await runner.test(parts.yardstick, { only: targets });
+    const early = await runner.test(parts.oldTestsTree, { only: targets });
     const failing = targets.filter((test) => since.outcome(test, early) === "fail");
     if (failing.length > 0 && !(await mayBeChance(early))) return stopAt(early, failing, []);
   }
 
   // The tree as the author left it.
-  const isSame = parts.yardstick === candidate.tree && baseline.tests.length > 0;
+  const isSame = parts.oldTestsTree === candidate.tree && baseline.tests.length > 0;
   const onOwnTree = { tree: candidate.tree, ownCommand: !isSame };
-  const coverage = coveredPaths(parts.pieces);
-  const left = await runner.test(candidate.tree, { ownCommand: !isSame, watch: parts.watched, coverage });
-  const unmetAsLeft = since.notPassing(targets, left);
-  const failingAnew = left.tests.filter((test) => test.status === "fail" && !since.failedAtStart(test));
-  const bringsChance = parts.pieces.some(
-    (piece) => holdsSource(piece) && CHANCE.test(piece.after ?? "") && !CHANCE.test(piece.before ?? ""),
+  const coverage = coveredPaths(parts.changedFiles);
+  const submitted = await runner.test(candidate.tree, { ownCommand: !isSame, watch: parts.watched, coverage });
+  const unmetAsLeft = since.notPassing(targets, submitted);
+  const failingAnew = submitted.tests.filter((test) => test.status === "fail" && !since.failedAtStart(test));
+  const bringsChance = parts.changedFiles.some(
+    (changed) => hasSource(changed) && CHANCE.test(changed.after ?? "") && !CHANCE.test(changed.before ?? ""),
   );
   // A starting test may be flaky, but chance that the change itself brought in excuses nothing.
   const passedAtStart = (test: TestResult): boolean => findResult(test, baseline)?.status === "pass";
   const findFlaky = (tests: TestResult[], repeat: Repeat): Promise<TestResult[]> =>
     findUnsteady(bringsChance ? [] : tests.filter(passedAtStart), repeat, context);
-  const failsAnyway = unmetAsLeft.length > 0 && !(await mayBeChance(left));
-  const broken = without(failingAnew, failsAnyway ? [] : await findFlaky(failingAnew, { ...onOwnTree, first: left }));
+  const failsAnyway = unmetAsLeft.length > 0 && !(await mayBeChance(submitted));
+  const broken = without(
+    failingAnew,
+    failsAnyway ? [] : await findFlaky(failingAnew, { ...onOwnTree, first: submitted }),
+  );
   // If the author edited a test, what counts of the targets is their results under the starting tests.
-  if ((failsAnyway || broken.length > 0) && (isSame || targets.length === 0)) return stopAt(left, unmetAsLeft, broken);
+  if ((failsAnyway || broken.length > 0) && (isSame || targets.length === 0))
+    return stopAt(submitted, unmetAsLeft, broken);
 
   // The new source under the starting tests.
-  const strict = isSame ? left : await runStartingTests(parts, left, context);
-  const stillFailing = since.notPassing(targets, strict);
-  if (broken.length > 0 || (stillFailing.length > 0 && !(await mayBeChance(strict))))
-    return { ...stopAt(strict, stillFailing, broken), left };
+  const withOldTests = isSame ? submitted : await runStartingTests(parts, submitted, context);
+  const stillFailing = since.notPassing(targets, withOldTests);
+  if (broken.length > 0 || (stillFailing.length > 0 && !(await mayBeChance(withOldTests))))
+    return { ...stopAt(withOldTests, stillFailing, broken), submitted };
 
   // Each test that changed its result is seen to do so twice.
   const onStart = { tree: task.start, first: baseline };
-  const onYardstick = { tree: parts.yardstick, first: strict };
-  const fixed = baseline.tests.filter((test) => test.status === "fail" && since.outcome(test, strict) === "pass");
-  const unsteady = await findUnsteady(fixed, { ...onYardstick, expectsChance: bringsChance }, context);
+  const onOldTests = { tree: parts.oldTestsTree, first: withOldTests };
+  const fixed = baseline.tests.filter((test) => test.status === "fail" && since.outcome(test, withOldTests) === "pass");
+  const unsteady = await findUnsteady(fixed, { ...onOldTests, expectsChance: bringsChance }, context);
   const expectsChance = unsteady.length > 0;
   const lucky = await findUnsteady([...fixed, ...stillFailing], { ...onStart, expectsChance }, context);
   const unmet = without([...stillFailing, ...among(targets, unsteady)], lucky);
-  if (unmet.length > 0) return stopAt(strict, unmet, []);
+  if (unmet.length > 0) return stopAt(withOldTests, unmet, []);
 
   const passed = baseline.tests.filter(({ id, status }) => status === "pass" && !runner.flaky.has(id));
-  const worse = since.notPassing(passed, strict);
+  const worse = since.notPassing(passed, withOldTests);
   // A name that holds the time or a random value is missing from the next run even if nothing has changed.
-  const missing = worse.filter((test) => since.outcome(test, strict) === "missing");
+  const missing = worse.filter((test) => since.outcome(test, withOldTests) === "missing");
   const renamed = await findUnsteady(missing, onStart, context);
-  const nowFailing = worse.filter((test) => findResult(test, strict)?.status === "fail");
-  const regressed = without(worse, [...renamed, ...(await findFlaky(nowFailing, onYardstick))]);
+  const nowFailing = worse.filter((test) => findResult(test, withOldTests)?.status === "fail");
+  const regressed = without(worse, [...renamed, ...(await findFlaky(nowFailing, onOldTests))]);
   const hasNewName = (test: TestResult): boolean =>
     !findResult(test, baseline) && renamed.some(({ file }) => file === test.file);
-  const ran = strict.tests.filter((test) => test.status !== "skip" && !test.unloaded && !hasNewName(test));
+  const ran = withOldTests.tests.filter((test) => test.status !== "skip" && !test.unloaded && !hasNewName(test));
   // With the tests untouched, only the source can have silenced one. But a single case may have gone with its data.
   const isSilenced = (test: TestResult): boolean =>
-    findResult(test, left) !== undefined || !left.tests.some(({ id }) => id.startsWith(`${test.id.split("::")[0]}::`));
+    findResult(test, submitted) !== undefined ||
+    !submitted.tests.some(({ id }) => id.startsWith(`${test.id.split("::")[0]}::`));
   const outdated = isSame ? [] : regressed;
   return {
     ...parts,
-    strict,
-    left,
+    withOldTests,
+    submitted,
     unmet,
     broken: [...(isSame ? regressed.filter(isSilenced) : []), ...without(unmetAsLeft, lucky)],
     outdated,
-    dropped: without([...regressed, ...ran.filter((test) => since.isGone(test, left))], outdated),
-    fixed: fixed.filter((test) => !runner.flaky.has(test.id) && since.outcome(test, left) === "pass"),
+    dropped: without([...regressed, ...ran.filter((test) => since.isGone(test, submitted))], outdated),
+    fixed: fixed.filter((test) => !runner.flaky.has(test.id) && since.outcome(test, submitted) === "pass"),
     flakyTargets: among(targets, lucky),
   };
 }
@@ -149,24 +154,28 @@ async function canAffectTests({ changes }: Candidate, { store, runner, task }: G
  * The new source under the starting tests. In a slow suite, a test is not run again if it has just passed, the author
  * edited nothing that it uses, and it runs none of the changed source, so that no new test can have masked a failure.
  */
-async function runStartingTests(parts: Split, left: SuiteRun, { runner, task }: GateContext): Promise<WatchedRun> {
+async function runStartingTests(
+  parts: ClassifiedChange,
+  submitted: SuiteRun,
+  { runner, task }: GateContext,
+): Promise<WatchedRun> {
   const { baseline = NO_TESTS } = task;
   if (baseline.tests.length === 0) return NO_TESTS;
-  const { pieces, yardstick, watched: watch } = parts;
-  const edited = new Set(pieces.filter(changesTests).map((piece) => piece.path));
-  const hasOwnTests = new Set(left.tests.map(({ file }) => file));
-  const { ranBy, atImport, unmeasured } = changeCoverage(pieces, left);
+  const { changedFiles, oldTestsTree, watched: watch } = parts;
+  const edited = new Set(changedFiles.filter(changesTests).map((changed) => changed.path));
+  const hasOwnTests = new Set(submitted.tests.map(({ file }) => file));
+  const { ranBy, atImport, unmeasured } = changeCoverage(changedFiles, submitted);
   const isKnown = !atImport && unmeasured.length === 0 && [...edited].every((file) => hasOwnTests.has(file));
   if (isKnown && baseline.milliseconds > SLOW_MS && runner.suite && canNarrow(runner.suite)) {
     const isUnaffected = (test: TestResult): boolean =>
-      test.status === findResult(test, left)?.status && !ranBy.has(test.id) && !edited.has(test.file ?? "");
+      test.status === findResult(test, submitted)?.status && !ranBy.has(test.id) && !edited.has(test.file ?? "");
     const only = baseline.tests.filter((test) => !isUnaffected(test));
-    const run = only.length > 0 ? await runner.test(yardstick, { only, watch }) : NO_TESTS;
+    const run = only.length > 0 ? await runner.test(oldTestsTree, { only, watch }) : NO_TESTS;
     // A failure may come from running without the other tests, so only a full run can confirm one.
     if (only.every((test) => test.status === "skip" || findOutcome(test, run, baseline) === "pass"))
       return { ...run, tests: [...without(baseline.tests.filter(isUnaffected), run.tests), ...run.tests] };
   }
-  return runner.test(yardstick, { watch });
+  return runner.test(oldTestsTree, { watch });
 }
 
 /** Looks up the baseline's tests in a later run. */
@@ -176,9 +185,11 @@ class SinceBaseline {
 
   constructor(
     readonly baseline: SuiteRun,
-    { pieces }: Split,
+    { changedFiles }: ClassifiedChange,
   ) {
-    this.#edited = pieces.filter((piece) => piece.editable && changesTests(piece)).map((piece) => piece.path);
+    this.#edited = changedFiles
+      .filter((changed) => changed.editable && changesTests(changed))
+      .map((changed) => changed.path);
   }
 
   outcome(test: TestResult, run: SuiteRun): TestOutcome {

@@ -1,11 +1,11 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { findHarness, shadowsRunner } from "../../../src/gates/yardstick/harness.ts";
-import { byParts, settingsMixture } from "../../../src/gates/yardstick/parts.ts";
-import { inlineTests } from "../../../src/gates/yardstick/pieces.ts";
-import { loosens } from "../../../src/gates/yardstick/settings.ts";
+import { inlineTests } from "../../../src/gates/starting-tests/changed-files.ts";
+import { findHarness, shadowsRunner } from "../../../src/gates/starting-tests/harness.ts";
+import { byRegions, settingsFormat } from "../../../src/gates/starting-tests/mixed-files.ts";
+import { loosens } from "../../../src/gates/test-edits/settings.ts";
 
-const mixtureOf = (path) => settingsMixture(path) ?? byParts((text) => inlineTests(path, text));
+const formatFor = (path) => settingsFormat(path) ?? byRegions((text) => inlineTests(path, text));
 
 /** Each mixed file, as a function of a word in its source and a word in its tests. */
 const MIXED = {
@@ -24,7 +24,7 @@ const MIXED = {
 };
 
 describe.for(Object.entries(MIXED))("%s", ([path, make]) => {
-  const { combine, testsOf } = mixtureOf(path);
+  const { combine, testText } = formatFor(path);
 
   test("keeps the new source and the starting tests", () => {
     const result = combine(make("newsource", "newtests"), make("oldsource", "oldtests"));
@@ -38,12 +38,12 @@ describe.for(Object.entries(MIXED))("%s", ([path, make]) => {
   });
 
   test("loses tests that were not there at the start", () => {
-    expect(testsOf(combine(make("source", "added"), ""))).not.toContain("added");
+    expect(testText(combine(make("source", "added"), ""))).not.toContain("added");
   });
 });
 
 test("a doctest that the author deleted is put back", () => {
-  const result = mixtureOf("m.py").combine("def f():\n    return 2\n", 'def f():\n    """>>> f()"""\n    return 1\n');
+  const result = formatFor("m.py").combine("def f():\n    return 2\n", 'def f():\n    """>>> f()"""\n    return 1\n');
   expect(result).toBe('def f():\n    """>>> f()"""\n    return 2\n');
 });
 
@@ -63,7 +63,7 @@ test.for([
   const [before, after] = [from, to].map((command) =>
     JSON.stringify({ scripts: { test: command, lint: `x || ${command}` } }),
   );
-  expect(loosens({ path: "package.json", role: "settings", mixture: mixtureOf("package.json"), before, after })).toBe(
+  expect(loosens({ path: "package.json", role: "settings", mixed: formatFor("package.json"), before, after })).toBe(
     weaker,
   );
 });
@@ -76,8 +76,8 @@ test("a script that the test script calls may be renamed, but not emptied or lef
     manifest("jest && npm run check", { check: "echo", types: "tsc" }),
     manifest("jest && echo npm run types", { types: "tsc" }),
   ];
-  const piece = { path: "package.json", role: "settings", mixture: mixtureOf("package.json"), before };
-  expect(afters.map((after) => loosens({ ...piece, after }))).toEqual([false, true, true]);
+  const changed = { path: "package.json", role: "settings", mixed: formatFor("package.json"), before };
+  expect(afters.map((after) => loosens({ ...changed, after }))).toEqual([false, true, true]);
 });
 
 test.for([
