@@ -10,6 +10,8 @@ export interface TaskState {
   /** The start of its text. */
   title?: string;
   reason?: string;
+  /** What its author asks, if it is `waiting`. */
+  question?: string;
   /** The run that did it. */
   run?: string;
   files?: string[];

@@ -64,7 +64,7 @@ test("a goal survives the kill -9 of a worker in mid-task, and applies each resu
 
   expect([result.code, statuses(result)], result.stdout).toEqual([0, { a: "verified", b: "verified", c: "verified" }]);
   expect(asked(w, "b").map(workerOf)).toEqual([victim, victim === "one" ? "two" : "one"]);
-  expect(asked(w, "c")[0].text).toMatch(/\/\/ uncommitted[\s\S]*- Mend b\. \(src\/b\.js\)/);
+  expect(asked(w, "c")[0].text).toMatch(/(?=[\s\S]*\/\/ uncommitted)[\s\S]*- Mend b\. \(src\/b\.js\)/);
   expect(["a", "b", "c"].map((name) => w.read(`src/${name}.js`))).toEqual(Array(3).fill(source(2)));
   const { events } = (await w.pawl("show", "--events")).json;
   expect(events.flatMap(({ id, step }) => (step ? id : [])).sort()).toEqual(["a", "b", "c"]);

@@ -114,9 +114,9 @@ async function runTasks(
   const hooks: Promise<void>[] = [];
   let results: TaskResult[] = earlier;
   let cutShort: RunOutcome | undefined;
-  const record = ({ id, status, reason, run: by, files, fixed, authors, step }: TaskResult): void => {
+  const record = ({ id, status, reason, question, run: by, files, fixed, authors, step }: TaskResult): void => {
     const title = headline(byId.get(id)?.task ?? id);
-    results.push({ id, title, status, reason, run: by, files, fixed, authors, step });
+    results.push({ id, title, status, reason, question, run: by, files, fixed, authors, step });
     run.emit({ type: "task", ...(results.at(-1) as TaskState) });
     if (step) run.emit({ type: "tree", role: "attempt", tree: step.to });
   };

@@ -122,12 +122,13 @@ async function runTask(
   job: Job,
 ): Promise<TaskResult & Pick<RunReport, "stuck">> {
   const report = await recordRun(parent, parent, { kind: "task", task: task.task, budgets }, (run) => solve(run, job));
-  const { id: run, files, proof } = report;
+  const { id: run, files, proof, question } = report;
   return {
     id: task.id,
     title: headline(task.task),
     run,
     files,
+    question,
     ...classify(report, job),
     fixed: proof?.kind === "starting-test" ? proof.by : [],
     authors: distinctModels([...(job.draft?.authors ?? []), ...readAuthors(run)]),

@@ -18,7 +18,7 @@ export function renderMarkdown(run: RunView): string {
   const parts = [
     `# ${escapeText(reportTitle(run))}`,
     `**${status}**: ${escapeText(reason)}`,
-    isOpen && command({ status: question ? "waiting" : status, run: id }),
+    isOpen && command({ status: question ? "waiting" : status, run: id, gates: run.gates }),
     evidence(run),
     ...sections("Needs you", tasks?.filter(needsUser)),
     ...sections("Done", tasks?.filter(isDone)),

@@ -130,8 +130,12 @@ function renderTasks(tasks: TaskView[], paint: Paint): string {
 }
 
 /** What to do about a task that needs the user, and the command for it. */
-export function nextCommand({ status, run }: { status: AnyStatus; run?: string }): [string, string] | undefined {
-  if (!run) return undefined;
+export function nextCommand(
+  task: Pick<TaskView, "run" | "gates"> & { status: AnyStatus },
+): [string, string] | undefined {
+  const { status, run, gates } = task;
+  // Without gates, its run is stored on a worker, and only the goal can be sent to.
+  if (!run || !gates) return undefined;
   if (status === "unverified") return ["Accept it", `pawl accept ${run}`];
   return [status === "waiting" ? "Answer it" : "Try again with a hint", `pawl send ${run} "…"`];
 }
@@ -140,7 +144,8 @@ function nextSteps(run: RunView): string[] {
   const { id, kind, status, applied, commit, files, branch, tasks, question, pullRequest } = run;
   if (status === "running") return [`Follow it: pawl show ${id} --follow`, `Steer it: pawl send ${id} "…"`];
   const hasChange = Boolean(files?.length) || status === "died";
-  const isCutShort = ["died", "stopped"].includes(status) || tasks?.some((task) => !isDone(task) && !isWaiting(task));
+  const isCutShort =
+    ["died", "stopped"].includes(status) || tasks?.some((task) => !isDone(task) && !(isWaiting(task) && task.gates));
   let take: string | false = hasChange && `Your files are as they were. Take the change: pawl apply ${id}`;
   if (status === "unverified" && !tasks?.some(needsUser))
     take &&= `Your files are as they were. Accept it: pawl accept ${id}`;

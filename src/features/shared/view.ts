@@ -34,11 +34,11 @@ export function viewTasks(goal: string, inReceipt: TaskState[] = []): TaskView[]
   return tasks.map((task) => viewTask(logged.get(task.id) ?? task));
 }
 
-export function viewTask({ id, title, status, reason, run, files, step }: TaskState): TaskView {
-  const task = { id, title, status, reason, run, files, merged: step !== undefined };
+export function viewTask({ id, title, status, reason, question, run, files, step }: TaskState): TaskView {
+  const task = { id, title, status, reason, question, run, files, merged: step !== undefined };
   // The run is missing if it was cleaned, or made on a worker.
   const receipt = run ? readReceipt(runDir(run)) : undefined;
   if (!receipt) return task;
-  const { summary, question, differences, unrun, unchecked, findings, gates, proof } = buildReport(receipt);
-  return { ...task, summary, question, differences, unrun, unchecked, findings, gates, proof };
+  const { summary, differences, unrun, unchecked, findings, gates, proof } = buildReport(receipt);
+  return { ...task, summary, differences, unrun, unchecked, findings, gates, proof };
 }
