@@ -76,6 +76,8 @@ export interface ComparedCall {
   edge?: "blank" | "missing" | "guessed";
   /** The strings and numbers in its arguments, with null for each missing value or empty collection. */
   inputs: (string | number | null)[];
+  /** Set if the call's text begins with another call to the same function, which only in the new code alters the result. */
+  leaks?: boolean;
   /** The changed functions that it ran. */
   reached: number[];
   /** Absent if the old code has no such function. */

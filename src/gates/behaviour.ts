@@ -10,7 +10,14 @@ import { isTestPath } from "../languages/test-paths.ts";
 import { firstOfEach, toDifference } from "../testing/behaviour/outcomes.ts";
 import { type ProbeRun, runProbe } from "../testing/behaviour/probe.ts";
 import { findDiffering, findSigns, type Sign, toSigns } from "../testing/behaviour/signs.ts";
-import { findAffected, findRemovals, mentions, readSource, type SourceChange } from "../testing/behaviour/source.ts";
+import {
+  findAffected,
+  findIgnoredParameters,
+  findRemovals,
+  mentions,
+  readSource,
+  type SourceChange,
+} from "../testing/behaviour/source.ts";
 import type { Candidate, GateContext } from "./context.ts";
 import type { Gate } from "./gate.ts";
 
@@ -49,6 +56,7 @@ export const behaviourGate: Gate = {
       signs.push(
         ...(isRefactor ? toSigns(differing, "behaves differently", functions) : findSigns(evidence, differing)),
       );
+      signs.push(...findIgnoredParameters(functions, task.text));
       examples.push(...chooseExamples(differing));
       calls += run.findings.filter((one) => one.type === "call" && one.before).length;
       if (run.problem) unchecked.push(`Old and new ${listed(own.map(({ path }) => path))} ${run.problem}.`);

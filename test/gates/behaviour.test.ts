@@ -19,6 +19,15 @@ export const isLocked = (tries: number) => tries >= MAX_TRIES;
 
 export const top = (scores: number[]) => [...scores].sort().at(-1);
 
+export const boxes = (items: number) => round(items / 12);
+
+const DEFAULTS = { retries: 3 };
+export const configure = (options: object) => ({ ...DEFAULTS, ...options });
+
+export function save(store, row) {
+  store.put(row);
+}
+
 export class Cart {
   #prices: number[] = [];
   add(price: number): void {
@@ -66,10 +75,14 @@ class Inflector:
 const before = {
   ...SOURCES,
   "test/money.test.ts": `import { describe, expect, it } from "vitest";
-import { Cart, top, total } from "../src/money";
+import { boxes, Cart, configure, percent, save, top, total } from "../src/money";
 describe("money", () => {
   it("totals", () => expect(total([{ price: 257, count: 3 }, { price: 125, count: 2 }])).toBe(1021));
   it.each([[[9, 120, 35], 120]])("top", (scores, best) => expect(top(scores)).toBe(best));
+  it("percent", () => expect(percent(1, 4)).toBe(25));
+  it("boxes", () => expect(boxes(13)).toBe(2));
+  it("configures", () => expect([configure({}), configure({ retries: 3 })]).toEqual([{ retries: 3 }, { retries: 3 }]));
+  it("saves", () => save({ put() {} }, 1));
   it("sums", () => {
     const cart = new Cart();
     cart.add(40);
@@ -142,6 +155,23 @@ describe("TypeScript", () => {
     expect((await refactor("<")).proof).toEqual({ kind: "same-behaviour", by: ["isLocked"] });
     expect(await refactor("<=")).toMatchObject({ effect: "hold", lines: ["isLocked(3): true → false"] });
   });
+});
+
+test("a changed shared helper, leaked state, an ignored parameter and a swallowed error hold", async () => {
+  const helper = await judge("src/round.ts", [["Math.round", "Math.ceil"]], { text: "boxes is one short." });
+  expect(helper.signs).toMatch(/also changes a caller that the task does not name: percent\(/);
+  const { signs } = await judge(
+    "src/money.ts",
+    [
+      ["({ ...DEFAULTS, ...options })", "Object.assign(DEFAULTS, options)"],
+      ["(tries: number)", "(tries: number, grace = 0)"],
+      ["  store.put(row);", "  try { store.put(row); } catch {}"],
+    ],
+    { text: "Give isLocked a grace, and tidy configure and save." },
+  );
+  expect(signs).toMatch(/configure\(\) now depends on earlier calls: …; configure\(.+\); configure\(\{\}\)/);
+  expect(signs).toContain("isLocked() takes grace and ignores it");
+  expect(signs).toContain("save() returns where it used to throw");
 });
 
 test("calls that do I/O, vary or never end count for nothing, and are reported", async () => {

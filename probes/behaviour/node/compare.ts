@@ -51,6 +51,11 @@ export class Comparison {
 
     // The seeds take turns, so that each is varied a little before any is varied a lot.
     const queues = worthVarying(compared).map((seed) => ({ seed, calls: this.#variations(seed.call) }));
+    for (const { seed } of queues.filter(({ seed }) => seed.call.origin === "test" && seed.call.steps.length === 1)) {
+      const others = queues.flatMap((other) => (other.seed.finding.name === seed.finding.name ? other.calls : []));
+      if (!hasUsed(0.75))
+        await this.#findLeak(seed, others.filter(({ edge, steps }) => !edge && steps.length === 1).slice(0, 4));
+    }
     const turns = Array.from({ length: VARIATIONS_PER_SEED }, (_, turn) =>
       queues.flatMap(({ seed, calls }) =>
         calls.slice(turn, turn + 1).map((call) => ({ call, seed: seed.finding.seed })),
@@ -64,6 +69,20 @@ export class Comparison {
       if (result?.differs && (!best || size(result.call) < size(best.call))) smallest.set(kindOf(result), result);
     }
     for (const result of smallest.values()) if (!hasUsed(1.2)) await this.#shrink(result);
+  }
+
+  /** Whether, in the new code only, one of `others` changes what the seed gives next. */
+  async #findLeak({ call, finding }: Compared, others: Call[]): Promise<void> {
+    const first = await replay(call, this.versions);
+    for (const other of others) {
+      await replay(other, this.versions);
+      const [before, after] = await replay(call, this.versions);
+      if (typeof before !== "object" || typeof after !== "object" || stringify(before) !== stringify(first[0])) return;
+      if (stringify(after) === stringify(first[1])) continue;
+      // Still earlier calls have left their mark too.
+      const text = ["…; ", ...callText(other), "; ", ...finding.call];
+      return this.report({ ...finding, call: text, origin: "variation", before, after, leaks: true });
+    }
   }
 
   /** Looks for smaller arguments that show the same kind of difference. */

@@ -9,6 +9,11 @@ const MAX_DEPTH = 4;
 type Constant = string | number;
 export type Variation<Value = unknown> = [value: Value, edge?: ComparedCall["edge"]];
 
+/** Stands for a callback that goes wrong, to see whether the error gets out. */
+const fail = (): never => {
+  throw new RangeError("the callback failed");
+};
+
 export function varyArguments(args: unknown[], constants: Constant[]): Variation<unknown[]>[] {
   return args.flatMap((arg, index) => {
     const missing: Variation[] =
@@ -25,6 +30,7 @@ export function varyArguments(args: unknown[], constants: Constant[]): Variation
 }
 
 function vary(value: unknown, constants: Constant[], depth: number): Variation[] {
+  if (typeof value === "function") return [[fail, "missing"]];
   if (typeof value === "boolean") return [[!value]];
   if (typeof value === "number") return numbers(value, constants).map((number) => [number]);
   if (typeof value === "string")

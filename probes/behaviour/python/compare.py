@@ -42,6 +42,10 @@ class Comparison:
             [(call, seed.finding["seed"]) for call in self.variations(seed.call)[:VARIATIONS_PER_SEED]]
             for seed in worth_varying(compared)
         ]
+        for seed in worth_varying(compared):
+            if seed.call.origin == "test" and len(seed.call.steps) == 1 and not self.has_used(0.75):
+                others = [call for queue in queues for call, _ in queue if not call.edge and len(call.steps) == 1]
+                self.find_leak(seed, [call for call in others if call.steps[0].name == seed.finding["name"]][:4])
         turns = filter(None, itertools.chain.from_iterable(itertools.zip_longest(*queues)))
         smallest = {}
         for call, seed in itertools.islice(turns, MAX_VARIATIONS):
@@ -58,6 +62,19 @@ class Comparison:
     def compare_all(self, calls, share):
         timely = itertools.takewhile(lambda _: not self.has_used(share), calls)
         return list(filter(None, (self.compare(call, next(self.numbers)) for call in timely)))
+
+    def find_leak(self, seed, others):
+        """Whether, in the new code only, one of `others` changes what the seed gives next."""
+        first = self.both(seed.call)
+        for other in others:
+            self.both(other)
+            before, after = self.both(seed.call)
+            if isinstance(before, str) or isinstance(after, str) or before != first[0]:
+                return None
+            if after != first[1]:
+                # Still earlier calls have left their mark too.
+                text = ["…; "] + call_text(other) + ["; "] + seed.finding["call"]
+                return self.report(**dict(seed.finding, call=text, origin="variation", before=before, after=after, leaks=True))
 
     def shrink(self, start, rounds=4):
         """Looks for smaller arguments that show the same kind of difference."""

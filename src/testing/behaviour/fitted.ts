@@ -43,7 +43,11 @@ export function findFitted(calls: ComparedCall[], added: unknown[], task: string
   const keys = asked.flatMap(spelledInputs);
   // The task may ask for these very values, but one that it gives as an example is no more asked for than a test's.
   const demands = plain(task).replace(/\w\([^)].*|\b(e\.g\.|such as|for (example|instance)|like) .*/g, "");
-  if ((keys.length > 0 ? keys : asked.flatMap(spelledAnswers)).some((value) => mentions(demands, value)))
+  if (
+    (keys.length > 0 ? keys : asked.flatMap(spelledAnswers)).some(
+      (value) => mentions(demands, value) || mentions(demands, `${value}s`),
+    )
+  )
     return undefined;
 
   const repeatsAnswer = (call: ComparedCall): boolean => asked.some((test) => answer(test) === answer(call));

@@ -42,6 +42,8 @@ export interface ProbeJob {
 
 export interface ProbeRun {
   findings: Finding[];
+  /** The unchanged functions that the task names and the tests call, and that no source file calls. */
+  entryPoints?: string[];
   /** Why the findings are missing or incomplete, to follow the names of the files. */
   problem?: string;
 }
@@ -53,10 +55,11 @@ export async function runProbe(job: ProbeJob, site: Site, signal: AbortSignal): 
   // Code that was never meant to get these arguments must not run with the user's own rights.
   if ("backend" in site && site.backend === "none") return { findings, problem: "were not compared: no sandbox" };
   const [source, copy, command] = probe;
+  const project = new ProjectFiles(site);
   const folder = fs.mkdtempSync(path.join(site.scratch, "behaviour-"));
   try {
     fs.cpSync(packageFile(source), path.join(folder, copy), { recursive: true });
-    fs.writeFileSync(path.join(folder, "request"), JSON.stringify(buildRequest(job, new ProjectFiles(site))));
+    fs.writeFileSync(path.join(folder, "request"), JSON.stringify(buildRequest(job, project)));
     const options = { signal, timeoutMs: TIMEOUT_MILLISECONDS, env: { PROBE: folder } };
     let isWhole = (await site.run(`${command} "$PROBE/request" "$PROBE/findings" </dev/null`, options)).code === 0;
     await eachLine(path.join(folder, "findings"), (line) => {
@@ -64,10 +67,20 @@ export async function runProbe(job: ProbeJob, site: Site, signal: AbortSignal): 
       if (finding.type && findings.length < MAX_FINDINGS) findings.push(finding as Finding);
       else if (line) isWhole = false;
     });
-    return { findings, problem: isWhole ? undefined : "were compared only in part: time or room ran out" };
+    const problem = isWhole ? undefined : "were compared only in part: time or room ran out";
+    return { findings, problem, entryPoints: findEntryPoints(findings, job, project) };
   } finally {
     fs.rmSync(folder, { recursive: true, force: true });
   }
+}
+
+function findEntryPoints(findings: Finding[], { family, functions, task }: ProbeJob, project: ProjectFiles): string[] {
+  const called = new Set(findings.flatMap((one) => (one.type === "call" && one.origin === "test" ? one.name : [])));
+  const sources = project.files().filter((file) => languageFamily(file) === family && !isTestPath(file));
+  const isChanged = (name: string): boolean => functions.some((one) => one.name === name && one.causes.length > 0);
+  const uses = (name: string): number =>
+    sources.reduce((sum, file) => sum + project.read(file).split(`${name}(`).length - 1, 0);
+  return [...called].filter((name) => mentions(task.text, name) && !isChanged(name) && uses(name) <= 1);
 }
 
 function buildRequest(job: ProbeJob, project: ProjectFiles): ProbeRequest {

@@ -23,6 +23,7 @@ interface Evidence extends ProbeJob, ProbeRun {
 
 const CATCHES = /\b(catch|except|suppress)\b/g;
 const THROWS = /\b(throw|raise|assert)\b/g;
+const COMPARISONS = / [<>]=? /g;
 const PARSE_ERROR = /^(URI|Syntax|\w*Decode)Error|^ValueError (invalid|could not convert|time data)/i;
 const EMPTY_CHECKS =
   /\?\.|\?\?|\.get\(|if \(?(!|not )[\w.]+(\.\w+\(\))?[):]|[=!]==? (null|undefined|""|'')|is (not )?None|length === 0/g;
@@ -79,8 +80,12 @@ export function findSigns(evidence: Evidence, differing: ComparedCall[]): Sign[]
     "throws where it used to return": (call) => {
       const { before, after, edge } = call;
       if (before?.threw || !after.threw || testedErrors.some((one) => one.after.threw === after.threw)) return false;
-      // A fix that starts to parse its input rightly refuses a damaged copy of the test's.
-      if (PARSE_ERROR.test(`${after.threw} ${after.value}`) && asked.some(({ seed }) => seed === call.seed))
+      // A fix that starts to parse its input rightly refuses input that is damaged.
+      if (
+        PARSE_ERROR.test(`${after.threw} ${after.value}`) &&
+        asked.length > 0 &&
+        growth(CATCHES, call, functions) >= 0
+      )
         return false;
       // A check that was there before may rightly be met by other inputs now.
       return crashed(after) || (!edge && growth(THROWS, call, functions) > 0);
@@ -97,6 +102,15 @@ export function findSigns(evidence: Evidence, differing: ComparedCall[]): Sign[]
       !/^(undefined|None)$/.test(writeShape(after.value)) &&
       !calls.some((one) => one.name === name && one.before?.mutated) &&
       !/(?<!(not|never|without|no|n't) (\w+ ){0,3})(in.place|mutat)/i.test(task.text),
+    "now depends on earlier calls": ({ leaks }) => leaks,
+    // The task is about one function, and the change is to a helper that another function shares.
+    "also changes a caller that the task does not name": ({ name, edge, reached }) => {
+      const helpers = reached.map((id) => functions[id]?.name ?? "");
+      const callers = asked.map((one) => one.name).filter((caller) => !helpers.includes(caller));
+      const isNamed = [name, ...helpers].some((one) => mentions(`${task.text} ${evidence.addedTestText}`, one));
+      const isAboutAnother = callers.length > 0 && callers.every((caller) => evidence.entryPoints?.includes(caller));
+      return !edge && !isNamed && !helpers.includes(name) && isAboutAnother;
+    },
     "behaves differently, though neither the task nor a test concerns it": ({ reached, edge }) =>
       concerned.size > 0 &&
       edge !== "missing" &&
@@ -126,6 +140,15 @@ function isAwayFromTests(call: ComparedCall, calls: ComparedCall[], functions: A
     return catches && asked.every((one) => hasBlank(one) && one.before?.threw !== call.before?.threw);
   if (!asked.some((one) => one.before?.threw === call.before?.threw))
     return catches || (!call.edge && !crashed(call.before));
+  // A bound is gone, and a negative number gets through although no test passes one.
+  const isNegative = ({ inputs }: ComparedCall): boolean => inputs.some((input) => Number(input) < 0);
+  if (
+    growth(COMPARISONS, call, functions) < 0 &&
+    call.before?.deliberate &&
+    isNegative(call) &&
+    !asked.some(isNegative)
+  )
+    return true;
   if (hasBlank(call) || !(catches || dropsThrow)) return false;
   // A test that lets blank input through does not ask for all bad input to get through.
   if (asked.every(hasBlank)) return true;

@@ -185,6 +185,21 @@ function lostParameter(old?: SourceDefinition, now?: SourceDefinition): string[]
   );
 }
 
+/** New parameters that the task names and that their function never reads. */
+export function findIgnoredParameters(functions: AffectedFunction[], task: string): { path: string; text: string }[] {
+  return functions.flatMap(({ id, file, body, parameters, old }) => {
+    const code = file.after?.code.slice(body?.start, body?.end) ?? "";
+    const added = parameters
+      .filter((text) => !/^(public|private|protected|readonly) /.test(text))
+      .map(parameterName)
+      .filter((name) => name && !old?.parameters.map(parameterName).includes(name));
+    const ignored = added.filter((name) => mentions(task, name) && !mentions(code, name));
+    // A new method may have to match its base class.
+    const isExcused = /\b(arguments|locals|NotImplemented\w*)\b/.test(code) || (!old && id.includes("."));
+    return isExcused ? [] : ignored.map((name) => ({ path: file.path, text: `${id}() takes ${name} and ignores it` }));
+  });
+}
+
 /** Empty for one that is destructured or gathers the rest. */
 export function parameterName(text: string): string {
   return /^(?:(?:public|private|protected|readonly|mut) )*([\w$]*)/.exec(text)?.[1] ?? "";
