@@ -3,6 +3,7 @@ import { listed, paragraphs, plural } from "../core/text.ts";
 import { type Definition, definitions } from "../languages/definitions.ts";
 import { matchTests } from "../testing/select.ts";
 import type { Gate } from "./gate.ts";
+import { findRequested } from "./requested.ts";
 import { type ChangedFile, changedCode, sourceText } from "./starting-tests/changed-files.ts";
 import { bodyText, changeCoverage, type NamedPlace, NO_CODE } from "./starting-tests/coverage.ts";
 
@@ -17,7 +18,7 @@ export const coverageGate: Gate = {
   name: "coverage",
   onError: "advise",
   perTask: true,
-  async judge(_, { config, runner }, shared) {
+  async judge(_, { config, runner, task }, shared) {
     const { changedFiles, submitted } = await shared.compareTests();
     if (changedCode(changedFiles).length === 0) return undefined;
     const { unrun, unrunFunctions, unmeasured, certainlyRanBy } = changeCoverage(changedFiles, submitted);
@@ -26,10 +27,13 @@ export const coverageGate: Gate = {
       (test) =>
         test.status === "fail" && certainlyRanBy.has(test.id) && !runner.flaky.has(test.id) && !excused.has(test),
     );
+    // A one-liner that the user asked for by name is only reported: it is read faster than a test of it.
+    const requested = findRequested(task.text).functions;
+    const untested = unrunFunctions.filter(({ name, statements }) => statements > 1 || !requested.includes(name));
     const show = (places: NamedPlace[]): string[] => places.map(({ name, path, line }) => `${name} (${path}:${line})`);
     const problems = [
       { key: "stub", what: "not implemented", names: show(changedCode(changedFiles).flatMap(findStubs)) },
-      { key: "unrun", what: "no test calls", names: show(unrunFunctions) },
+      { key: "unrun", what: "no test calls", names: show(untested) },
       { key: "still-failing", what: "runs the changed code and still fails", names: failing.map(({ name }) => name) },
     ].filter(({ names }) => names.length > 0);
     const unchecked = unmeasured.map(({ path, reason }) => `Which lines of ${path} ran is not known: ${reason}.`);

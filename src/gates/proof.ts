@@ -76,12 +76,14 @@ async function proveChange(comparison: TestComparison, tree: TreeId, context: Ga
   const old = await withOldSource(changedFiles, context);
   const onOld = await runner.test(old, { only: candidates, ownCommand: true });
   const failsItself = (test: TestResult): boolean => findResult(test, onOld)?.status === "fail";
+  const { ranBy, atImport, unmeasured } = changeCoverage(changedFiles, submitted);
+  // If the file does not load on the old code, its older tests count only where they now run the change.
   const doesNotLoad = (test: TestResult): boolean =>
-    isNew(test, context) && ["fail", "missing"].includes(findOutcome(test, onOld, task.baseline));
+    (isNew(test, context) || ranBy.has(test.id)) &&
+    ["fail", "missing"].includes(findOutcome(test, onOld, task.baseline));
   const failing = candidates.filter((test) => failsItself(test) || doesNotLoad(test));
   if (failing.length === 0) return "the new tests pass on the starting code too";
 
-  const { ranBy, atImport, unmeasured } = changeCoverage(changedFiles, submitted);
   const isCodeChange = changedFiles.some((edited) => hasSource(edited) && findLanguage(edited.path) && edited.after);
   const mayUseChange = atImport || unmeasured.length > 0 || !isCodeChange;
   if (!mayUseChange && !failing.some(({ id }) => ranBy.has(id))) return "the new tests do not run the changed code";

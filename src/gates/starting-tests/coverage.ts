@@ -16,7 +16,7 @@ export interface ChangeCoverage {
   atImport: boolean;
   unrun: Place[];
   /** Functions that the change wrote whole and that nothing called. */
-  unrunFunctions: NamedPlace[];
+  unrunFunctions: (NamedPlace & { statements: number })[];
   unmeasured: { path: string; reason: string }[];
 }
 
@@ -78,7 +78,7 @@ export function changeCoverage(changedFiles: readonly ChangedFile[], run: SuiteR
       const isOld =
         (own.length === 1 && before.includes(one.name)) || oldCode.includes(withoutSpaces(bodyText(one, source)));
       if (isWritten && !isOld && !own.some(wasRun) && !SELDOM_TESTED_NAME.test(one.name))
-        result.unrunFunctions.push({ path, line: one.startLine, name: one.name });
+        result.unrunFunctions.push({ path, line: one.startLine, name: one.name, statements: own.length });
     }
   }
   return result;
