@@ -83,14 +83,19 @@ function withoutRenamed(
 ): TestResult[] {
   const added = submitted.tests.filter((test) => test.status === "pass" && !findResult(test, withOldTests));
   const renamed = dropped.filter((test) => {
-    const [before, after] = (edits.get(test.file ?? "") ?? []).map(plain);
+    const [before, after] = edits.get(test.file ?? "") ?? [];
     if (before === undefined || after === undefined || findResult(test, submitted)) return false;
     const words = nameParts(test);
-    const count = (text: string, word: string): number => text.split(new RegExp(`(?<!\\w)${word}(?!\\w)`)).length;
+    const count = (text: string, word: string): number => text.split(wholeName(word)).length;
     const isRegrouped = added.some((other) => nameParts(other).at(-1) === words.at(-1));
     return isRegrouped || words.some((word) => count(after, word) < count(before, word));
   });
   return renamed.length <= added.length ? dropped.filter((test) => !renamed.includes(test)) : dropped;
+}
+
+/** Matches a name, but not a longer one such as `adds_up` or `adds up` for `adds`. */
+function wholeName(name: string): RegExp {
+  return new RegExp(`(?<!\\w)${name.replaceAll(" ", "[\\W_]{1,9}")}(?! ?\\w)`);
 }
 
 function holdsCheck(test: TestResult, { path, name }: PlacedCheck): boolean {

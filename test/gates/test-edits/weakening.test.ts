@@ -119,6 +119,7 @@ test("a file may move, but only to where its tests run", () => {
 
 test.for([
   ["renamed", 'it("sums")', ["sums"], []],
+  ["given a longer name", 'it("adds up")', ["adds up"], []],
   ["put in a group", 'describe("cart", () => it("adds"))', ["cart > adds"], []],
   ["renamed and skipped", 'it.skip("sums")', [], ["adds"]],
   ["filtered out, beside a new test", 'it("adds"); it("more")', ["more"], ["adds"]],
