@@ -4,7 +4,7 @@ import { startingMode } from "../agent/mode.ts";
 import type { Message, Model } from "../core/chat.ts";
 import { PawlError } from "../core/errors.ts";
 import { prompt } from "../core/prompts.ts";
-import { TASK_KINDS, type Task } from "../core/task.ts";
+import { TASK_KINDS, type Task, type TaskKind } from "../core/task.ts";
 import type { SuiteRun, TestResult } from "../core/tests.ts";
 import { clip, listed, paragraphs } from "../core/text.ts";
 import { askFor } from "../models/structured.ts";
@@ -49,17 +49,18 @@ export async function planTask(run: RunContext, job: Job, options: PlanOptions):
   const { baseline, pipeline, workspace, design } = options;
   const { author, planner, alwaysPlans } = pipeline;
   const given = job.task || (design ? designTask(design) : "");
+  const kind = job.kind ?? kindForRole(author.role.writes);
   const until = await findCheck(workspace, job, run.repository.subdir);
   const text = given || (until?.failures.length ? prompt("planner#make-pass", { command: until.command }) : "");
   // A role that may not touch the source is held only to what `--target` asks of it.
   const named = namedTargets(baseline, { target: job.target, task: author.role.writes ? "" : given });
-  const ownsFailures = !author.role.writes && !job.onlyNamedTargets && !until && (job.kind ?? "change") === "change";
+  const ownsFailures = !author.role.writes && !job.onlyNamedTargets && !until && (kind ?? "change") === "change";
   const targets = named ?? (ownsFailures ? openFailures(baseline, run.config) : []);
   if (!text && targets.length === 0) return undefined;
 
   const task: Task = {
     text,
-    kind: job.kind ?? (author.role.writes?.join() === "tests" ? "tests" : "change"),
+    kind: kind ?? "change",
     start: job.start,
     baseline,
     targets,
@@ -71,7 +72,13 @@ export async function planTask(run: RunContext, job: Job, options: PlanOptions):
   };
   if (!planner || (named && !alwaysPlans)) return Object.freeze(task);
   const plan = await withRoleBudget(run, planner.role, (run) => askPlanner(run, workspace, planner, task));
-  return Object.freeze({ ...task, ...plan, ...(named && { targets: named }), ...(job.kind && { kind: job.kind }) });
+  return Object.freeze({ ...task, ...plan, ...(named && { targets: named }), ...(kind && { kind }) });
+}
+
+/** A role that may write only tests, or only documents, can do no other kind of task. */
+function kindForRole(writes: readonly string[] = []): TaskKind | undefined {
+  if (writes.join() === "tests") return "tests";
+  return writes.length > 0 && writes.every((place) => /^docs?(\/|$)|\.md$/.test(place)) ? "docs" : undefined;
 }
 
 /** The `--until` command, or else a failing lint or type check that the task is about. */

@@ -33,7 +33,11 @@ test("a secret behind a NUL byte is found and never told, and one that only move
   const other = token.replaceAll("Z", "Y");
   const found = await judged([secretsGate], { before, after: { "blob.bin": `\0\n${other}` } });
   expect([found.secrets.result, JSON.stringify(found).includes(other)]).toEqual(["fail", false]);
-  const moved = await judged([secretsGate], { before, after: { "old.txt": undefined, "new.txt": before["old.txt"] } });
+  const moved = await judged([secretsGate], {
+    before: { "old.txt": "Bluebird\n" },
+    after: { "old.txt": undefined, "new.txt": "Bluebird\n" },
+    terms: configured({ private_terms: ["Bluebird"] }),
+  });
   expect(moved.secrets.result).toBe("pass");
 });
 

@@ -12,7 +12,7 @@ function speaker(name, votes, stance) {
   return { name, stance, heard, say };
 }
 
-const motion = { question: "Ship it?", wantsVote: true, rounds: 3, quorum: 2, isSpent: () => false };
+const motion = { question: "Ship it?", wantsVote: true, rounds: 3, quorum: 2, isOutOfBudget: () => false };
 
 test.each([
   ["converged", 2, "yy", "ny"],
@@ -25,7 +25,7 @@ test.each([
 });
 
 test("a spent budget ends it with the answers that are in", async () => {
-  const held = await debate([speaker("a", "y"), speaker("b", "-")], { ...motion, isSpent: () => true });
+  const held = await debate([speaker("a", "y"), speaker("b", "-")], { ...motion, isOutOfBudget: () => true });
   expect([held.ending, held.rounds[0][0].vote]).toEqual(["out_of_budget", "y"]);
 });
 

@@ -177,7 +177,7 @@ test("--commit commits the change and none of the user's work", async () => {
   w.write({ "mine.txt": "staged\n" });
   w.git("add", "mine.txt");
   const { json } = await w.run(TASK, "--commit");
-  expect(w.git("show", "--name-only", "--format=%H %s")).toBe(`${json.commit} ${TASK}\n\nsrc/time.js\n`);
+  expect(w.git("show", "--name-only", "--format=%H %s")).toBe(`${json.commit} ${TASK.slice(0, -1)}\n\nsrc/time.js\n`);
   expect(w.git("status", "--short")).toBe("A  mine.txt\n");
 });
 

@@ -1,5 +1,6 @@
 // A process for crash.test.ts to kill, or to give a full disk. It works on the project in its working directory.
 import fs from "node:fs";
+import { sandboxSchema } from "../../src/config/schema.ts";
 import { applyChange } from "../../src/workspace/apply.ts";
 import { openRepository } from "../../src/workspace/repository.ts";
 import { openStore } from "../../src/workspace/store.ts";
@@ -23,9 +24,10 @@ if (job === "apply") {
   console.log(JSON.stringify(await applyChange(store, from, to)));
 } else {
   const [backend, command] = args;
-  const sandbox = { backend, network: false, read: [], write: [], env: [] };
+  const sandbox = { ...sandboxSchema.parse({}), backend };
   const dir = `${repository.stateDir}/run`;
-  const workspace = await openWorkspace({ repository, store, start: await store.snapshot(), dir, sandbox });
+  const { signal } = new AbortController();
+  const workspace = await openWorkspace({ store, start: await store.snapshot(), dir, sandbox, signal, emit() {} });
   const onOutput = (chunk) => process.stdout.write(chunk);
-  await workspace.author.run(command, { signal: new AbortController().signal, onOutput });
+  await workspace.author.run(command, { signal, onOutput });
 }
