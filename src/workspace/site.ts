@@ -1,11 +1,12 @@
 // A site is one party's way to run commands in a workspace. No site can reach another's scratch space or layer.
+
 import fs from "node:fs";
 import { homedir } from "node:os";
 import path from "node:path";
 import type { SandboxSettings } from "../config/schema.ts";
 import type { CommandOptions, CommandResult, Site } from "../core/site.ts";
 import type { TreeId } from "../core/trees.ts";
-import { makeTempFolder, removeAll } from "../os/files.ts";
+import { listFolder, makeTempFolder, removeAll } from "../os/files.ts";
 import { withLock } from "../os/lock.ts";
 import { isWithin, realLocation } from "../os/paths.ts";
 import { type ProcessOptions, runProcess } from "../os/process.ts";
@@ -213,7 +214,9 @@ function createSite(settings: SiteSettings): SandboxSite {
   return {
     ...{ dir, root, scratch, env, backend },
     reset() {
-      for (const place of [path.join(folder, "layer"), own, tmp]) removeAll(place);
+      // No command can write to the sandbox's root folder, so it is kept: removing it is slow.
+      const written = listFolder(own).flatMap(({ name }) => (name === "root" ? [] : path.join(own, name)));
+      for (const place of [path.join(folder, "layer"), tmp, ...written]) removeAll(place);
       createFolders();
     },
     async run(command, { cwd = "", ...options }, extra = {}) {
