@@ -70,7 +70,11 @@ export async function compareTests(candidate: Candidate, context: GateContext): 
   const isSame = parts.oldTestsTree === candidate.tree && baseline.tests.length > 0;
   const onOwnTree = { tree: candidate.tree, ownCommand: !isSame };
   const coverage = coveredPaths(parts.changedFiles);
-  const submitted = await runner.test(candidate.tree, { ownCommand: !isSame, watch: parts.watched, coverage });
+  const options = { ownCommand: !isSame, watch: parts.watched };
+  const measured = await runner.test(candidate.tree, { ...options, coverage });
+  // Measuring coverage can make a long suite many times slower, which is not the author's fault.
+  const mayBeSlowed = measured.timedOut && coverage.length > 0 && baseline.milliseconds > SLOW_MS;
+  const submitted = mayBeSlowed ? await runner.test(candidate.tree, options) : measured;
   const unmetAsLeft = since.notPassing(targets, submitted);
   const failingAnew = submitted.tests.filter((test) => test.status === "fail" && !since.failedAtStart(test));
   const bringsChance = parts.changedFiles.some(
