@@ -2,6 +2,7 @@ import { prompt } from "../core/prompts.ts";
 import type { Diagnostic } from "../core/tests.ts";
 import { clip, listed, plural } from "../core/text.ts";
 import { isProse } from "../languages/prose.ts";
+import { isTestPath } from "../languages/test-paths.ts";
 import { newDiagnostics } from "../testing/diagnostics.ts";
 import type { LintCheck } from "../testing/lint.ts";
 import type { Gate } from "./gate.ts";
@@ -16,8 +17,8 @@ function checkGate(kind: LintCheck["kind"]): Gate {
     async judge({ tree, changes }, { runner, config, emit, task }) {
       // Of these checks, only a lint command that the project wrote itself might read prose.
       const isProseOnly = changes.every(({ path }) => isProse(path));
-      const mayReadProse = ({ command }: LintCheck): boolean =>
-        kind === "lint" && (!!config.lint || / run /.test(command));
+      const isProjectsOwn = ({ command }: LintCheck): boolean => !!config.lint || / run /.test(command);
+      const mayReadProse = (check: LintCheck): boolean => kind === "lint" && isProjectsOwn(check);
       const checks = new Set(
         runner.checks.filter((check) => check.kind === kind && (!isProseOnly || mayReadProse(check))),
       );
@@ -34,7 +35,11 @@ function checkGate(kind: LintCheck["kind"]): Gate {
           continue;
         }
         if (!after.ran) broken.push(check.command);
-        const findings = after.ran ? newDiagnostics(before.diagnostics, after.diagnostics) : [];
+        // If a tool that Pawl only guessed at already finds faults in the tests, the project does not hold them to it.
+        const isInTest = ({ path = "" }: Diagnostic): boolean => isTestPath(path);
+        const skipsTests = !isProjectsOwn(check) && before.diagnostics.some(isInTest);
+        const added = after.ran ? newDiagnostics(before.diagnostics, after.diagnostics) : [];
+        const findings = added.filter((finding) => !(skipsTests && isInTest(finding)));
         if (findings.length === 0) continue;
         return {
           result: "fail",

@@ -70,3 +70,11 @@ test("a linter that cannot run is no pass if the user asked for it, and is left 
   const { lint, events } = await judged([lintGate], { before: start, after: { "a.js": "" } });
   expect([lint, events]).toMatchObject([undefined, [{ type: "warning", text: expect.stringContaining("no-such") }]]);
 });
+
+test("a guessed checker that the starting tests already fail holds only the source to it", async () => {
+  const wrong = 'export const n: number = "";\n';
+  const before = { "tsconfig.json": '{ "compilerOptions": { "types": [] } }', "test/old.test.ts": wrong };
+  const check = async (file) =>
+    (await judged([typesGate], { before, after: { [file]: wrong }, modules: true })).types.result;
+  expect([await check("test/new.test.ts"), await check("new.ts")]).toEqual(["pass", "fail"]);
+});
