@@ -71,7 +71,7 @@ class ModelConversation implements Conversation {
   readonly #focus: Set<string>;
   #window = 0;
   #lastText: string | undefined;
-  /** The most that tool calls have done since the last `send`. */
+  /** Since the last message: "edit" if a tool edited a file, or else "command" if one ran. */
   #didWithTools: "edit" | "command" | undefined;
 
   constructor(private readonly options: ConversationOptions) {

@@ -92,5 +92,6 @@ async function ask(gate: Gate, ...question: Parameters<Gate["judge"]>): Promise<
     .judge(...question)
     .catch((error): Verdict => ({ result: "unknown", effect: gate.onError, detail: explain(error) }));
   if (!verdict) return undefined;
+  // A pass stands in the way of nothing, which is what "advise" means.
   return { ...verdict, name: gate.name, effect: verdict.result === "pass" ? "advise" : (verdict.effect ?? "reject") };
 }

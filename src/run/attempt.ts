@@ -8,7 +8,7 @@ import type { Candidate, GateContext } from "../gates/context.ts";
 import type { Evaluation } from "../gates/evaluate.ts";
 import { startConversation } from "./converse.ts";
 import type { Draft } from "./job.ts";
-import { servingCaptures } from "./log/mailbox.ts";
+import { withLiveDiff } from "./log/mailbox.ts";
 import { dropNeedlessHunks } from "./minimize.ts";
 import type { InitialPrompt } from "./prompt.ts";
 import type { Ratchet } from "./ratchet.ts";
@@ -87,7 +87,7 @@ export async function runAttempt(
     const reply = author
       .send(message, { stopOnEdit: !task.text, stopOnFailure: isFirst && initial.options.codeOnly })
       .catch((error: unknown) => ({ kind: "error" as const, error }));
-    const ending = await servingCaptures(run.dir, capture, reply);
+    const ending = await withLiveDiff(run.dir, capture, reply);
     tree = await capture();
     const isChange = tree !== task.start;
     if (ending.kind === "error" || ending.kind === "blocked") {

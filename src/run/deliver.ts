@@ -90,7 +90,7 @@ async function reasonToHold(store: Store, start: TreeId, end: TreeId): Promise<s
   return files && `${reason}: ${listed(files)}.`;
 }
 
-/** All of the user's `edits`, except notes that no code names and that no test could find by folder or extension. */
+/** Those of the user's `edits` that tests could see: the code, or else the notes if some code may read one. */
 async function visibleToTests(store: Store, edits: FileChange[], judged: TreeId): Promise<string[]> {
   const files = edits.map((edit) => edit.path);
   const code = files.filter((file) => !NOTES.test(file) || isTestPath(file));

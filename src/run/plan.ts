@@ -49,12 +49,13 @@ export async function planTask(run: RunContext, job: Job, options: PlanOptions):
   const { baseline, pipeline, workspace, design } = options;
   const { author, planner, alwaysPlans } = pipeline;
   const given = job.task || (design ? designTask(design) : "");
-  const kind = job.kind ?? kindForRole(author.role.writes);
+  const writesOnly = author.role.writes;
+  const kind = job.kind ?? kindForRole(writesOnly);
   const until = await findCheck(workspace, job, run.repository.subdir);
   const text = given || (until?.failures.length ? prompt("planner#make-pass", { command: until.command }) : "");
   // A role that may not touch the source is held only to what `--target` asks of it.
-  const named = namedTargets(baseline, { target: job.target, task: author.role.writes ? "" : given });
-  const ownsFailures = !author.role.writes && !job.onlyNamedTargets && !until && (kind ?? "change") === "change";
+  const named = namedTargets(baseline, { target: job.target, task: writesOnly ? "" : given });
+  const ownsFailures = !writesOnly && !job.onlyNamedTargets && !until && (kind ?? "change") === "change";
   const targets = named ?? (ownsFailures ? openFailures(baseline, run.config) : []);
   if (!text && targets.length === 0) return undefined;
 

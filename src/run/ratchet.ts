@@ -5,7 +5,7 @@ import { type Evaluation, evaluate } from "../gates/evaluate.ts";
 import type { Gate } from "../gates/gate.ts";
 import type { Draft } from "./job.ts";
 
-/** Has each tree judged once, and keeps the best. */
+/** Keeps the best tree. One that was judged before is not judged again. */
 export class Ratchet {
   best: Evaluation | undefined;
   /** The last work that was cut short before the gates saw it. */
@@ -61,8 +61,8 @@ function isBetter(one: Evaluation, other: Evaluation): boolean {
 /** Compared in order. A cheat, or a verdict that is merely missing, never outranks honest progress. */
 function rank({ status, verdicts, objections, mayCheat }: Evaluation): number[] {
   const isComplete = objections.every(({ result }) => result === "fail");
-  const gatesPassed = verdicts.findIndex(({ effect }) => effect === "reject");
+  const rejectedAt = verdicts.findIndex(({ effect }) => effect === "reject");
   const faults = objections.reduce((sum, verdict) => sum + (verdict.faults ?? 1), 0);
   const outcome = ["failed", "unverified", "verified"].indexOf(status);
-  return [outcome, Number(!mayCheat), Number(isComplete), gatesPassed, -faults];
+  return [outcome, Number(!mayCheat), Number(isComplete), rejectedAt, -faults];
 }

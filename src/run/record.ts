@@ -113,7 +113,7 @@ export async function recordRun<Result extends RunOutcome>(
   clearInterval(watch);
   budget.close();
   if (unread(dir, received).length > 0)
-    outcome.reason += ` Your message came too late: \`pawl send ${id}\` takes it up.`;
+    outcome.reason += ` Your message came too late: \`pawl send ${id}\` continues the run with it.`;
 
   const facts = { pawl: version(), id, kind, task: sha256(task), ...outcome, usage: budget.spending, log: log.head };
   if (details) writeDetails(dir, details);

@@ -45,8 +45,8 @@ export async function requestCapture(dir: string): Promise<void> {
   fs.rmSync(captureFile(dir), { force: true });
 }
 
-/** Serves `requestCapture` until `work` is done. */
-export async function servingCaptures<Result>(
+/** While `work` runs, answers each `requestCapture`, so that `pawl show --diff` sees the files as they are. */
+export async function withLiveDiff<Result>(
   dir: string,
   capture: () => Promise<unknown>,
   work: Promise<Result>,
