@@ -36,8 +36,9 @@ let script: [string, object][] = [];
 let bytes = 0;
 
 function replyTo(body: { response_format?: object; max_tokens?: number; max_completion_tokens?: number }): object {
-  if (body.response_format) {
-    const isReview = JSON.stringify(body.response_format).includes("verdict");
+  const isPlanner = JSON.stringify(body).includes("changesTests");
+  if (body.response_format || isPlanner) {
+    const isReview = JSON.stringify(body.response_format ?? "").includes("verdict");
     const plan = { targets: [1], steps: [`Correct the factor in ${SOURCE}.`] };
     return { content: JSON.stringify(isReview ? { findings: [], verdict: "approve" } : plan) };
   }
